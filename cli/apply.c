@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/scenario_io.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "fabric-model/base/array.h"
 
 /* A file may hold these keys, since `up` reads it too. Typed here they would be passed over against one's

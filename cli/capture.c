@@ -9,9 +9,9 @@
 #include <uv.h>
 
 #include "cli/command.h"
-#include "emulator/capture_file.h"
-#include "emulator/control/client.h"
-#include "emulator/interrupt.h"
+#include "emulator/client.h"
+#include "emulator/host/capture_file.h"
+#include "emulator/host/interrupt.h"
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
 

@@ -6,9 +6,9 @@
 
 #include "cli/command.h"
 #include "cli/perf/report.h"
+#include "emulator/client.h"
 #include "emulator/cloud/settings.h"
-#include "emulator/control/client.h"
-#include "emulator/datapath.h"
+#include "emulator/datapaths.h"
 #include "emulator/nebius/commands.h"
 #include "fabric-model/base/array.h"
 #include "scenarios/diagnose/findings.h"

@@ -4,7 +4,7 @@
 
 #include "cli/run.h"
 #include "cli/scenario_io.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "scenarios/diagnose/findings.h"
 #include "scenarios/diagnose/report.h"
 #include "scenarios/input/name.h"

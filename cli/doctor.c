@@ -6,12 +6,13 @@
 #include <jansson.h>
 
 #include "cli/command.h"
+#include "emulator/datapaths.h"
 #include "emulator/host/files.h"
+#include "emulator/rxe/image.h"
+#include "emulator/rxe/kvm.h"
 #include "emulator/rxe/rxe.h"
-#include "emulator/soft/keeper.h"
+#include "emulator/soft/holder.h"
 #include "emulator/soft/soft.h"
-#include "emulator/vm/image.h"
-#include "emulator/vm/kvm.h"
 #include "fabric-model/base/array.h"
 #include "scenarios/json_fields.h"
 

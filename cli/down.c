@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "emulator/state.h"
+#include "emulator/control/state.h"
 
 static bool run(struct invocation *invocation, struct error *error)
 {

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
+#include "emulator/control/state.h"
 #include "emulator/host/files.h"
-#include "emulator/state.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/formats/quote.h"
 #include "scenarios/input/utf8.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "fabric-model/base/array.h"
 
 enum {

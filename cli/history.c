@@ -1,6 +1,6 @@
 /* railyard history: prints what was done to the live testbed, as a scenario. */
 #include "cli/command.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "scenarios/history/export.h"
 #include "scenarios/report/report.h"
 

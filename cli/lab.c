@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "cli/up.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
+#include "emulator/control/state.h"
+#include "emulator/host/interrupt.h"
 #include "emulator/http/server.h"
-#include "emulator/interrupt.h"
-#include "emulator/state.h"
 #include "fabric-model/base/array.h"
 #include "scenarios/input/name.h"
 #include "scenarios/lab/handout.h"

@@ -7,7 +7,7 @@
 #include "cli/perf/deadline.h"
 #include "cli/perf/endpoint.h"
 #include "cli/perf/report.h"
-#include "emulator/soft/clock_page.h"
+#include "emulator/inside/protocol/clock.h"
 #include "fabric-model/base/text.h"
 #include "fabric-model/base/time.h"
 

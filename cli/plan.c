@@ -5,7 +5,7 @@
 
 #include "cli/heartbeat.h"
 #include "cli/scenario_io.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "scenarios/input/file.h"
 #include "scenarios/plan/checks.h"
 #include "scenarios/report/junit.h"

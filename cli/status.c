@@ -1,7 +1,7 @@
 /* railyard status: what is running. */
 #include "cli/status.h"
 
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/json_fields.h"
 #include "scenarios/report/report.h"

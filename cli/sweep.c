@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "emulator/host/files.h"
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/input/file.h"
 #include "scenarios/report/report.h"

@@ -1,7 +1,7 @@
 /* railyard topology: prints a fabric. */
 #include "cli/heartbeat.h"
 #include "cli/scenario_io.h"
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "fabric-model/formats/format.h"
 #include "fabric-model/topology/growth.h"
 

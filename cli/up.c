@@ -12,8 +12,9 @@
 
 #include "cli/scenario_io.h"
 #include "cli/status.h"
+#include "emulator/datapaths.h"
+#include "emulator/host/interrupt.h"
 #include "emulator/host/process.h"
-#include "emulator/interrupt.h"
 #include "scenarios/live/service.h"
 
 static bool load_and_open(const struct invocation *invocation, const json_t *snapshot,

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "emulator/cloud/machine.h"
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "fabric-model/base/units.h"
 
 static const int32_t stop_signals[TESTBED_STOP_SIGNALS] = {SIGINT, SIGTERM, SIGHUP};

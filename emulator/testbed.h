@@ -11,8 +11,8 @@
 
 #include <uv.h>
 
-#include "emulator/datapath.h"
-#include "emulator/pacer.h"
+#include "emulator/core/datapath.h"
+#include "emulator/core/pacer.h"
 #include "fabric-model/base/text.h"
 #include "fabric-model/simulation/simulation.h"
 

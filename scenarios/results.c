@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/command_job.h"
+#include "emulator/core/command_job.h"
 #include "fabric-model/analysis/tiers.h"
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/network/network.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "emulator/cloud/cloud.h"
-#include "emulator/command_job.h"
+#include "emulator/core/command_job.h"
 #include "fabric-model/network/network.h"
 #include "scenarios/expectation.h"
 #include "scenarios/sections/sections.h"

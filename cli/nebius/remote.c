@@ -4,7 +4,7 @@
 #include <string.h>
 #include <uv.h>
 
-#include "emulator/control/client.h"
+#include "emulator/client.h"
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/big_endian.h"
+#include "emulator/core/big_endian.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/random.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "emulator/control/requests.h"
-#include "emulator/tap.h"
+#include "emulator/core/tap.h"
 
 enum {
     CAPTURE_BACKLOG_BYTES = 16 * 1024 * 1024,

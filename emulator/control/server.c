@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "emulator/conduit.h"
+#include "emulator/core/conduit.h"
 
 struct connection {
     struct control_call call; /* first, so that a call leads to its connection */

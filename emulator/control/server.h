@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "emulator/control/protocol.h"
-#include "emulator/state.h"
+#include "emulator/control/state.h"
 #include "emulator/testbed.h"
 
 /* One request, from its arrival until the client leaves. Its fields last as long. */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "emulator/host/files.h"
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "fabric-model/base/array.h"
 
 enum {

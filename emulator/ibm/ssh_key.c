@@ -7,7 +7,7 @@
 
 #include <openssl/evp.h>
 
-#include "emulator/big_endian.h"
+#include "emulator/core/big_endian.h"
 
 #define SPACES " \t\r\n"
 

@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/conduit.h"
+#include "emulator/core/conduit.h"
 #include "emulator/mad/attributes.h"
 #include "emulator/mad/takeover.h"
-#include "emulator/soft/service.h"
+#include "emulator/node/service.h"
 
 enum {
     MAX_AWAITED = 1 << 16,

@@ -14,8 +14,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "emulator/mad/protocol.h"
-#include "emulator/soft/service.h"
+#include "emulator/inside/protocol/mad.h"
+#include "emulator/node/service.h"
 
 #define MAD_DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 

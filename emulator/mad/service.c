@@ -1,5 +1,5 @@
 /* The management plane as a service of the soft data path. */
-#include "emulator/soft/service.h"
+#include "emulator/node/service.h"
 
 #include "emulator/mad/client.h"
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "emulator/big_endian.h"
+#include "emulator/core/big_endian.h"
 
 enum {
     TYPE_AT = offsetof(struct ether_header, ether_type),

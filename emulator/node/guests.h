@@ -5,8 +5,8 @@
 #ifndef EMULATOR_NODE_GUESTS_H
 #define EMULATOR_NODE_GUESTS_H
 
-#include "emulator/node/plugs.h"
-#include "emulator/vm/vm.h"
+#include "emulator/guest/guest.h"
+#include "emulator/node/vswitch.h"
 
 struct guests;
 

@@ -3,7 +3,7 @@
 #ifndef EMULATOR_RXE_RXE_H
 #define EMULATOR_RXE_RXE_H
 
-#include "emulator/datapath.h"
+#include "emulator/core/datapath.h"
 
 extern const struct datapath rxe_datapath;
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/conduit.h"
+#include "emulator/core/conduit.h"
 #include "emulator/soft/cm_state.h"
 
 enum {

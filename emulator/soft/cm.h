@@ -6,7 +6,7 @@
 #ifndef EMULATOR_SOFT_CM_H
 #define EMULATOR_SOFT_CM_H
 
-#include "emulator/soft/service.h"
+#include "emulator/node/service.h"
 
 extern const struct service cm_service;
 

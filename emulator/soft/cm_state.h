@@ -4,8 +4,8 @@
 
 #include <sys/queue.h>
 
-#include "emulator/soft/cm_protocol.h"
-#include "emulator/soft/service.h"
+#include "emulator/inside/protocol/cm.h"
+#include "emulator/node/service.h"
 
 /* One bit each, so that a set of them is a mask. */
 enum cm_state {

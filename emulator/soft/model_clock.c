@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "emulator/soft/clock_page.h"
+#include "emulator/inside/protocol/clock.h"
 
 enum {
     /*

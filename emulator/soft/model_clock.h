@@ -8,7 +8,7 @@
 #ifndef EMULATOR_SOFT_MODEL_CLOCK_H
 #define EMULATOR_SOFT_MODEL_CLOCK_H
 
-#include "emulator/soft/service.h"
+#include "emulator/node/service.h"
 
 struct model_clock;
 

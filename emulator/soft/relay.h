@@ -6,9 +6,9 @@
 #ifndef EMULATOR_SOFT_RELAY_H
 #define EMULATOR_SOFT_RELAY_H
 
+#include "emulator/inside/protocol/verbs.h"
+#include "emulator/node/service.h"
 #include "emulator/soft/model_clock.h"
-#include "emulator/soft/service.h"
-#include "emulator/soft/wire.h"
 #include "fabric-model/base/pool.h"
 
 extern const struct service relay_service;

@@ -1,5 +1,5 @@
 /* The list of services. */
-#include "emulator/soft/service.h"
+#include "emulator/node/service.h"
 
 #include "emulator/mad/mad.h"
 #include "emulator/soft/cm.h"

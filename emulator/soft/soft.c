@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "emulator/node/guests.h"
+#include "emulator/node/service.h"
+#include "emulator/soft/acceptor.h"
 #include "emulator/soft/cm.h"
-#include "emulator/soft/door.h"
-#include "emulator/soft/keeper.h"
-#include "emulator/soft/service.h"
+#include "emulator/soft/holder.h"
 #include "emulator/soft/sysfs.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef EMULATOR_SOFT_SOFT_H
 #define EMULATOR_SOFT_SOFT_H
 
-#include "emulator/datapath.h"
+#include "emulator/core/datapath.h"
 
 extern const struct datapath soft_datapath;
 

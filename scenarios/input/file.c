@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "emulator/host/files.h"
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "scenarios/input/name.h"
 #include "scenarios/input/pasted.h"
 #include "scenarios/input/utf8.h"

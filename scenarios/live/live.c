@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/capture_file.h"
-#include "emulator/tap.h"
+#include "emulator/core/tap.h"
+#include "emulator/host/capture_file.h"
 #include "scenarios/live/session.h"
 
 struct link_capture {

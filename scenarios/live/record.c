@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "emulator/datapath.h"
+#include "emulator/datapaths.h"
 #include "fabric-model/formats/format.h"
 
 #define SCENARIO_PROPERTY "testbed.scenario"

@@ -8,8 +8,8 @@
 
 #include "emulator/control/requests.h"
 #include "emulator/host/files.h"
+#include "emulator/host/interrupt.h"
 #include "emulator/ibm/iam.h"
-#include "emulator/interrupt.h"
 #include "emulator/nebius/service.h"
 #include "scenarios/diagnose/request.h"
 #include "scenarios/history/export.h"

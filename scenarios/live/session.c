@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-#include "emulator/command_job.h"
+#include "emulator/core/command_job.h"
+#include "emulator/datapaths.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/picture/live_page.h"
 #include "scenarios/run.h"

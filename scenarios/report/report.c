@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "scenarios/input/file.h"
 #include "scenarios/report/junit.h"
 

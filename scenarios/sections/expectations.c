@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/command_job.h"
+#include "emulator/core/command_job.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/diagnose/findings.h"
 #include "scenarios/expectation.h"

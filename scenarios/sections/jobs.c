@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/command_job.h"
+#include "emulator/core/command_job.h"
 #include "fabric-model/base/suggest.h"
 #include "scenarios/sections/collectives.h"
 #include "scenarios/sections/placement.h"

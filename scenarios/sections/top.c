@@ -1,5 +1,5 @@
 /* The keys at the top of a scenario. */
-#include "emulator/datapath.h"
+#include "emulator/datapaths.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/sections/growth.h"
 #include "scenarios/sections/instances.h"

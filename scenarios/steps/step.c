@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "emulator/cloud/settings.h"
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/steps/call.h"
 #include "scenarios/steps/reference.h"

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "emulator/interrupt.h"
+#include "emulator/host/interrupt.h"
 
 void watch_begin(struct sweep_watch *watch)
 {

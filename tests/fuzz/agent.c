@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/vm/guest.h"
+#include "emulator/guest/launcher.h"
 #include "tests/fuzz/peer.h"
 
 enum {

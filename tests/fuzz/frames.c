@@ -6,7 +6,7 @@
 #include "emulator/cloud/filter.h"
 #include "emulator/node/gateway.h"
 #include "emulator/node/management.h"
-#include "tests/emulator/node/bare_plugs.h"
+#include "tests/emulator/node/bare_vswitch.h"
 #include "tests/emulator/node/frames.h"
 #include "tests/fuzz/peer.h"
 

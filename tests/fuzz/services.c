@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "emulator/inside/protocol/cm.h"
 #include "emulator/mad/mad.h"
 #include "emulator/soft/cm.h"
-#include "emulator/soft/cm_protocol.h"
 #include "emulator/soft/relay.h"
 #include "emulator/soft/soft.h"
 #include "tests/emulator/node/frames.h"

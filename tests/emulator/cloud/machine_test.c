@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "emulator/cloud/machine.h"
+#include "emulator/datapaths.h"
 #include "emulator/store/store.h"
 #include "emulator/testbed.h"
 #include "tests/support/check.h"

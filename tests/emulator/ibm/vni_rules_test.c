@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 
 #include "emulator/cloud/settings.h"
+#include "emulator/datapaths.h"
 #include "emulator/ibm/api.h"
 #include "emulator/ibm/vpc.h"
 #include "fabric-model/network/network.h"

@@ -1,0 +1,143 @@
+/* Runs a `command` job through sh, and turns its end into the job's status. */
+#include "emulator/core/command_job.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "emulator/testbed.h"
+#include "fabric-model/base/units.h"
+
+/* A server whose client never comes must not hang the run. */
+#define DEFAULT_TIMEOUT_PS (120 * PS_PER_S)
+
+enum {
+    /* Long output keeps this much of its start, and at least as much of its end, where results and errors
+     * are. */
+    KEPT_OUTPUT_BYTES = 256 * 1024,
+    KILLED_EXIT_CODE = SIGNALLED_EXIT_BASE + SIGKILL,
+};
+
+void command_scope_enter(struct command_scope *scope, struct testbed *testbed)
+{
+    LIST_INSERT_HEAD(&testbed->command_scopes, scope, link);
+}
+
+void command_scope_leave(struct command_scope *scope)
+{
+    LIST_REMOVE(scope, link);
+}
+
+static const struct command_scope *find_scope(const struct testbed *testbed, const struct job_spec *spec)
+{
+    for (const struct command_scope *scope = LIST_FIRST(&testbed->command_scopes); scope;
+         scope = LIST_NEXT(scope, link))
+        for (uint32_t i = 0; i < scope->spec_count; i++)
+            if (&scope->specs[i] == spec)
+                return scope;
+    return NULL;
+}
+
+static void cut_out_middle(struct text *output)
+{
+    static const char gap[] = "\n[output left out]\n";
+    char *cursor = mempcpy(output->bytes + KEPT_OUTPUT_BYTES, gap, strlen(gap));
+    memmove(cursor, output->bytes + output->length - KEPT_OUTPUT_BYTES, KEPT_OUTPUT_BYTES + 1);
+    output->length = (uint32_t)(cursor - output->bytes) + KEPT_OUTPUT_BYTES;
+}
+
+static void on_output(void *context, bool is_error_stream, const uint8_t *bytes, size_t length)
+{
+    (void)is_error_stream;
+    struct job *job = context;
+    text_append(&job->output, bytes, length);
+    if (job->output.length > 3 * KEPT_OUTPUT_BYTES)
+        cut_out_middle(&job->output);
+}
+
+static void on_ended(void *context, int32_t code, const struct error *failure)
+{
+    struct job *job = context;
+    job->state = NULL;
+    job_set_metric(job, "exit_code", code);
+    char reason[sizeof job->reason];
+    (void)snprintf(reason, sizeof reason, "exited with status %" PRId32, code);
+    if (failure)
+        job_finish(job, JOB_FAILED, failure->message);
+    else if (job->output.failed)
+        job_finish(job, JOB_FAILED, "out of memory for its output");
+    else if (code != 0)
+        job_finish(job, JOB_FAILED, reason);
+    else
+        job_finish(job, JOB_OK, NULL);
+}
+
+static const struct program_listener listener = {.output = on_output, .ended = on_ended};
+
+static void on_default_timeout(void *context, uint64_t unused)
+{
+    (void)unused;
+    struct job *job = context;
+    char reason[sizeof job->reason];
+    (void)snprintf(reason, sizeof reason, "still running after %s; give it a longer `timeout`",
+                   units_time(DEFAULT_TIMEOUT_PS).text);
+    job_finish(job, JOB_TIMEOUT, reason);
+}
+
+static void start(struct job *job)
+{
+    struct testbed *testbed = job->simulation->host;
+    const struct command_scope *scope = testbed ? find_scope(testbed, job->spec) : NULL;
+    if (!scope) {
+        job_finish(job, JOB_FAILED, "a command needs a testbed");
+        return;
+    }
+    const char *const arguments[] = {"/bin/sh", "-c", job->spec->run, NULL};
+    struct program_request request = {.node = job->spec->nodes.items[0],
+                                      .arguments = arguments,
+                                      .origin = scope->origin,
+                                      .model_clock = job->spec->model_clock,
+                                      .listener = &listener,
+                                      .context = job};
+    struct error error;
+    struct program *program = program_start(testbed, &request, &error);
+    if (!program) {
+        job_finish(job, JOB_FAILED, error.message);
+        return;
+    }
+    job->state = program;
+    program_close_input(program);
+    if (job->spec->timeout_ps == 0)
+        timeline_set(&job->simulation->timeline, DEFAULT_TIMEOUT_PS, on_default_timeout, job, 0);
+}
+
+static void stop(struct job *job)
+{
+    timeline_cancel(&job->simulation->timeline, job);
+    if (!job->state)
+        return;
+    program_abandon(job->state);
+    job->state = NULL;
+    job_set_metric(job, "exit_code", KILLED_EXIT_CODE);
+}
+
+static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+{
+    (void)fabric;
+    if (spec->nodes.count != 1)
+        return error_set(error, ERROR_INPUT, "a command runs on one node; give each node a job of its own");
+    if (!spec->run || spec->run[strspn(spec->run, " \t\r\n")] == '\0')
+        return error_set(error, ERROR_INPUT, "`run` is empty; give it a shell command");
+    return true;
+}
+
+const struct job_kind command_job_kind = {
+    .name = "command",
+    .required_keys = (const char *const[]){"node", "run", NULL},
+    .optional_keys = (const char *const[]){"clock", NULL},
+    .metrics = (const char *const[]){"exit_code", NULL},
+    .check = check,
+    .start = start,
+    .stop = stop,
+};

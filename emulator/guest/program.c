@@ -1,0 +1,170 @@
+/*
+ * The host's side of the programs in a guest. Each direction has a window: the receiver says how much it has
+ * taken, and the sender stays within AGENT_WINDOW_BYTES of that.
+ */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "emulator/core/program.h"
+#include "emulator/guest/launcher.h"
+#include "fabric-model/base/text.h"
+
+struct vm_program {
+    struct vm *vm;
+    struct vm_program *next;
+    uint32_t id;
+    struct vm_command callbacks;
+    uint64_t input_untaken_bytes;
+    uint32_t output_unreported_bytes;
+    bool input_held;
+    bool paused;
+    bool killed;
+};
+
+static void send_value(const struct vm_program *program, enum message_kind kind, uint32_t value)
+{
+    vm_send(program->vm, (struct message){.kind = kind, .program = program->id, .value = value}, NULL);
+}
+
+/* Returns how many there were. */
+static uint32_t append_strings(struct text *payload, const char *const *strings)
+{
+    uint32_t count = 0;
+    for (; strings[count] != NULL; count++)
+        text_append(payload, strings[count], strlen(strings[count]) + 1);
+    return count;
+}
+
+static bool send_command(const struct vm_program *program, const struct vm_command *command,
+                         struct error *error)
+{
+    /* A link on the way would be followed among the guest's mounts, not the host's. */
+    char directory[PATH_MAX];
+    if (realpath(command->directory, directory) == NULL)
+        return error_set(error, ERROR_INPUT, "cannot work in %s: %s", command->directory, strerror(errno));
+    struct text payload = {0};
+    struct message run = {.kind = MESSAGE_RUN, .program = program->id};
+    append_strings(&payload, (const char *[]){directory, NULL});
+    run.value = append_strings(&payload, command->arguments);
+    append_strings(&payload, command->environment);
+    run.payload_bytes = payload.length;
+    bool ok = !payload.failed || error_out_of_memory(error);
+    if (ok)
+        vm_send(program->vm, run, payload.bytes);
+    text_free(&payload);
+    return ok;
+}
+
+struct vm_program *vm_run(struct vm *vm, const struct vm_command *command, struct error *error)
+{
+    if (vm->pid <= 0) {
+        error_format(error, ERROR_FAILED, "the guest of %s has ended", vm->host_name);
+        return NULL;
+    }
+    struct vm_program *program = malloc(sizeof *program);
+    if (program == NULL) {
+        (void)error_out_of_memory(error);
+        return NULL;
+    }
+    *program = (struct vm_program){
+        .vm = vm, .next = vm->programs, .id = ++vm->last_program_id, .callbacks = *command};
+    if (!send_command(program, command, error)) {
+        free(program);
+        return NULL;
+    }
+    vm->programs = program;
+    return program;
+}
+
+bool vm_program_write(struct vm_program *program, const void *bytes, size_t length)
+{
+    for (size_t sent = 0; sent < length; sent += AGENT_CHUNK_BYTES) {
+        uint32_t chunk = length - sent < AGENT_CHUNK_BYTES ? (uint32_t)(length - sent) : AGENT_CHUNK_BYTES;
+        vm_send(program->vm, (struct message){MESSAGE_INPUT, program->id, 0, chunk},
+                (const char *)bytes + sent);
+    }
+    program->input_untaken_bytes += length;
+    program->input_held = program->input_untaken_bytes >= AGENT_WINDOW_BYTES;
+    return !program->input_held;
+}
+
+void vm_program_close_input(struct vm_program *program)
+{
+    send_value(program, MESSAGE_CLOSE_INPUT, 0);
+}
+
+/* Half a window at a time keeps the output flowing with few messages. */
+static void report_output_taken(struct vm_program *program)
+{
+    if (program->paused || program->output_unreported_bytes < AGENT_WINDOW_BYTES / 2)
+        return;
+    send_value(program, MESSAGE_TAKEN, program->output_unreported_bytes);
+    program->output_unreported_bytes = 0;
+}
+
+void vm_program_pause_output(struct vm_program *program, bool paused)
+{
+    program->paused = paused && !program->killed;
+    report_output_taken(program);
+}
+
+void vm_program_signal(struct vm_program *program, int32_t signal)
+{
+    send_value(program, MESSAGE_SIGNAL, (uint32_t)signal);
+    if (signal == SIGKILL) {
+        program->killed = true;
+        vm_program_pause_output(program, false);
+    }
+}
+
+static void note_input_taken(struct vm_program *program, uint32_t bytes)
+{
+    program->input_untaken_bytes -= bytes;
+    if (!program->input_held || program->input_untaken_bytes >= AGENT_WINDOW_BYTES)
+        return;
+    program->input_held = false;
+    if (program->callbacks.on_drain != NULL)
+        program->callbacks.on_drain(program->callbacks.context);
+}
+
+/* `link` is the pointer to the program in its guest's list. */
+static void end_program(struct vm_program **link, struct vm_exit exit)
+{
+    struct vm_program *program = *link;
+    *link = program->next;
+    if (exit.signal != 0)
+        exit.code = SIGNALLED_EXIT_BASE + exit.signal;
+    program->callbacks.on_exit(program->callbacks.context, &exit);
+    free(program);
+}
+
+void vm_programs_receive(struct vm *vm, const struct message *message, const uint8_t *payload)
+{
+    struct vm_program **link = &vm->programs;
+    while (*link != NULL && (*link)->id != message->program)
+        link = &(*link)->next;
+    struct vm_program *program = *link;
+    if (program == NULL)
+        return;
+    if (message->kind == MESSAGE_TAKEN) {
+        note_input_taken(program, message->value);
+    } else if (message->kind == MESSAGE_EXIT) {
+        int status = (int)message->value;
+        end_program(link, (struct vm_exit){.code = WEXITSTATUS(status),
+                                           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0});
+    } else {
+        enum vm_stream stream = message->kind == MESSAGE_STDOUT ? VM_STDOUT : VM_STDERR;
+        program->callbacks.on_output(program->callbacks.context, stream, payload, message->payload_bytes);
+        program->output_unreported_bytes += message->payload_bytes;
+        report_output_taken(program);
+    }
+}
+
+void vm_programs_abandon(struct vm *vm)
+{
+    while (vm->programs != NULL)
+        end_program(&vm->programs, (struct vm_exit){.signal = SIGKILL, .lost = true});
+}

@@ -1,0 +1,138 @@
+/*
+ * A node of the soft data path. The keeper makes the node's namespaces and then splits in two: the parent is
+ * the porter, and the child is the node's first process, which runs the agent's loop. The kernel kills the
+ * porter with the emulator, the first process with the porter, and every program with the first process.
+ */
+#include "emulator/inside/holder/holder.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct node_agent {
+    struct agent agent;
+    struct porter porter;
+    const char *libraries;
+};
+
+static void obey(const struct agent *agent, const struct message *message, const char *payload)
+{
+    const struct porter *porter = &((const struct node_agent *)agent)->porter;
+    if (message->kind == MESSAGE_HOSTS)
+        mounts_set_hosts(payload);
+    else if (message->kind == MESSAGE_FILES)
+        mounts_write_files(payload, message->payload_bytes);
+    else if (message->kind == MESSAGE_CARRIER && message->program < porter->interface_count)
+        porter_set_carrier(porter->taps[message->program], message->value != 0);
+}
+
+static void enter(const struct agent *agent, const char *directory)
+{
+    variable_join("LD_LIBRARY_PATH", ((const struct node_agent *)agent)->libraries,
+                  getenv("LD_LIBRARY_PATH"));
+    variable_append("PATH", "/usr/sbin:/sbin");
+    must(setenv("OSM_CACHE_DIR", NODE_SCRATCH, 0) == 0 && setenv("OSM_TMP_DIR", NODE_SCRATCH, 0) == 0,
+         "set opensm's folders");
+    must(chdir(directory) == 0, "work in %s", directory);
+    /* What the emulator ignores would be ignored after exec too. */
+    for (int number = 1; number < SIGRTMIN; number++)
+        (void)signal(number, SIG_DFL);
+}
+
+static int take_socket(char **numbers)
+{
+    int socket = (int)strtol(*numbers, numbers, 10);
+    must(socket > STDERR_FILENO && fcntl(socket, F_SETFD, FD_CLOEXEC) == 0, "take over a socket");
+    return socket;
+}
+
+/* Returns 0 in the child. Either side's `lifeline` is hung up when the other ends. */
+static pid_t split(int *lifeline)
+{
+    int ends[2];
+    must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0, "make a socket");
+    pid_t child = fork();
+    must(child >= 0, "start a node's first process");
+    *lifeline = ends[child == 0];
+    close(ends[child != 0]);
+    if (child == 0 &&
+        (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&(struct pollfd){*lifeline, POLLIN, 0}, 1, 0) != 0))
+        _exit(EXIT_CANNOT_RUN);
+    return child;
+}
+
+static int exit_status_of(pid_t child)
+{
+    int status = 0;
+    return waitpid(child, &status, 0) == child && status == 0 ? EXIT_SUCCESS : EXIT_CANNOT_RUN;
+}
+
+static int try_node(void)
+{
+    const struct agent_setup setup = {
+        .host_name = "trial",
+        .group = getegid(),
+        .interface_count = 1,
+        .interfaces = {
+            {.name = "mgmt0", .mac = {2}, .mtu = 1500, .address = 1 << 24 | 1, .prefix_length = 8}}};
+    namespaces_enter();
+    porter_open_tap(0, &setup.interfaces[0]);
+    int lifeline = -1;
+    pid_t child = split(&lifeline);
+    if (child != 0)
+        return exit_status_of(child);
+    mounts_build(&setup);
+    network_configure(&setup);
+    return EXIT_SUCCESS;
+}
+
+static int keep_node(char **arguments)
+{
+    struct node_agent node = {.agent = {.obey = obey, .enter = enter},
+                              .libraries = arguments[KEEPER_LIBRARIES]};
+    const struct agent_setup *setup = &node.agent.setup;
+    struct porter *porter = &node.porter;
+    char *numbers = arguments[KEEPER_SOCKETS];
+    node.agent.channel = take_socket(&numbers);
+    porter->door = take_socket(&numbers);
+    char *hosts = channel_receive_setup(node.agent.channel, &node.agent.setup);
+
+    namespaces_enter();
+    porter->interface_count = setup->interface_count;
+    for (uint32_t i = 0; i < setup->interface_count; i++) {
+        porter->plugs[i] = take_socket(&numbers);
+        porter->taps[i] = porter_open_tap(i, &setup->interfaces[i]);
+    }
+    for (char **service = arguments + KEEPER_FIRST_SERVICE; *service != NULL; service++)
+        porter->listeners[porter->service_count++] = porter_listen(*service);
+
+    int lifeline = -1;
+    pid_t child = split(&lifeline);
+    if (child != 0) {
+        free(hosts);
+        porter_serve(porter, lifeline);
+        return exit_status_of(child);
+    }
+    mounts_build(setup);
+    node.libraries = mounts_listable_folder(node.libraries);
+    mounts_set_hosts(hosts);
+    free(hosts);
+    network_configure(setup);
+    programs_serve(&node.agent);
+}
+
+int main(int count, char **arguments)
+{
+    if (count == 2 && strcmp(arguments[1], KEEPER_TRY) == 0)
+        return try_node();
+    if (count >= KEEPER_FIRST_SERVICE && count <= KEEPER_FIRST_SERVICE + KEEPER_MAX_SERVICES)
+        return keep_node(arguments);
+    dprintf(STDERR_FILENO, "railyard-keeper is started only by a Railyard testbed\n");
+    return ERROR_INPUT;
+}

@@ -1,0 +1,37 @@
+/* The parts of the keeper. Like the agent's, they succeed or give up. */
+#ifndef EMULATOR_INSIDE_HOLDER_HOLDER_H
+#define EMULATOR_INSIDE_HOLDER_HOLDER_H
+
+#include "emulator/inside/agent/agent.h"
+#include "emulator/inside/protocol/holder.h"
+
+/* A node's own, in memory, and writable by its programs. */
+#define NODE_SCRATCH "/dev/shm"
+
+struct porter {
+    int door;
+    uint32_t service_count, interface_count;
+    int listeners[KEEPER_MAX_SERVICES];
+    int taps[AGENT_MAX_INTERFACES];
+    int plugs[AGENT_MAX_INTERFACES];
+};
+
+/* Moves the caller into new namespaces, and its next child into a new PID namespace too. */
+void namespaces_enter(void);
+
+/* Gives the node its own /proc, /sys and /dev. For the first process of its PID namespace. */
+void mounts_build(const struct agent_setup *setup);
+/* The folder, or a link to it when LD_LIBRARY_PATH cannot hold its name. */
+const char *mounts_listable_folder(const char *folder);
+void mounts_set_hosts(const char *hosts);
+/* The payload of a MESSAGE_FILES. */
+void mounts_write_files(const char *files, uint32_t length);
+
+/* Makes the interface that network_configure() expects in this position. */
+int porter_open_tap(uint32_t position, const struct agent_interface *interface);
+void porter_set_carrier(int tap, bool up);
+int porter_listen(const char *service);
+/* Carries frames and clients between the node and the emulator, until `lifeline` is hung up. */
+void porter_serve(const struct porter *porter, int lifeline);
+
+#endif

@@ -1,0 +1,165 @@
+/* The files that a node's programs see: the host's, but for those that say which machine this is. */
+#include "emulator/inside/holder/holder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fabric-model/base/array.h"
+
+/* Holds the files that are mounted over the host's. */
+#define OWN_FILES "/dev/.railyard"
+#define RANDOM "/proc/sys/kernel/random"
+
+static bool mount_new(const char *type, const char *target, const char *options)
+{
+    return mount(type, target, type, MS_NOSUID, options) == 0;
+}
+
+static bool bind_over(const char *source, const char *target)
+{
+    return mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
+/* An entry that cannot be shown is one that the user could not have used. */
+static void show_entry(const char *source, const char *target)
+{
+    struct stat status;
+    char link[PATH_MAX] = "";
+    if (lstat(source, &status) != 0)
+        return;
+    if (S_ISLNK(status.st_mode)) {
+        must(readlink(source, link, sizeof link - 1) > 0 && symlink(link, target) == 0, "link %s", target);
+        return;
+    }
+    if (S_ISDIR(status.st_mode))
+        make_folders(target);
+    else
+        file_write(target, "", 0);
+    bind_over(source, target);
+}
+
+/* Makes room for new entries in one of the kernel's folders. Those that start with `hidden` are left out. */
+static void open_up(const char *folder, const char *hidden)
+{
+    DIR *entries = opendir(folder);
+    must(entries != NULL && mount_new("tmpfs", folder, "mode=755"), "mount over %s in a user namespace",
+         folder);
+    char covered[32];
+    (void)snprintf(covered, sizeof covered, "/proc/self/fd/%d", dirfd(entries));
+    for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
+        if (entry->d_name[0] != '.' && strncmp(entry->d_name, hidden, strlen(hidden)) != 0)
+            show_entry(path_join(covered, entry->d_name).text, path_join(folder, entry->d_name).text);
+    closedir(entries);
+}
+
+/* Programs check that a device's node can be opened, though the drop-ins never use it. */
+static void add_device_node(const char *name)
+{
+    struct path node = path_join("/dev/infiniband", name);
+    make_folders("/dev/infiniband");
+    show_entry("/dev/null", node.text);
+}
+
+static void build_dev(const struct agent_setup *setup)
+{
+    open_up("/dev", "infiniband");
+    /* ptmx works only beside its own pts folder. */
+    umount2("/dev/ptmx", MNT_DETACH);
+    unlink("/dev/ptmx");
+    make_folders("/dev/pts");
+    must(mount_new("devpts", "/dev/pts", "ptmxmode=666") && symlink("pts/ptmx", "/dev/ptmx") == 0,
+         "mount /dev/pts");
+    make_folders(NODE_SCRATCH);
+    must(mount_new("tmpfs", NODE_SCRATCH, NULL), "mount " NODE_SCRATCH);
+    for (uint32_t i = 0; i < setup->interface_count && setup->interfaces[i].rdma_device[0] != '\0'; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "uverbs%u", i);
+        add_device_node(name);
+        if (i == 0)
+            add_device_node("rdma_cm");
+    }
+}
+
+/* False when the host has no such file to cover. */
+static bool cover(const char *target, const char *contents)
+{
+    struct path own = path_join(OWN_FILES, strrchr(target, '/') + 1);
+    file_write(own.text, contents, strlen(contents));
+    return bind_over(own.text, target);
+}
+
+/* UCX and NCCL take processes with one boot id for neighbours, and would bypass the fabric. */
+static void renew_boot_id(void)
+{
+    char id[64] = "";
+    int source = open(RANDOM "/uuid", O_RDONLY | O_CLOEXEC);
+    must(source >= 0 && read(source, id, sizeof id - 1) > 0, "make a boot id");
+    close(source);
+    cover(RANDOM "/boot_id", id);
+}
+
+/* The C library asks these daemons through sockets in the file system. They would answer from the host's
+ * /etc/hosts, and send a node's queries out on the host's network. */
+static void hide_resolvers(void)
+{
+    static const char *const folders[] = {"/run/nscd", "/run/systemd/resolve", "/run/avahi-daemon"};
+    for (size_t i = 0; i < ARRAY_LENGTH(folders); i++)
+        must(access(folders[i], F_OK) != 0 || mount_new("tmpfs", folders[i], "mode=755"), "mount over %s",
+             folders[i]);
+}
+
+void mounts_build(const struct agent_setup *setup)
+{
+    /* A container that masks parts of these two refuses new ones; the node then shows the container's. */
+    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+    mount("sysfs", "/sys/class", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_RDONLY, NULL);
+    /* The rest of /sys stays the host's, with the control groups that are mounted in it. */
+    if (bind_over("/sys/class/devices/virtual/net", "/sys/devices/virtual/net"))
+        must(bind_over("/sys/class/class", "/sys/class"), "mount /sys/class");
+    open_up("/sys/class", "infiniband");
+    build_dev(setup);
+    /* opensm logs there, and exits if it cannot. */
+    mount_new("tmpfs", "/var/log", "mode=755");
+
+    make_folders(OWN_FILES);
+    must(cover("/etc/hosts", ""), "mount over /etc/hosts");
+    char line[sizeof setup->host_name + 1];
+    (void)snprintf(line, sizeof line, "%s\n", setup->host_name);
+    cover("/etc/hostname", line);
+    hide_resolvers();
+    /* No name server can be reached, so an unknown name should fail at once. */
+    cover("/etc/resolv.conf", "");
+    renew_boot_id();
+}
+
+const char *mounts_listable_folder(const char *folder)
+{
+    static const char link[] = OWN_FILES "/soft";
+    if (strpbrk(folder, ":;$") == NULL)
+        return folder;
+    must(symlink(folder, link) == 0, "link %s", link);
+    return link;
+}
+
+void mounts_set_hosts(const char *hosts)
+{
+    file_write(OWN_FILES "/hosts", hosts, strlen(hosts));
+}
+
+void mounts_write_files(const char *files, uint32_t length)
+{
+    for (const char *path = files; path < files + length;) {
+        const char *contents = path + strlen(path) + 1;
+        struct path folder = path_join(path, "");
+        *(char *)memrchr(folder.text, '/', strlen(path)) = '\0';
+        if (access(folder.text, F_OK) != 0)
+            make_folders(folder.text);
+        file_write(path, contents, strlen(contents));
+        path = contents + strlen(contents) + 1;
+    }
+}

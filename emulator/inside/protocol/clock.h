@@ -1,0 +1,26 @@
+/*
+ * The memory that a program under the model clock shares with the emulator. The emulator sends its descriptor
+ * as the only message on a connection to the service, and the program sends a byte whenever it falls idle.
+ */
+#ifndef EMULATOR_INSIDE_PROTOCOL_CLOCK_H
+#define EMULATOR_INSIDE_PROTOCOL_CLOCK_H
+
+#include <stdint.h>
+
+#define CLOCK_SERVICE "clock"
+#define CLOCK_VARIABLE "RAILYARD_CLOCK"
+#define CLOCK_MODEL "model"
+
+/* The lowest bit of `activity`. The rest counts what the program has done. */
+#define CLOCK_IDLE UINT64_C(1)
+
+struct clock_page {
+    /* The emulator's. */
+    _Atomic uint64_t elapsed_ps;
+    _Atomic uint64_t met_wall_clock; /* 1 once a message has gone to or come from an unclocked program */
+    /* The program's. */
+    _Atomic uint64_t activity;
+    _Atomic uint64_t sent, handled; /* the relay's frames */
+};
+
+#endif

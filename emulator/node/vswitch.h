@@ -1,0 +1,33 @@
+/*
+ * The switch that guests plug into, apart from the guests themselves: a plug is a socket that carries
+ * Ethernet frames. A rail's frames cross the packet engine if the data path `sends_frames`; all others go
+ * straight to their receivers.
+ *
+ * What it holds is bounded. A sender is not read while its NIC's queue is full, and a receiver that falls
+ * behind has its NIC paused, so that the fabric backs up as it does behind a slow host.
+ */
+#ifndef EMULATOR_NODE_VSWITCH_H
+#define EMULATOR_NODE_VSWITCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "emulator/testbed.h"
+#include "fabric-model/network/network.h"
+
+struct plugs;
+
+/* Becomes the frame listener of the testbed's simulation, and must outlive that. */
+struct plugs *plugs_create(struct testbed *testbed, struct error *error);
+/* Makes room for the NICs that the fabric has gained. False when memory runs out. */
+bool plugs_grow(struct plugs *plugs, const struct fabric *before);
+void plugs_destroy(struct plugs *plugs);
+
+/* Each returns the guest's end of a new socket, which the caller closes, or -1. A machine's management
+ * interface is its VPC interface. */
+int plugs_connect_rail(struct plugs *plugs, const struct interface *interface, struct error *error);
+int plugs_connect_management(struct plugs *plugs, uint32_t node, struct error *error);
+/* Closes whichever of the node's plugs are connected. */
+void plugs_disconnect(struct plugs *plugs, uint32_t node);
+
+#endif

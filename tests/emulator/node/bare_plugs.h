@@ -1,9 +1,0 @@
-/* A data path of plugs with no guests behind them. Only the first two nodes may be connected. */
-#ifndef TESTS_EMULATOR_NODE_BARE_PLUGS_H
-#define TESTS_EMULATOR_NODE_BARE_PLUGS_H
-
-#include "emulator/node/plugs.h"
-
-extern const struct datapath bare_plugs;
-
-#endif

@@ -1,0 +1,9 @@
+/* A data path of plugs with no guests behind them. Only the first two nodes may be connected. */
+#ifndef TESTS_EMULATOR_NODE_BARE_VSWITCH_H
+#define TESTS_EMULATOR_NODE_BARE_VSWITCH_H
+
+#include "emulator/node/vswitch.h"
+
+extern const struct datapath bare_plugs;
+
+#endif
