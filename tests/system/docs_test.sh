@@ -21,7 +21,7 @@ broken_links() {
         file=$(dirname "$1")/${link%%#*}
         [[ $link != '#'* ]] || file=$1
         if [[ ! -e $file ]] || { [[ $link == *'#'* ]] && ! grep -qxF -- "${link#*#}" <(anchors_of "$file"); }; then
-            echo "${1##*/}: $link"
+            echo "${1#"$RAILYARD_SOURCE"/}: $link"
         fi
     done
 }
@@ -39,7 +39,7 @@ test_links_and_anchors_resolve() {
 test_the_readme_lists_every_page() {
     local page
     for page in "${pages[@]:1}"; do
-        grep -qF "(docs/${page##*/})" "${pages[0]}" || fail "the README does not list ${page##*/}"
+        grep -qF "(${page#"$RAILYARD_SOURCE"/})" "${pages[0]}" || fail "the README does not list $page"
     done
 }
 

@@ -7,7 +7,8 @@
 # shellcheck source=tests/system/harness.sh
 source "$(dirname "${BASH_SOURCE[0]}")/harness.sh"
 
-pages=("$RAILYARD_SOURCE"/README.md "$RAILYARD_SOURCE"/docs/*.md)
+# The README comes first.
+mapfile -t pages < <(echo "$RAILYARD_SOURCE/README.md" && find "$RAILYARD_SOURCE/docs" -name '*.md' | sort)
 build=$(dirname "$RAILYARD")
 
 # script_of PAGE
@@ -88,19 +89,20 @@ expect_session() {
     echo "$1 ran in $((SECONDS - start)) s"
 }
 
-# run_pages NEEDS: those of them whose names match $PAGE.
+# run_pages NEEDS: those of them whose paths, such as docs/guides/labs.md, match $PAGE.
 run_pages() {
-    local page needs script count=0
+    local page path needs script count=0
     for page in "${pages[@]}"; do
+        path=${page#"$RAILYARD_SOURCE"/}
         needs=$(needs_of "$page")
         script=$(script_of "$page")
-        [[ $needs == "$1" && -n $script && ${page##*/} =~ ${PAGE:-.} ]] || continue
+        [[ $needs == "$1" && -n $script && $path =~ ${PAGE:-.} ]] || continue
         count=$((count + 1))
         if [[ $script == *' opensm '* ]] && ! PATH=$PATH:/usr/sbin command -v opensm >/dev/null; then
             lacking=opensm
             continue
         fi
-        expect_session "${page##*/}" "$script"
+        expect_session "${path//\//-}" "$script"
     done
     ((count)) || fail "no page needs $1"
     [[ -z ${lacking:-} ]] || skip "$lacking is not installed, so its page was not run"

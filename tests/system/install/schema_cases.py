@@ -73,7 +73,7 @@ class Schema(unittest.TestCase):
             self.assertEqual(complaints({"fabric": yaml.safe_load(file.read_text())}), [], file)
 
     def test_the_manual_is_valid(self) -> None:
-        blocks = [block for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
+        blocks = [block for page in [SOURCE / "README.md", *SOURCE.glob("docs/**/*.md")]
                   for block in re.findall(r"^```ya?ml.*?\n(.*?)^```", page.read_text(), re.M | re.S)
                   if re.search("^fabric:", block, re.M)]
         self.assertGreater(len(blocks), 10)
