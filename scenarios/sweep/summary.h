@@ -1,4 +1,4 @@
-/* What a sweep found, as the JSON of docs/sweep.md, and that as a table, CSV and a plot. */
+/* What a sweep found, as the JSON of docs/guides/sweep.md, and that as a table, CSV and a plot. */
 #ifndef SCENARIOS_SWEEP_SUMMARY_H
 #define SCENARIOS_SWEEP_SUMMARY_H
 

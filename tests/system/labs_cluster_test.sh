@@ -59,7 +59,7 @@ test_growth_needs_room_and_not_fewer_uplinks() {
 
 # The example in the manual.
 write_own_lab() {
-    awk '/^```/ { keep = 0 } keep; /^```yaml/ { keep = 1 }' "$RAILYARD_SOURCE/docs/labs.md" >own.yaml
+    awk '/^```/ { keep = 0 } keep; /^```yaml/ { keep = 1 }' "$RAILYARD_SOURCE/docs/guides/labs.md" >own.yaml
 }
 
 test_a_teachers_lab_gives_hints_in_turn_and_outlasts_a_restart() {

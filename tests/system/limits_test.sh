@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The limits of docs/limits.md. Each run has 2 GB, and a share of processor time that only a runaway would use up.
+# The limits of docs/reference/limits.md.
+# Each run has 2 GB, and a share of processor time that only a runaway would use up.
 # shellcheck source=tests/system/harness.sh
 source "$(dirname "$0")/harness.sh"
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Stock perftest under the model clock. Expected figures are link arithmetic on the constants of docs/model.md.
+# Stock perftest under the model clock. Expected figures are link arithmetic, by docs/reference/model.md.
 datapath=soft
 # shellcheck source=tests/system/guests.sh
 source "$(dirname "$0")/guests.sh"
