@@ -11,10 +11,10 @@
 #include "emulator/datapaths.h"
 #include "emulator/nebius/commands.h"
 #include "fabric-model/base/array.h"
-#include "scenarios/diagnose/findings.h"
 #include "scenarios/input/shipped.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/schema.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/metrics/findings.h"
+#include "scenarios/sections/schema.h"
 
 /* What the words before the cursor come to. */
 struct line {

@@ -5,10 +5,10 @@
 #include "cli/run.h"
 #include "cli/scenario_io.h"
 #include "emulator/client.h"
-#include "scenarios/diagnose/findings.h"
-#include "scenarios/diagnose/report.h"
 #include "scenarios/input/name.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/metrics/findings.h"
+#include "scenarios/report/findings.h"
 #include "scenarios/report/report.h"
 
 /* A bit for each tally that --fail-on names. */

@@ -14,7 +14,7 @@
 #include "emulator/soft/holder.h"
 #include "emulator/soft/soft.h"
 #include "fabric-model/base/array.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 
 struct check {
     const char *name;

@@ -12,7 +12,7 @@
 #include "scenarios/lab/handout.h"
 #include "scenarios/lab/report.h"
 #include "scenarios/report/report.h"
-#include "scenarios/scenario.h"
+#include "scenarios/sections/load.h"
 
 enum {
     CHANCE_SEEDS = 9999, /* few enough digits to pass on to a classmate */

@@ -2,7 +2,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "scenarios/run.h"
+#include "scenarios/run/run.h"
 
 struct progress {
     double started_s;

@@ -10,6 +10,7 @@
 #include "scenarios/input/file.h"
 #include "scenarios/report/junit.h"
 #include "scenarios/report/report.h"
+#include "scenarios/sections/load.h"
 
 static bool is_override(const char *option)
 {

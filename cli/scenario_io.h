@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "cli/command.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* Rows for a command's options. */
 #define OPTION_ENGINE                                                                                        \

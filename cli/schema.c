@@ -1,5 +1,5 @@
 /* railyard schema: prints the JSON Schema of scenarios. */
-#include "scenarios/schema.h"
+#include "scenarios/sections/schema.h"
 
 #include "cli/command.h"
 #include "scenarios/report/report.h"

@@ -5,7 +5,7 @@
 
 #include "scenarios/input/shipped.h"
 #include "scenarios/report/report.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/spec/snapshot.h"
 
 /* By its path, so that a file of the same name in the working folder does not stand in for it. */
 static bool add_entry(void *entries, const char *name, const char *path, struct error *error)

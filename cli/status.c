@@ -3,7 +3,7 @@
 
 #include "emulator/client.h"
 #include "fabric-model/base/units.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/report/report.h"
 
 static uint64_t count_at(const json_t *object, const char *key)

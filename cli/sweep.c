@@ -12,6 +12,7 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/input/file.h"
 #include "scenarios/report/report.h"
+#include "scenarios/spec/snapshot.h"
 #include "scenarios/sweep/metrics.h"
 #include "scenarios/sweep/slurm.h"
 #include "scenarios/sweep/summary.h"

@@ -15,7 +15,8 @@
 #include "emulator/datapaths.h"
 #include "emulator/host/interrupt.h"
 #include "emulator/host/process.h"
-#include "scenarios/live/service.h"
+#include "scenarios/sections/load.h"
+#include "scenarios/service.h"
 
 static bool load_and_open(const struct invocation *invocation, const json_t *snapshot,
                           struct live_service *service, struct error *error)

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/diagnose/findings.h"
 #include "scenarios/diagnose/recipes.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/metrics/findings.h"
 
 enum {
     MOST_PROPOSALS = 24, /* each costs a run, so once there are this many, later findings are passed over */

@@ -2,7 +2,7 @@
 #ifndef SCENARIOS_DIAGNOSE_PROPOSAL_H
 #define SCENARIOS_DIAGNOSE_PROPOSAL_H
 
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 #define APPEND_EVENT "events.+="
 

@@ -10,7 +10,7 @@
 
 #include "fabric-model/base/units.h"
 #include "fabric-model/diagnosis/diagnosis.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 
 enum {
     CABLE_CHANGES = FAULT_STATE | FAULT_WIDTH | FAULT_RATE | FAULT_LOSS | FAULT_BIT_ERRORS | FAULT_FLAP,

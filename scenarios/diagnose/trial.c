@@ -6,13 +6,14 @@
 #include <string.h>
 
 #include "fabric-model/formats/quote.h"
-#include "scenarios/diagnose/gain.h"
 #include "scenarios/diagnose/proposal.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/input/value_json.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/provision.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/live/provision.h"
+#include "scenarios/metrics/gain.h"
+#include "scenarios/sections/load.h"
+#include "scenarios/spec/snapshot.h"
 
 struct trials {
     const json_t *snapshot;

@@ -2,7 +2,7 @@
 #ifndef SCENARIOS_DIAGNOSE_TRIAL_H
 #define SCENARIOS_DIAGNOSE_TRIAL_H
 
-#include "scenarios/run.h"
+#include "scenarios/run/run.h"
 
 /* Refuses a scenario that a rerun could not measure. */
 bool trials_admit(const struct scenario *scenario, struct error *error);

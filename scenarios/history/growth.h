@@ -5,7 +5,7 @@
 #ifndef SCENARIOS_HISTORY_GROWTH_H
 #define SCENARIOS_HISTORY_GROWTH_H
 
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* Of the recorded steps: a new array with each growth once, and none that no request follows. */
 json_t *growth_steps_tidy(const json_t *steps);

@@ -8,9 +8,9 @@
 #include "fabric-model/base/hostlist.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/input/value_json.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/sections/sections.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/spec/snapshot.h"
 
 /* One transaction that adds parts of a scenario, as they were written, to the history. */
 struct recorder {

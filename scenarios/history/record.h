@@ -6,7 +6,7 @@
 #define SCENARIOS_HISTORY_RECORD_H
 
 #include "emulator/cloud/cloud.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* In a recorded job: how it ended. */
 #define RECORDED_STATUS "x-status"

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "emulator/cloud/history.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/sections/load.h"
+#include "scenarios/spec/snapshot.h"
 #include "scenarios/steps/call.h"
 #include "scenarios/steps/reference.h"
 

@@ -2,7 +2,7 @@
 #include "scenarios/lab/draw.h"
 
 #include "fabric-model/base/hostlist.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 
 enum {
     MAX_OPTIONS = 65536,

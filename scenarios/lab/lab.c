@@ -15,10 +15,10 @@
 #include "scenarios/input/shipped.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/input/value_json.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/lab/draw.h"
 #include "scenarios/sections/reader.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/spec/snapshot.h"
 #include "scenarios/steps/reference.h"
 
 #define SHIPPED_FOLDER "labs"

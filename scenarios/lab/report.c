@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/report/report.h"
 #include "scenarios/report/text.h"
 #include "scenarios/steps/reference.h"

@@ -1,13 +1,10 @@
-/* The control request that says which lab a testbed was started for. */
+/* Says which lab a testbed was started for. */
 #ifndef SCENARIOS_LAB_REQUEST_H
 #define SCENARIOS_LAB_REQUEST_H
 
-#include "emulator/control/server.h"
+#include "emulator/store/store.h"
 
-/*
- * Gives the lab's record, with `hints_asked`: how often the argument `hint` has been true, this time too. The
- * call's context is the live service.
- */
-extern const struct control_handler lab_request;
+/* The lab's record, with `hints_asked`: how many requests, this one included, had `hint` true. */
+json_t *lab_answer(const json_t *snapshot, struct store *store, const json_t *arguments, struct error *error);
 
 #endif

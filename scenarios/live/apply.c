@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "scenarios/history/record.h"
+#include "scenarios/live/provision.h"
 #include "scenarios/live/session.h"
-#include "scenarios/provision.h"
+#include "scenarios/sections/load.h"
 
 struct application {
     struct scenario *scenario;

@@ -5,7 +5,7 @@
 #include "emulator/ibm/api.h"
 #include "emulator/ibm/compute.h"
 #include "emulator/ibm/iam.h"
-#include "scenarios/picture/live_page.h"
+#include "scenarios/live/page.h"
 
 static const struct cloud_part *const parts[] = {
     &machines_part, &iam_part, &ibm_part, &ibm_filter_part, NULL,

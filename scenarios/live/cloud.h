@@ -3,7 +3,7 @@
 #define SCENARIOS_LIVE_CLOUD_H
 
 #include "emulator/cloud/cloud.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* Borrows all three. For a run that leaves nothing behind, give it a store in memory. */
 struct cloud *live_cloud_create(struct testbed *testbed, struct store *store, const struct scenario *scenario,

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "scenarios/provision.h"
+#include "scenarios/live/provision.h"
 
 struct live_options {
     bool every_port; /* as for run_results() */

@@ -5,6 +5,7 @@
 
 #include "emulator/datapaths.h"
 #include "fabric-model/formats/format.h"
+#include "scenarios/sections/load.h"
 
 #define SCENARIO_PROPERTY "testbed.scenario"
 #define DATAPATH_PROPERTY "testbed.datapath"

@@ -3,7 +3,7 @@
 #define SCENARIOS_LIVE_RECORD_H
 
 #include "emulator/store/store.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* Leaves `scenario` NULL when none is stored. */
 bool live_record_load(struct store *store, struct scenario **scenario, struct error *error);

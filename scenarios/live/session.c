@@ -6,8 +6,8 @@
 #include "emulator/core/command_job.h"
 #include "emulator/datapaths.h"
 #include "fabric-model/base/units.h"
-#include "scenarios/picture/live_page.h"
-#include "scenarios/run.h"
+#include "scenarios/live/page.h"
+#include "scenarios/run/run.h"
 
 enum phase {
     STARTING_NODES,

@@ -9,7 +9,7 @@
 #include <jansson.h>
 
 #include "emulator/testbed.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 /* A testbed on the scenario's fabric and networks, with its events at time 0 in force. */
 struct testbed *live_testbed_create(const struct scenario *scenario, struct error *error);

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "scenarios/number.h"
+#include "scenarios/json/number.h"
 #include "scenarios/plan/section.h"
+#include "scenarios/run/judge.h"
 #include "scenarios/sections/requirements.h"
 #include "scenarios/steps/reference.h"
 

@@ -3,7 +3,7 @@
 #define SCENARIOS_PLAN_PLAN_H
 
 #include "emulator/control/server.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 #define PLAN_CABLES_KEY "cables_csv"
 

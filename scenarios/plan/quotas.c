@@ -1,7 +1,7 @@
 /* The plan's instances, and what they and the resources around them count against IBM's quotas. */
 #include "emulator/ibm/compute.h"
 #include "emulator/ibm/profiles.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/plan/section.h"
 
 #define NODE_PROFILE "gx3d-160x1792x8h100"

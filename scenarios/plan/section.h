@@ -3,7 +3,7 @@
 #define SCENARIOS_PLAN_SECTION_H
 
 #include "fabric-model/base/units.h"
-#include "scenarios/provision.h"
+#include "scenarios/live/provision.h"
 
 /* A scenario, or the live testbed. */
 struct plan_subject {

@@ -5,8 +5,8 @@
 #include "fabric-model/analysis/failures.h"
 #include "fabric-model/analysis/tiers.h"
 #include "scenarios/input/utf8.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/number.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/json/number.h"
 #include "scenarios/plan/section.h"
 
 struct survey {

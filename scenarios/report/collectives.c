@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "fabric-model/collectives/collective_job.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/number.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/json/number.h"
 
 enum {
     FLOAT_BYTES = 4

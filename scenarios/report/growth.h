@@ -1,13 +1,11 @@
-/* What growing did to a run's fabric and its traffic: the results' `growth`, and its lines in the table. */
+/* The results' `growth` as lines of the table. */
 #ifndef SCENARIOS_REPORT_GROWTH_H
 #define SCENARIOS_REPORT_GROWTH_H
 
-#include "scenarios/run.h"
+#include <jansson.h>
 
-/* The keys of `growth`, ending in NULL. */
-const char *report_growth_metric(uint32_t index);
-/* NULL when memory runs out. */
-json_t *report_growth_json(const struct run *run);
+#include "fabric-model/base/text.h"
+
 /* Prints nothing for NULL. */
 void report_growth_table(const json_t *growth, struct text *out);
 

@@ -5,7 +5,7 @@
 #include "fabric-model/base/array.h"
 #include "fabric-model/formats/quote.h"
 #include "scenarios/input/file.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/steps/reference.h"
 
 enum outcome {

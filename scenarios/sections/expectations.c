@@ -12,12 +12,12 @@
 
 #include "emulator/core/command_job.h"
 #include "fabric-model/base/units.h"
-#include "scenarios/diagnose/findings.h"
-#include "scenarios/expectation.h"
-#include "scenarios/ports.h"
-#include "scenarios/report/growth.h"
+#include "scenarios/metrics/findings.h"
+#include "scenarios/metrics/growth.h"
+#include "scenarios/metrics/ports.h"
 #include "scenarios/sections/requirements.h"
 #include "scenarios/sections/sections.h"
+#include "scenarios/spec/expectation.h"
 
 #define BLANKS " \t\n"
 #define STEPS_PREFIX "steps."
@@ -150,12 +150,6 @@ static bool read_findings(struct reader *reader, const char *owner, const char *
     return true;
 }
 
-static const char *growth_metric_name(const void *unused, uint32_t index)
-{
-    (void)unused;
-    return report_growth_metric(index);
-}
-
 static bool read_growth_metric(struct reader *reader, const char *field, struct operand *operand)
 {
     if (!reader->scenario->growth_count)
@@ -167,7 +161,7 @@ static bool read_growth_metric(struct reader *reader, const char *field, struct 
     if (index == NO_INDEX)
         return false;
     operand->kind = OPERAND_GROWTH_METRIC;
-    operand->field = report_growth_metric(index);
+    operand->field = growth_metric_name(NULL, index);
     return true;
 }
 

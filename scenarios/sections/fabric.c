@@ -9,7 +9,7 @@
 #include "fabric-model/topology/design.h"
 #include "scenarios/import/import.h"
 #include "scenarios/sections/sections.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/spec/snapshot.h"
 
 #define DEFAULT_LINK_BPS UINT64_C(400000000000)
 

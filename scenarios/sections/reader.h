@@ -15,7 +15,7 @@
 #include "fabric-model/placement/placement.h"
 #include "scenarios/input/document.h"
 #include "scenarios/input/name.h"
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 struct reader {
     struct scenario *scenario;

@@ -2,8 +2,8 @@
 #ifndef SCENARIOS_SECTIONS_REQUIREMENTS_H
 #define SCENARIOS_SECTIONS_REQUIREMENTS_H
 
-#include "scenarios/expectation.h"
 #include "scenarios/sections/reader.h"
+#include "scenarios/spec/expectation.h"
 
 struct requirement {
     const char *figure; /* its path in the plan; a string constant */

@@ -3,8 +3,8 @@
 #define SCENARIOS_SECTIONS_SECTIONS_H
 
 #include "fabric-model/base/time.h"
-#include "scenarios/expectation.h"
 #include "scenarios/sections/reader.h"
+#include "scenarios/spec/expectation.h"
 
 /* Times that the model adds up and multiplies stay far below the 213 days that its clock can count. */
 #define MAX_LATENCY_PS (10 * PS_PER_S)

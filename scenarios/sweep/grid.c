@@ -9,8 +9,8 @@
 
 #include "fabric-model/base/units.h"
 #include "scenarios/input/utf8.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/scenario.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/spec/scenario.h"
 
 static bool refuse_size(struct error *error)
 {

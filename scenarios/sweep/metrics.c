@@ -6,7 +6,7 @@
 
 #include "fabric-model/base/suggest.h"
 #include "scenarios/input/name.h"
-#include "scenarios/ports.h"
+#include "scenarios/metrics/ports.h"
 
 #define PORTS "ports"
 #define JOBS_PREFIX "jobs."

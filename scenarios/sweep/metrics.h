@@ -5,7 +5,7 @@
 #ifndef SCENARIOS_SWEEP_METRICS_H
 #define SCENARIOS_SWEEP_METRICS_H
 
-#include "scenarios/scenario.h"
+#include "scenarios/spec/scenario.h"
 
 enum {
     MAX_DEFAULT_METRICS = 8

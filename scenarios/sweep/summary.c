@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "scenarios/input/utf8.h"
-#include "scenarios/json_fields.h"
-#include "scenarios/number.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/json/number.h"
 #include "scenarios/report/report.h"
 #include "scenarios/sweep/metrics.h"
 

@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "scenarios/provision.h"
-#include "scenarios/run.h"
+#include "scenarios/live/provision.h"
+#include "scenarios/run/run.h"
+#include "scenarios/sections/load.h"
 #include "scenarios/sweep/metrics.h"
 
 struct loaded_run {

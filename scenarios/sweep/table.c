@@ -6,7 +6,7 @@
 
 #include "fabric-model/base/units.h"
 #include "scenarios/input/utf8.h"
-#include "scenarios/json_fields.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/sweep/summary.h"
 
 enum {

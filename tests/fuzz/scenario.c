@@ -5,11 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "scenarios/expectation.h"
 #include "scenarios/input/document.h"
 #include "scenarios/input/file.h"
 #include "scenarios/input/utf8.h"
-#include "scenarios/provision.h"
+#include "scenarios/live/provision.h"
+#include "scenarios/sections/load.h"
+#include "scenarios/spec/expectation.h"
 #include "tests/fuzz/fuzz.h"
 
 #define IMPORT_FOLDER "inputs/dump"

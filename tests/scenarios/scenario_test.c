@@ -1,5 +1,5 @@
 /* Reading scenarios: what each key becomes, and what each mistake is told. */
-#include "scenarios/scenario.h"
+#include "scenarios/sections/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "scenarios/input/file.h"
-#include "scenarios/run.h"
-#include "scenarios/snapshot.h"
+#include "scenarios/run/run.h"
+#include "scenarios/spec/snapshot.h"
 #include "tests/support/check.h"
 
 #define FABRIC "fabric: {preset: superpod, nodes: 4}\n"

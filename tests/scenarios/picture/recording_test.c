@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "fabric-model/formats/format.h"
+#include "scenarios/metrics/ports.h"
 #include "scenarios/picture/html.h"
-#include "scenarios/ports.h"
 #include "tests/support/rig.h"
 
 static struct recording *record(struct rig *rig)

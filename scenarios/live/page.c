@@ -1,0 +1,189 @@
+#include "scenarios/live/page.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <microhttpd.h>
+#include <openssl/crypto.h>
+#include <openssl/rand.h>
+
+#include "emulator/http/address.h"
+#include "scenarios/live/diagnosis.h"
+#include "scenarios/picture/html.h"
+
+enum {
+    KEY_BYTES = 33,
+    REVISION_BYTES = 96,
+};
+
+struct revision {
+    char text[REVISION_BYTES];
+};
+
+struct live_page {
+    struct recording *recording; /* NULL when memory ran out */
+    const struct run *run;       /* whose jobs it is recording, or NULL */
+    json_t *results;             /* of that run once it has ended, and the latest findings */
+    uint64_t diagnosed;          /* the activity at which the findings in `results` were made */
+    uint64_t edition;            /* starts at random, so that a restarted testbed repeats no revision */
+    char key[KEY_BYTES];         /* empty when none is needed */
+    char url[HTTP_URL_BYTES + sizeof "/?key=" + KEY_BYTES];
+};
+
+bool live_page_open(struct cloud *cloud, bool needs_key, struct error *error)
+{
+    uint64_t random[3];
+
+    if (RAND_bytes((uint8_t *)random, sizeof random) != 1)
+        return error_set(error, ERROR_MACHINE, "this machine gives no random numbers");
+
+    struct live_page *page = cloud->page = calloc(1, sizeof *page);
+
+    if (!page)
+        return error_out_of_memory(error);
+    page->edition = random[0];
+    if (needs_key)
+        (void)snprintf(page->key, sizeof page->key, "%016" PRIx64 "%016" PRIx64, random[1], random[2]);
+    (void)snprintf(page->url, sizeof page->url, "%s/%s%s", cloud->url, needs_key ? "?key=" : "", page->key);
+    cloud->page_url = page->url;
+    page->recording = recording_start(cloud->testbed->simulation, NULL);
+    return page->recording || error_out_of_memory(error);
+}
+
+void live_page_close(struct cloud *cloud)
+{
+    if (!cloud->page)
+        return;
+    recording_destroy(cloud->page->recording);
+    json_decref(cloud->page->results);
+    free(cloud->page);
+    cloud->page = NULL;
+    cloud->page_url = NULL;
+}
+
+static struct live_page *page_of(const struct testbed *testbed)
+{
+    return testbed->cloud ? testbed->cloud->page : NULL;
+}
+
+static struct revision revision_of(const struct live_page *page, const struct simulation *simulation)
+{
+    struct revision revision;
+
+    (void)snprintf(revision.text, sizeof revision.text, "%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64,
+                   page->edition, simulation->timeline.now_ps, simulation->faults_struck, simulation->steps);
+    return revision;
+}
+
+/* Grows with each fault and with traffic, but not as time merely passes. */
+static uint64_t activity_of(const struct recording *recording)
+{
+    return recording->simulation->faults_struck + recording->busy_ps;
+}
+
+void live_page_run_began(const struct testbed *testbed, const struct run *run)
+{
+    struct live_page *page = page_of(testbed);
+
+    if (!page || run->batch->count == 0)
+        return;
+    recording_destroy(page->recording);
+    json_decref(page->results);
+    page->recording = recording_start(run->simulation, run->batch);
+    page->results = NULL;
+    page->run = run;
+    page->edition++;
+}
+
+void live_page_run_ended(const struct testbed *testbed, const struct run *run, json_t *results)
+{
+    struct live_page *page = page_of(testbed);
+
+    if (!page || page->run != run)
+        return;
+    if (page->recording)
+        recording_leave_jobs(page->recording);
+    json_decref(page->results);
+    page->results = picture_keep_results(results);
+    page->run = NULL;
+    page->edition++;
+    if (page->recording)
+        page->diagnosed = activity_of(page->recording);
+}
+
+static bool has_key(const struct live_page *page, const struct http_request *request)
+{
+    const char *given = http_query(request, "key");
+
+    return !page->key[0] ||
+           (given && strlen(given) == KEY_BYTES - 1 && CRYPTO_memcmp(given, page->key, KEY_BYTES) == 0);
+}
+
+/*
+ * A run's own findings stand until there is a fault or more traffic. A diagnosis reads the counters, which
+ * would change how a modelled run rounds them, so none is made during one.
+ */
+static bool update_findings(struct live_page *page, struct testbed *testbed)
+{
+    if ((page->results && page->diagnosed == activity_of(page->recording)) ||
+        (page->run && !testbed->pacer.holds[PACER_REAL_TIME]))
+        return true;
+    if (!page->results)
+        page->results = json_object();
+    if (json_object_update_new(page->results, diagnose_testbed(testbed)) != 0)
+        return false;
+    page->diagnosed = activity_of(page->recording);
+    return true;
+}
+
+/* With ?since=REVISION the page's script gets the data alone, or nothing when it has the latest. */
+static void show(struct live_page *page, struct testbed *testbed, const char *since,
+                 struct http_response *response)
+{
+    const struct revision revision = revision_of(page, testbed->simulation);
+
+    response->status = MHD_HTTP_OK;
+    if (since && strcmp(since, revision.text) == 0) {
+        response->status = MHD_HTTP_NO_CONTENT;
+        return;
+    }
+    if (page->recording)
+        recording_catch_up(page->recording);
+    if (!page->recording || !update_findings(page, testbed)) {
+        response->body.failed = true;
+        return;
+    }
+
+    const struct picture picture = {page->recording, page->results, revision.text};
+
+    (since ? picture_write_data : picture_write_html)(&picture, &response->body);
+    http_set_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                    since ? "application/json" : "text/html; charset=utf-8");
+}
+
+static void serve(void *context, const struct http_request *request, struct http_response *response)
+{
+    const struct cloud *cloud = context;
+
+    if (!cloud->page || strcmp(request->path, "/") != 0) {
+        http_refuse(&cloud->site, "/", MHD_HTTP_NOT_FOUND, "not_found", "Nothing is served at this path.",
+                    response);
+    } else if (!has_key(cloud->page, request)) {
+        http_refuse(&cloud->site, "/", MHD_HTTP_FORBIDDEN, "forbidden",
+                    "Beyond loopback the page needs its key; `railyard status` prints the whole address.",
+                    response);
+    } else if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0) {
+        http_refuse(&cloud->site, "/", MHD_HTTP_METHOD_NOT_ALLOWED, "method_not_allowed",
+                    "The page is read-only.", response);
+        http_set_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    } else {
+        pacer_catch_up(&cloud->testbed->pacer);
+        show(cloud->page, cloud->testbed, http_query(request, "since"), response);
+        http_set_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+        http_set_header(response, "X-Content-Type-Options", "nosniff");
+    }
+}
+
+const struct http_mount live_page_mount = {.prefix = "/", .serve = serve};

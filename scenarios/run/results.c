@@ -1,0 +1,274 @@
+/* The results of a finished run. Nothing in them depends on the wall clock or on where the scenario lies. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator/core/command_job.h"
+#include "fabric-model/analysis/tiers.h"
+#include "fabric-model/engine/engine.h"
+#include "fabric-model/network/network.h"
+#include "fabric-model/routing/policy.h"
+#include "scenarios/input/utf8.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/json/number.h"
+#include "scenarios/metrics/findings.h"
+#include "scenarios/metrics/growth.h"
+#include "scenarios/metrics/ports.h"
+#include "scenarios/picture/html.h"
+#include "scenarios/report/collectives.h"
+#include "scenarios/run/judge.h"
+#include "scenarios/run/run.h"
+
+enum {
+    RESULTS_VERSION = 1
+};
+
+static json_t *microseconds(uint64_t time_ps)
+{
+    return number_json((double)time_ps / (double)PS_PER_US);
+}
+
+static json_t *describe_job(const struct run *run, const struct job *job)
+{
+    json_t *entry =
+        json_pack("{ss ss so so}", "kind", job->spec->kind->name, "status", job_status_name(job->status),
+                  "start_us", microseconds(job->started_ps - run->started_ps), "time_us",
+                  microseconds(job->finished_ps - job->started_ps));
+
+    for (uint32_t i = 0; i < job->metric_count; i++)
+        put(&entry, job->metrics[i].name, number_json(job->metrics[i].value));
+    if (job->row_count && json_object_update_new(entry, report_collective_keys(job)) != 0) {
+        json_decref(entry);
+        return NULL;
+    }
+    if (job->status != JOB_OK)
+        put(&entry, "reason", utf8_json_string(job->reason));
+    if (job->spec->kind == &command_job_kind)
+        put(&entry, "output", utf8_json_text(&job->output));
+    return entry;
+}
+
+static json_t *describe_jobs(const struct run *run)
+{
+    json_t *jobs = json_object();
+
+    for (uint32_t i = 0; i < run->batch->count; i++)
+        put(&jobs, run->batch->jobs[i].spec->name, describe_job(run, &run->batch->jobs[i]));
+    return jobs;
+}
+
+static json_t *describe_fabric(const struct fabric *fabric)
+{
+    return json_pack("{sI sI sI sI ss ss sb sb}", "nodes", (json_int_t)fabric->node_count, "nics",
+                     (json_int_t)fabric->nic_count, "switches", (json_int_t)fabric_switch_count(fabric),
+                     "links", (json_int_t)fabric_cable_count(fabric), "link_layer",
+                     fabric->settings.link_layer == LINK_LAYER_ROCE ? "roce" : "infiniband", "routing",
+                     routing_policies[fabric->settings.routing].name, "congestion_control",
+                     fabric->settings.congestion_control, "lossless", !fabric->settings.lossy);
+}
+
+static json_t *describe_networks(const struct networks *networks)
+{
+    json_t *entries = json_object();
+
+    for (uint32_t i = 0; networks && i < networks->count; i++) {
+        const struct network *network = &networks->items[i];
+
+        if (network->name)
+            put(&entries, network->name,
+                json_pack("{ss sI}", "prefix", ipv4_prefix_name(network->prefix).text, "nodes",
+                          (json_int_t)network->node_count));
+    }
+    return entries;
+}
+
+static json_t *describe_slot(struct pcie_slot slot)
+{
+    if (slot.generation && slot.width)
+        return json_sprintf("Gen%u x%u", slot.generation, slot.width);
+    return slot.generation ? json_sprintf("Gen%u", slot.generation) : json_sprintf("x%u", slot.width);
+}
+
+static void describe_host_changes(json_t **entry, const struct fault *fault)
+{
+    if (fault->changes & FAULT_PCIE)
+        put(entry, "pcie", describe_slot(fault->pcie));
+    if (fault->changes & FAULT_GPUDIRECT)
+        put(entry, "gpudirect", json_string(fault->host.gpudirect ? "on" : "off"));
+    if (fault->changes & FAULT_SLOWDOWN)
+        put(entry, "slowdown", number_json(fault->host.slowdown));
+}
+
+static json_t *describe_settings(const struct fault *fault)
+{
+    json_t *settings = json_object();
+
+    if (fault->changes & FAULT_ROUTING)
+        put(&settings, "routing", json_string(routing_policies[fault->settings.routing].name));
+    if (fault->changes & FAULT_CONGESTION_CONTROL)
+        put(&settings, "congestion_control", json_boolean(fault->settings.congestion_control));
+    if (fault->changes & FAULT_LANES)
+        put(&settings, "lanes", json_integer(fault->settings.lane_count));
+    return settings;
+}
+
+static json_t *describe_event(const struct run *run, const struct fault *fault)
+{
+    const struct fabric *fabric = run->simulation->fabric;
+    json_t *entry = json_pack("{so}", "at_us", microseconds(fault->at_ps));
+    char name[PORT_NAME_BYTES];
+
+    if (fault->changes & FAULT_GROW)
+        put(&entry, "grow", json_integer(fault->node_count));
+    else if (fault->changes & FAULT_SETTINGS)
+        put(&entry, "fabric", describe_settings(fault));
+    else if (fault->port != NO_INDEX)
+        put(&entry, "link", json_string(fabric_port_name(fabric, fault->port, name)));
+    else if (fault->device != NO_INDEX)
+        put(&entry, "switch", json_string(fabric->devices[fault->device].name));
+    else
+        put(&entry, "node", json_string(fabric->nodes[fault->node].name));
+    if (fault->changes & FAULT_STATE)
+        put(&entry, "state", json_string(fault->up ? "up" : "down"));
+    if (fault->changes & FAULT_WIDTH)
+        put(&entry, "width", json_sprintf("%ux", fault->width));
+    if (fault->changes & FAULT_RATE)
+        put(&entry, "gbps", number_json((double)fault->rate_bps / 1e9));
+    if (fault->changes & FAULT_LOSS)
+        put(&entry, "loss", json_real(fault->loss));
+    if (fault->changes & FAULT_DELAY)
+        put(&entry, "delay_us", microseconds(fault->delay_ps));
+    if (fault->changes & FAULT_BIT_ERRORS)
+        put(&entry, "ber", json_real(fault->bit_error_rate));
+    if (fault->changes & FAULT_FLAP)
+        put(&entry, "flap",
+            json_pack("{so so sI}", "period_us", microseconds(fault->flap.period_ps), "down_us",
+                      microseconds(fault->flap.down_ps), "count", (json_int_t)fault->flap.count));
+    describe_host_changes(&entry, fault);
+    put(&entry, "happened", json_boolean(fault->at_ps <= run->simulation->timeline.now_ps - run->started_ps));
+    return entry;
+}
+
+static json_t *describe_events(const struct run *run)
+{
+    json_t *events = json_array();
+
+    for (uint32_t i = 0; i < run->scenario->fault_count; i++)
+        push(&events, describe_event(run, &run->scenario->faults[i]));
+    return events;
+}
+
+/* A job that did not end ok fails the run, unless an expectation names its status: then that decides. */
+static json_t *list_failed_jobs(const struct run *run)
+{
+    const struct scenario *scenario = run->scenario;
+    bool *named = calloc(scenario->job_count + (size_t)1, sizeof *named);
+    json_t *names = named ? json_array() : NULL;
+
+    for (uint32_t i = 0; names && i < scenario->expectation_count; i++) {
+        if (expectation_names_status(&scenario->expectations[i]))
+            named[scenario->expectations[i].subject.index] = true;
+    }
+    for (uint32_t i = 0; names && i < scenario->job_count; i++) {
+        if (run->batch->jobs[i].status != JOB_OK && !named[i])
+            push(&names, json_string(scenario->jobs[i].name));
+    }
+    free(named);
+    return names;
+}
+
+static void judge(json_t **results, const struct run *run, const struct port_counters *counters)
+{
+    const struct scenario *scenario = run->scenario;
+    json_t *failed_jobs = list_failed_jobs(run);
+    json_t *verdicts = json_array();
+    bool passed = json_array_size(failed_jobs) == 0 && !scenario->steps.failed;
+
+    for (uint32_t i = 0; *results && i < scenario->expectation_count; i++) {
+        json_t *verdict = expectation_judge(&scenario->expectations[i], scenario, *results, counters);
+
+        passed &= json_is_true(json_object_get(verdict, "passed"));
+        push(&verdicts, verdict);
+    }
+    if (scenario->steps.failed)
+        put(results, "failed_step", json_string(scenario->steps.failed->name));
+    put(results, "failed_jobs", failed_jobs);
+    put(results, "expectations", verdicts);
+    if (json_array_size(scenario->requirements))
+        put(results, "left_for_plan", json_incref(scenario->requirements));
+    put(results, "passed", json_boolean(passed));
+}
+
+static json_t *describe_every_port(const struct fabric *fabric, const struct port_counters *counters)
+{
+    struct text csv = {0};
+
+    ports_write_csv(fabric, counters, &csv);
+
+    json_t *string = csv.failed ? NULL : json_stringn(csv.bytes, csv.length);
+
+    text_free(&csv);
+    return string;
+}
+
+static json_t *draw_report(struct recording *recording, const json_t *results)
+{
+    struct text html = {0};
+
+    recording_catch_up(recording);
+    picture_write_html(&(struct picture){.recording = recording, .results = results}, &html);
+
+    json_t *string = html.failed ? NULL : json_stringn(html.bytes, html.length);
+
+    text_free(&html);
+    return string;
+}
+
+static json_t *describe_run(const struct run *run, const struct port_counters *counters, bool every_port)
+{
+    const struct simulation *simulation = run->simulation;
+    json_t *results = json_pack("{si sb ss sI ss*}", "version", RESULTS_VERSION, "passed", false, "engine",
+                                simulation->engine->ops->name, "seed", (json_int_t)run->scenario->seed,
+                                "description", run->scenario->description);
+
+    if (simulation->rate_divisor > 1)
+        put(&results, "rate_scale", json_integer((json_int_t)simulation->rate_divisor));
+    put(&results, "fabric", describe_fabric(simulation->fabric));
+    put(&results, "networks", describe_networks(simulation->networks));
+    if (run->scenario->steps.outcomes)
+        put(&results, "steps", json_incref(run->scenario->steps.outcomes));
+    put(&results, "jobs", describe_jobs(run));
+    put(&results, "events", describe_events(run));
+    put(&results, "findings",
+        findings_observe(run->simulation, run->batch, counters,
+                         simulation->timeline.now_ps - run->started_ps));
+    if (run->scenario->growth_count)
+        put(&results, "growth", growth_json(simulation, run->batch, &run->growth_before));
+    judge(&results, run, counters);
+    put(&results, "ports", ports_used(simulation->fabric, counters));
+    put(&results, "port_errors", ports_with_errors(simulation->fabric, counters));
+    if (every_port)
+        put(&results, "ports_csv", describe_every_port(simulation->fabric, counters));
+    if (run->recording)
+        put(&results, "report_html", draw_report(run->recording, results));
+    return results;
+}
+
+json_t *run_results(const struct run *run, bool every_port, struct error *error)
+{
+    const uint32_t port_count = run->simulation->fabric->port_count;
+    const struct port_counters *now = simulation_counters(run->simulation);
+    struct port_counters *counters = malloc(port_count * sizeof *counters);
+
+    for (uint32_t i = 0; counters && i < port_count; i++) {
+        counters[i] = now[i];
+        if (i < run->port_count_before)
+            port_counters_subtract(&counters[i], &run->counters_before[i]);
+    }
+
+    json_t *results = counters ? describe_run(run, counters, every_port) : NULL;
+
+    free(counters);
+    if (!results)
+        (void)error_out_of_memory(error);
+    return results;
+}

@@ -1,0 +1,94 @@
+/* Starts a scenario on a simulation, and drives a modelled one to its end. */
+#include "scenarios/run/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "scenarios/picture/recording.h"
+#include "scenarios/run/memory_cap.h"
+
+bool run_start(struct run *run, const struct scenario *scenario, struct simulation *simulation,
+               struct error *error)
+{
+    const size_t counter_bytes = simulation->fabric->port_count * sizeof *run->counters_before;
+
+    *run = (struct run){
+        .scenario = scenario,
+        .simulation = simulation,
+        .counters_before = malloc(counter_bytes),
+        .port_count_before = simulation->fabric->port_count,
+        .growth_before = growth_baseline_take(simulation),
+        .started_ps = simulation->timeline.now_ps,
+    };
+    if (!run->counters_before)
+        return error_out_of_memory(error);
+    memcpy(run->counters_before, simulation_counters(simulation), counter_bytes);
+    if (!simulation_add_faults(simulation, scenario->faults, scenario->fault_count, error))
+        return false;
+    run->batch = job_batch_start(simulation, scenario->jobs, scenario->job_count, error);
+    return run->batch != NULL;
+}
+
+bool run_record(struct run *run, struct error *error)
+{
+    run->recording = recording_start(run->simulation, run->batch);
+    return run->recording || error_out_of_memory(error);
+}
+
+bool run_finished(const struct run *run)
+{
+    const uint32_t growths = run->scenario->growth_count;
+
+    return run->batch->unfinished == 0 &&
+           (growths == 0 || run->simulation->growth.settled >= run->growth_before.totals.begun + growths);
+}
+
+void run_free(struct run *run)
+{
+    recording_destroy(run->recording);
+    job_batch_destroy(run->batch);
+    free(run->counters_before);
+    *run = (struct run){0};
+}
+
+void run_end_stalled_jobs(const struct run *run)
+{
+    for (uint32_t i = 0; i < run->batch->count; i++)
+        job_finish(&run->batch->jobs[i], JOB_TIMEOUT,
+                   "it stalled, and nothing that could move it on remained");
+}
+
+static bool advance_to_end(const struct run *run, run_watcher *watch, void *context, struct error *error)
+{
+    while (!run_finished(run)) {
+        if (simulation_next_ps(run->simulation) == TIME_NEVER)
+            run_end_stalled_jobs(run);
+        else if (!simulation_advance(run->simulation, TIME_NEVER, error) ||
+                 (watch && !watch(context, run, error)))
+            return false;
+    }
+    return true;
+}
+
+json_t *run_modelled(const struct scenario *scenario, bool every_port, run_watcher *watch, void *context,
+                     struct error *error)
+{
+    const bool capped = memory_cap_set();
+    struct simulation *simulation =
+        simulation_create(scenario->fabric, scenario->networks, scenario->engine, scenario->seed, error);
+    struct run run = {0};
+    json_t *results = NULL;
+
+    if (simulation && run_start(&run, scenario, simulation, error) &&
+        (!every_port || run_record(&run, error)) && advance_to_end(&run, watch, context, error))
+        results = run_results(&run, every_port, error);
+    run_free(&run);
+    simulation_destroy(simulation);
+    if (capped)
+        memory_cap_lift();
+    if (!results && strcmp(error->message, "out of memory") == 0)
+        error_format(
+            error, ERROR_MACHINE,
+            "out of memory; run fewer nodes, queue pairs or jobs at once, or give the run more memory");
+    return results;
+}
