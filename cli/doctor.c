@@ -24,20 +24,20 @@ struct check {
     bool (*run)(struct text *detail, struct error *lack);
 };
 
-static bool check_keeper(struct text *detail, struct error *lack)
+static bool check_holder(struct text *detail, struct error *lack)
 {
-    struct keeper keeper;
-    if (!keeper_find(&keeper, lack))
+    struct holder holder;
+    if (!holder_find(&holder, lack))
         return false;
-    text_print(detail, "%s", keeper.libraries);
+    text_print(detail, "%s", holder.libraries);
     return true;
 }
 
 static bool check_namespaces(struct text *detail, struct error *lack)
 {
-    struct keeper keeper;
+    struct holder holder;
     text_print(detail, "an ordinary user's nodes get their own names, interfaces and mounts");
-    return keeper_find(&keeper, lack) && keeper_try(&keeper, lack);
+    return holder_find(&holder, lack) && holder_try(&holder, lack);
 }
 
 static bool check_qemu(struct text *detail, struct error *lack)
@@ -128,7 +128,7 @@ static bool check_devices(struct text *detail, struct error *lack)
 }
 
 static const struct check checks[] = {
-    {"drop-ins", &soft_datapath, .run = check_keeper},
+    {"drop-ins", &soft_datapath, .run = check_holder},
     {"namespaces", &soft_datapath, .run = check_namespaces},
     {"qemu", &rxe_datapath, .run = check_qemu},
     {"guest-agent", &rxe_datapath, .run = check_agent},

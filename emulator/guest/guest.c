@@ -18,7 +18,7 @@
 #include "emulator/host/files.h"
 #include "emulator/host/process.h"
 
-static_assert((int)VM_MAX_INTERFACES == (int)AGENT_MAX_INTERFACES, "the agent must hold every interface");
+static_assert((int)GUEST_MAX_INTERFACES == (int)AGENT_MAX_INTERFACES, "the agent must hold every interface");
 
 /* Many emulated guests may boot at once on few cores. */
 enum {
@@ -32,159 +32,159 @@ struct outgoing {
     char bytes[];
 };
 
-static void kill_guest(struct vm *vm, const char *fault)
+static void kill_guest(struct guest *guest, const char *fault)
 {
-    if (vm->fault == NULL)
-        vm->fault = fault;
-    if (vm->pid > 0)
-        kill(vm->pid, SIGKILL);
+    if (guest->fault == NULL)
+        guest->fault = fault;
+    if (guest->pid > 0)
+        kill(guest->pid, SIGKILL);
 }
 
-/* A write fails only when QEMU is gone, which the console reports. */
+/* A write fails only when the guest's process is gone, which the console reports. */
 static void written(uv_write_t *request, int status)
 {
     (void)status;
     free(request);
 }
 
-static void send_parts(struct vm *vm, enum qemu_socket socket, const void *head, size_t head_bytes,
+static void send_parts(struct guest *guest, enum guest_socket socket, const void *head, size_t head_bytes,
                        const void *body, size_t body_bytes)
 {
-    if (vm->pid <= 0)
+    if (guest->pid <= 0)
         return;
     struct outgoing *outgoing = malloc(sizeof *outgoing + head_bytes + body_bytes);
     if (outgoing == NULL) {
-        kill_guest(vm, OUT_OF_MEMORY);
+        kill_guest(guest, OUT_OF_MEMORY);
         return;
     }
     memcpy(outgoing->bytes, head, head_bytes);
     if (body_bytes > 0)
         memcpy(outgoing->bytes + head_bytes, body, body_bytes);
     const uv_buf_t buffer = {.base = outgoing->bytes, .len = head_bytes + body_bytes};
-    if (uv_write(&outgoing->request, (uv_stream_t *)&vm->sockets[socket], &buffer, 1, written) != 0)
+    if (uv_write(&outgoing->request, (uv_stream_t *)&guest->sockets[socket], &buffer, 1, written) != 0)
         free(outgoing);
 }
 
-void vm_send(struct vm *vm, struct message message, const void *payload)
+void guest_send(struct guest *guest, struct message message, const void *payload)
 {
-    send_parts(vm, QEMU_AGENT, &message, sizeof message, payload, message.payload_bytes);
+    send_parts(guest, GUEST_AGENT, &message, sizeof message, payload, message.payload_bytes);
 }
 
-static void tell_monitor(struct vm *vm, const char *command)
+void guest_tell_monitor(struct guest *guest, const char *command)
 {
-    send_parts(vm, QEMU_MONITOR, command, strlen(command), NULL, 0);
+    send_parts(guest, GUEST_MONITOR, command, strlen(command), NULL, 0);
 }
 
 static void handle_closed(uv_handle_t *handle)
 {
-    struct vm *vm = handle->data;
-    if (--vm->open_handles == 0)
-        free(vm);
+    struct guest *guest = handle->data;
+    if (--guest->open_handles == 0)
+        free(guest);
 }
 
-static void release(struct vm *vm)
+static void release(struct guest *guest)
 {
-    for (uint32_t i = 0; i < QEMU_SOCKETS; i++)
-        uv_close((uv_handle_t *)&vm->sockets[i], handle_closed);
-    uv_close((uv_handle_t *)&vm->boot_limit, handle_closed);
+    for (uint32_t i = 0; i < GUEST_SOCKETS; i++)
+        uv_close((uv_handle_t *)&guest->sockets[i], handle_closed);
+    uv_close((uv_handle_t *)&guest->boot_limit, handle_closed);
 }
 
-static void describe_failure(const struct vm *vm, int wait_status, struct error *failure)
+static void describe_failure(const struct guest *guest, int wait_status, struct error *failure)
 {
     char cause[64] = "";
     char tail[CONSOLE_TAIL_BYTES];
-    if (vm->fault == NULL && WIFSIGNALED(wait_status))
-        snprintf(cause, sizeof cause, " (%s got signal %d)", vm->launcher->process, WTERMSIG(wait_status));
-    const char *fate = vm->ready ? "died" : "did not boot";
-    console_tail(vm->console, vm->console_bytes, tail);
-    error_format(failure, vm->ready ? ERROR_FAILED : ERROR_MACHINE, "the guest of %s %s%s; %s%s",
-                 vm->host_name, vm->fault != NULL ? vm->fault : fate, cause,
+    if (guest->fault == NULL && WIFSIGNALED(wait_status))
+        snprintf(cause, sizeof cause, " (%s got signal %d)", guest->launcher->process, WTERMSIG(wait_status));
+    const char *fate = guest->ready ? "died" : "did not boot";
+    console_tail(guest->console, guest->console_bytes, tail);
+    error_format(failure, guest->ready ? ERROR_FAILED : ERROR_MACHINE, "the guest of %s %s%s; %s%s",
+                 guest->host_name, guest->fault != NULL ? guest->fault : fate, cause,
                  tail[0] != '\0' ? "its console ends:" : "its console is empty", tail);
 }
 
-static void finish(struct vm *vm)
+static void finish(struct guest *guest)
 {
-    kill_guest(vm, NULL);
-    int wait_status = host_wait(vm->pid);
-    vm->pid = 0;
+    kill_guest(guest, NULL);
+    int wait_status = host_wait(guest->pid);
+    guest->pid = 0;
     struct error failure;
-    describe_failure(vm, wait_status, &failure);
-    const struct error *outcome = vm->stopped ? NULL : &failure;
-    release(vm);
-    vm_programs_abandon(vm);
-    vm->on_exit(vm->context, outcome);
+    describe_failure(guest, wait_status, &failure);
+    const struct error *outcome = guest->stopped ? NULL : &failure;
+    release(guest);
+    guest_programs_abandon(guest);
+    guest->on_exit(guest->context, outcome);
 }
 
 static void offer_console(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     (void)suggested;
-    struct vm *vm = handle->data;
-    if (vm->console_bytes == sizeof vm->console) {
-        vm->console_bytes /= 2;
-        memcpy(vm->console, vm->console + vm->console_bytes, vm->console_bytes);
+    struct guest *guest = handle->data;
+    if (guest->console_bytes == sizeof guest->console) {
+        guest->console_bytes /= 2;
+        memcpy(guest->console, guest->console + guest->console_bytes, guest->console_bytes);
     }
-    *buffer =
-        (uv_buf_t){.base = vm->console + vm->console_bytes, .len = sizeof vm->console - vm->console_bytes};
+    *buffer = (uv_buf_t){.base = guest->console + guest->console_bytes,
+                         .len = sizeof guest->console - guest->console_bytes};
 }
 
 static void read_console(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer)
 {
     (void)buffer;
-    struct vm *vm = stream->data;
+    struct guest *guest = stream->data;
     if (got < 0)
-        finish(vm);
+        finish(guest);
     else
-        vm->console_bytes += (size_t)got;
+        guest->console_bytes += (size_t)got;
 }
 
 static void offer_inbox(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     (void)suggested;
-    struct vm *vm = handle->data;
-    *buffer =
-        (uv_buf_t){.base = (char *)vm->inbox + vm->inbox_bytes, .len = sizeof vm->inbox - vm->inbox_bytes};
+    struct guest *guest = handle->data;
+    *buffer = (uv_buf_t){.base = (char *)guest->inbox + guest->inbox_bytes,
+                         .len = sizeof guest->inbox - guest->inbox_bytes};
 }
 
-static void dispatch(struct vm *vm, const struct message *message, const uint8_t *payload)
+static void dispatch(struct guest *guest, const struct message *message, const uint8_t *payload)
 {
     if (message->kind != MESSAGE_READY) {
-        vm_programs_receive(vm, message, payload);
-    } else if (!vm->stopped) {
-        vm->ready = true;
-        uv_timer_stop(&vm->boot_limit);
-        vm->on_ready(vm->context);
+        guest_programs_receive(guest, message, payload);
+    } else if (!guest->stopped) {
+        guest->ready = true;
+        uv_timer_stop(&guest->boot_limit);
+        guest->on_ready(guest->context);
     }
 }
 
 static void read_agent(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer)
 {
     (void)buffer;
-    struct vm *vm = stream->data;
+    struct guest *guest = stream->data;
     if (got < 0) {
         uv_read_stop(stream);
         if (got == UV_ENOBUFS)
-            kill_guest(vm, "sent a message that is too long");
+            kill_guest(guest, "sent a message that is too long");
         return;
     }
-    vm->inbox_bytes += (size_t)got;
+    guest->inbox_bytes += (size_t)got;
     size_t used = 0;
     struct message message;
-    while (vm->inbox_bytes - used >= sizeof message) {
-        memcpy(&message, vm->inbox + used, sizeof message);
-        if (vm->inbox_bytes - used - sizeof message < message.payload_bytes)
+    while (guest->inbox_bytes - used >= sizeof message) {
+        memcpy(&message, guest->inbox + used, sizeof message);
+        if (guest->inbox_bytes - used - sizeof message < message.payload_bytes)
             break;
-        dispatch(vm, &message, vm->inbox + used + sizeof message);
+        dispatch(guest, &message, guest->inbox + used + sizeof message);
         used += sizeof message + message.payload_bytes;
     }
-    vm->inbox_bytes -= used;
-    memmove(vm->inbox, vm->inbox + used, vm->inbox_bytes);
+    guest->inbox_bytes -= used;
+    memmove(guest->inbox, guest->inbox + used, guest->inbox_bytes);
 }
 
 static void offer_monitor(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     (void)suggested;
-    struct vm *vm = handle->data;
-    *buffer = (uv_buf_t){.base = vm->monitor_reply, .len = sizeof vm->monitor_reply};
+    struct guest *guest = handle->data;
+    *buffer = (uv_buf_t){.base = guest->monitor_reply, .len = sizeof guest->monitor_reply};
 }
 
 /* The replies say only that a command was taken. */
@@ -207,11 +207,11 @@ static bool copy_name(char *name, size_t size, const char *source, struct error 
                      source, size - 1);
 }
 
-static bool describe_setup(const struct vm_config *config, struct agent_setup *setup, struct error *error)
+static bool describe_setup(const struct guest_config *config, struct agent_setup *setup, struct error *error)
 {
-    if (config->interface_count > VM_MAX_INTERFACES)
+    if (config->interface_count > GUEST_MAX_INTERFACES)
         return error_set(error, ERROR_INPUT, "%s has %u interfaces, and a guest holds at most %d",
-                         config->host_name, config->interface_count, VM_MAX_INTERFACES);
+                         config->host_name, config->interface_count, GUEST_MAX_INTERFACES);
     *setup = (struct agent_setup){.user = geteuid(), .group = getegid()};
     if (!host_own_folder(setup->own_folder, error))
         return false;
@@ -219,7 +219,7 @@ static bool describe_setup(const struct vm_config *config, struct agent_setup *s
     setup->group_count = group_count > 0 ? (uint32_t)group_count : 0;
     setup->interface_count = config->interface_count;
     for (uint32_t i = 0; i < config->interface_count; i++) {
-        const struct vm_interface *from = &config->interfaces[i];
+        const struct guest_interface *from = &config->interfaces[i];
         struct agent_interface *to = &setup->interfaces[i];
         *to = (struct agent_interface){
             .mtu = from->mtu,
@@ -237,7 +237,7 @@ static bool describe_setup(const struct vm_config *config, struct agent_setup *s
     return copy_name(setup->host_name, HOST_NAME_MAX + 1, config->host_name, error);
 }
 
-static void send_hosts(struct vm *vm, enum message_kind kind, const struct agent_setup *setup,
+static void send_hosts(struct guest *guest, enum message_kind kind, const struct agent_setup *setup,
                        const char *hosts)
 {
     struct text payload = {0};
@@ -245,102 +245,79 @@ static void send_hosts(struct vm *vm, enum message_kind kind, const struct agent
         text_append(&payload, setup, sizeof *setup);
     text_print(&payload, "127.0.0.1 localhost\n::1 localhost\n%s", hosts);
     if (payload.failed)
-        kill_guest(vm, OUT_OF_MEMORY);
+        kill_guest(guest, OUT_OF_MEMORY);
     else
-        vm_send(vm, (struct message){.kind = kind, .payload_bytes = payload.length}, payload.bytes);
+        guest_send(guest, (struct message){.kind = kind, .payload_bytes = payload.length}, payload.bytes);
     text_free(&payload);
 }
 
-static bool launch(struct vm *vm, const void *source, const struct vm_config *config, struct error *error)
+static bool launch(struct guest *guest, const void *source, const struct guest_config *config,
+                   struct error *error)
 {
-    int far_ends[QEMU_SOCKETS];
+    int far_ends[GUEST_SOCKETS];
     uint32_t made = 0;
-    for (int ends[2]; made < QEMU_SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;) {
-        uv_pipe_open(&vm->sockets[made], ends[0]);
+    for (int ends[2];
+         made < GUEST_SOCKETS && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;) {
+        uv_pipe_open(&guest->sockets[made], ends[0]);
         far_ends[made++] = ends[1];
     }
-    if (made == QEMU_SOCKETS)
-        vm->pid = vm->launcher->spawn(source, config, far_ends, error);
+    if (made == GUEST_SOCKETS)
+        guest->pid = guest->launcher->spawn(source, config, far_ends, error);
     else
         error_format(error, ERROR_MACHINE, "cannot open a socket to a guest: %s", strerror(errno));
     while (made > 0)
         close(far_ends[--made]);
-    return vm->pid > 0;
+    return guest->pid > 0;
 }
 
-struct vm *vm_launch(uv_loop_t *loop, const struct vm_launcher *launcher, const void *source,
-                     const struct vm_config *config, struct error *error)
+struct guest *guest_launch(uv_loop_t *loop, const struct guest_launcher *launcher, const void *source,
+                           const struct guest_config *config, struct error *error)
 {
     struct agent_setup setup;
     if (!describe_setup(config, &setup, error))
         return NULL;
-    struct vm *vm = calloc(1, sizeof *vm);
-    if (vm == NULL) {
+    struct guest *guest = calloc(1, sizeof *guest);
+    if (guest == NULL) {
         (void)error_out_of_memory(error);
         return NULL;
     }
-    memcpy(vm->host_name, setup.host_name, sizeof vm->host_name);
-    vm->launcher = launcher;
-    vm->on_ready = config->on_ready;
-    vm->on_exit = config->on_exit;
-    vm->context = config->context;
-    for (uint32_t i = 0; i < QEMU_SOCKETS; i++) {
-        uv_pipe_init(loop, &vm->sockets[i], 0);
-        vm->sockets[i].data = vm;
+    memcpy(guest->host_name, setup.host_name, sizeof guest->host_name);
+    guest->launcher = launcher;
+    guest->on_ready = config->on_ready;
+    guest->on_exit = config->on_exit;
+    guest->context = config->context;
+    for (uint32_t i = 0; i < GUEST_SOCKETS; i++) {
+        uv_pipe_init(loop, &guest->sockets[i], 0);
+        guest->sockets[i].data = guest;
     }
-    uv_timer_init(loop, &vm->boot_limit);
-    vm->boot_limit.data = vm;
-    vm->open_handles = QEMU_SOCKETS + 1;
-    if (!launch(vm, source, config, error)) {
-        release(vm);
+    uv_timer_init(loop, &guest->boot_limit);
+    guest->boot_limit.data = guest;
+    guest->open_handles = GUEST_SOCKETS + 1;
+    if (!launch(guest, source, config, error)) {
+        release(guest);
         return NULL;
     }
-    uv_read_start((uv_stream_t *)&vm->sockets[QEMU_CONSOLE], offer_console, read_console);
-    uv_read_start((uv_stream_t *)&vm->sockets[QEMU_AGENT], offer_inbox, read_agent);
-    uv_read_start((uv_stream_t *)&vm->sockets[QEMU_MONITOR], offer_monitor, read_monitor);
+    uv_read_start((uv_stream_t *)&guest->sockets[GUEST_CONSOLE], offer_console, read_console);
+    uv_read_start((uv_stream_t *)&guest->sockets[GUEST_AGENT], offer_inbox, read_agent);
+    uv_read_start((uv_stream_t *)&guest->sockets[GUEST_MONITOR], offer_monitor, read_monitor);
     uv_update_time(loop);
-    uv_timer_start(&vm->boot_limit, boot_too_slow, BOOT_LIMIT_MS, 0);
-    send_hosts(vm, MESSAGE_SETUP, &setup, config->hosts);
-    return vm;
+    uv_timer_start(&guest->boot_limit, boot_too_slow, BOOT_LIMIT_MS, 0);
+    send_hosts(guest, MESSAGE_SETUP, &setup, config->hosts);
+    return guest;
 }
 
-static pid_t spawn_qemu(const void *image, const struct vm_config *config, const int sockets[QEMU_SOCKETS],
-                        struct error *error)
+void guest_set_carrier(struct guest *guest, uint32_t interface, bool up)
 {
-    return qemu_spawn(image, config, sockets, error);
+    guest->launcher->set_carrier(guest, interface, up);
 }
 
-static void set_qemu_carrier(struct vm *vm, uint32_t interface, bool up)
+void guest_set_hosts(struct guest *guest, const char *hosts)
 {
-    char command[128];
-    snprintf(command, sizeof command,
-             "{\"execute\": \"set_link\", \"arguments\": {\"name\": \"" QEMU_NIC_ID "\", \"up\": %s}}\n",
-             interface, up ? "true" : "false");
-    tell_monitor(vm, command);
+    send_hosts(guest, MESSAGE_HOSTS, NULL, hosts);
 }
 
-struct vm *vm_start(uv_loop_t *loop, const struct vm_image *image, const struct vm_config *config,
-                    struct error *error)
+void guest_stop(struct guest *guest)
 {
-    static const struct vm_launcher qemu = {spawn_qemu, set_qemu_carrier, "QEMU"};
-    struct vm *vm = vm_launch(loop, &qemu, image, config, error);
-    if (vm != NULL)
-        tell_monitor(vm, "{\"execute\": \"qmp_capabilities\"}\n");
-    return vm;
-}
-
-void vm_set_carrier(struct vm *vm, uint32_t interface, bool up)
-{
-    vm->launcher->set_carrier(vm, interface, up);
-}
-
-void vm_set_hosts(struct vm *vm, const char *hosts)
-{
-    send_hosts(vm, MESSAGE_HOSTS, NULL, hosts);
-}
-
-void vm_stop(struct vm *vm)
-{
-    vm->stopped = true;
-    kill_guest(vm, NULL);
+    guest->stopped = true;
+    kill_guest(guest, NULL);
 }

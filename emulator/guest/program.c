@@ -12,11 +12,11 @@
 #include "emulator/guest/launcher.h"
 #include "fabric-model/base/text.h"
 
-struct vm_program {
-    struct vm *vm;
-    struct vm_program *next;
+struct guest_program {
+    struct guest *guest;
+    struct guest_program *next;
     uint32_t id;
-    struct vm_command callbacks;
+    struct guest_command callbacks;
     uint64_t input_untaken_bytes;
     uint32_t output_unreported_bytes;
     bool input_held;
@@ -24,9 +24,9 @@ struct vm_program {
     bool killed;
 };
 
-static void send_value(const struct vm_program *program, enum message_kind kind, uint32_t value)
+static void send_value(const struct guest_program *program, enum message_kind kind, uint32_t value)
 {
-    vm_send(program->vm, (struct message){.kind = kind, .program = program->id, .value = value}, NULL);
+    guest_send(program->guest, (struct message){.kind = kind, .program = program->id, .value = value}, NULL);
 }
 
 /* Returns how many there were. */
@@ -38,7 +38,7 @@ static uint32_t append_strings(struct text *payload, const char *const *strings)
     return count;
 }
 
-static bool send_command(const struct vm_program *program, const struct vm_command *command,
+static bool send_command(const struct guest_program *program, const struct guest_command *command,
                          struct error *error)
 {
     /* A link on the way would be followed among the guest's mounts, not the host's. */
@@ -53,51 +53,51 @@ static bool send_command(const struct vm_program *program, const struct vm_comma
     run.payload_bytes = payload.length;
     bool ok = !payload.failed || error_out_of_memory(error);
     if (ok)
-        vm_send(program->vm, run, payload.bytes);
+        guest_send(program->guest, run, payload.bytes);
     text_free(&payload);
     return ok;
 }
 
-struct vm_program *vm_run(struct vm *vm, const struct vm_command *command, struct error *error)
+struct guest_program *guest_run(struct guest *guest, const struct guest_command *command, struct error *error)
 {
-    if (vm->pid <= 0) {
-        error_format(error, ERROR_FAILED, "the guest of %s has ended", vm->host_name);
+    if (guest->pid <= 0) {
+        error_format(error, ERROR_FAILED, "the guest of %s has ended", guest->host_name);
         return NULL;
     }
-    struct vm_program *program = malloc(sizeof *program);
+    struct guest_program *program = malloc(sizeof *program);
     if (program == NULL) {
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *program = (struct vm_program){
-        .vm = vm, .next = vm->programs, .id = ++vm->last_program_id, .callbacks = *command};
+    *program = (struct guest_program){
+        .guest = guest, .next = guest->programs, .id = ++guest->last_program_id, .callbacks = *command};
     if (!send_command(program, command, error)) {
         free(program);
         return NULL;
     }
-    vm->programs = program;
+    guest->programs = program;
     return program;
 }
 
-bool vm_program_write(struct vm_program *program, const void *bytes, size_t length)
+bool guest_program_write(struct guest_program *program, const void *bytes, size_t length)
 {
     for (size_t sent = 0; sent < length; sent += AGENT_CHUNK_BYTES) {
         uint32_t chunk = length - sent < AGENT_CHUNK_BYTES ? (uint32_t)(length - sent) : AGENT_CHUNK_BYTES;
-        vm_send(program->vm, (struct message){MESSAGE_INPUT, program->id, 0, chunk},
-                (const char *)bytes + sent);
+        guest_send(program->guest, (struct message){MESSAGE_INPUT, program->id, 0, chunk},
+                   (const char *)bytes + sent);
     }
     program->input_untaken_bytes += length;
     program->input_held = program->input_untaken_bytes >= AGENT_WINDOW_BYTES;
     return !program->input_held;
 }
 
-void vm_program_close_input(struct vm_program *program)
+void guest_program_close_input(struct guest_program *program)
 {
     send_value(program, MESSAGE_CLOSE_INPUT, 0);
 }
 
 /* Half a window at a time keeps the output flowing with few messages. */
-static void report_output_taken(struct vm_program *program)
+static void report_output_taken(struct guest_program *program)
 {
     if (program->paused || program->output_unreported_bytes < AGENT_WINDOW_BYTES / 2)
         return;
@@ -105,22 +105,22 @@ static void report_output_taken(struct vm_program *program)
     program->output_unreported_bytes = 0;
 }
 
-void vm_program_pause_output(struct vm_program *program, bool paused)
+void guest_program_pause_output(struct guest_program *program, bool paused)
 {
     program->paused = paused && !program->killed;
     report_output_taken(program);
 }
 
-void vm_program_signal(struct vm_program *program, int32_t signal)
+void guest_program_signal(struct guest_program *program, int32_t signal)
 {
     send_value(program, MESSAGE_SIGNAL, (uint32_t)signal);
     if (signal == SIGKILL) {
         program->killed = true;
-        vm_program_pause_output(program, false);
+        guest_program_pause_output(program, false);
     }
 }
 
-static void note_input_taken(struct vm_program *program, uint32_t bytes)
+static void note_input_taken(struct guest_program *program, uint32_t bytes)
 {
     program->input_untaken_bytes -= bytes;
     if (!program->input_held || program->input_untaken_bytes >= AGENT_WINDOW_BYTES)
@@ -131,9 +131,9 @@ static void note_input_taken(struct vm_program *program, uint32_t bytes)
 }
 
 /* `link` is the pointer to the program in its guest's list. */
-static void end_program(struct vm_program **link, struct vm_exit exit)
+static void end_program(struct guest_program **link, struct guest_exit exit)
 {
-    struct vm_program *program = *link;
+    struct guest_program *program = *link;
     *link = program->next;
     if (exit.signal != 0)
         exit.code = SIGNALLED_EXIT_BASE + exit.signal;
@@ -141,30 +141,30 @@ static void end_program(struct vm_program **link, struct vm_exit exit)
     free(program);
 }
 
-void vm_programs_receive(struct vm *vm, const struct message *message, const uint8_t *payload)
+void guest_programs_receive(struct guest *guest, const struct message *message, const uint8_t *payload)
 {
-    struct vm_program **link = &vm->programs;
+    struct guest_program **link = &guest->programs;
     while (*link != NULL && (*link)->id != message->program)
         link = &(*link)->next;
-    struct vm_program *program = *link;
+    struct guest_program *program = *link;
     if (program == NULL)
         return;
     if (message->kind == MESSAGE_TAKEN) {
         note_input_taken(program, message->value);
     } else if (message->kind == MESSAGE_EXIT) {
         int status = (int)message->value;
-        end_program(link, (struct vm_exit){.code = WEXITSTATUS(status),
-                                           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0});
+        end_program(link, (struct guest_exit){.code = WEXITSTATUS(status),
+                                              .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0});
     } else {
-        enum vm_stream stream = message->kind == MESSAGE_STDOUT ? VM_STDOUT : VM_STDERR;
+        enum guest_stream stream = message->kind == MESSAGE_STDOUT ? GUEST_STDOUT : GUEST_STDERR;
         program->callbacks.on_output(program->callbacks.context, stream, payload, message->payload_bytes);
         program->output_unreported_bytes += message->payload_bytes;
         report_output_taken(program);
     }
 }
 
-void vm_programs_abandon(struct vm *vm)
+void guest_programs_abandon(struct guest *guest)
 {
-    while (vm->programs != NULL)
-        end_program(&vm->programs, (struct vm_exit){.signal = SIGKILL, .lost = true});
+    while (guest->programs != NULL)
+        end_program(&guest->programs, (struct guest_exit){.signal = SIGKILL, .lost = true});
 }

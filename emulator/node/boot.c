@@ -10,24 +10,24 @@
 #include "emulator/node/management.h"
 
 enum {
-    MAX_RAILS = VM_MAX_INTERFACES - 1,
-    ROCE_HEADER_ROOM_BYTES = VM_RAIL_MTU - 4096,
+    MAX_RAILS = GUEST_MAX_INTERFACES - 1,
+    ROCE_HEADER_ROOM_BYTES = GUEST_RAIL_MTU - 4096,
     NAME_BYTES = 16,
 };
 
 struct interfaces {
-    struct vm_interface items[VM_MAX_INTERFACES];
+    struct guest_interface items[GUEST_MAX_INTERFACES];
     char names[MAX_RAILS][NAME_BYTES];
     char rdma_devices[MAX_RAILS][NAME_BYTES];
     uint32_t count;
 };
 
-static bool add_rail(struct interfaces *list, const struct testbed *testbed, struct plugs *plugs,
+static bool add_rail(struct interfaces *list, const struct testbed *testbed, struct vswitch *vswitch,
                      const struct interface *interface, struct error *error)
 {
     if (list->count == MAX_RAILS)
         return error_set(error, ERROR_INPUT, "it has more than the %d NICs that a guest holds", MAX_RAILS);
-    int socket = plugs_connect_rail(plugs, interface, error);
+    int socket = vswitch_connect_rail(vswitch, interface, error);
     if (socket < 0)
         return false;
     const struct subnet *subnet = networks_subnet_of(testbed->networks, interface);
@@ -36,23 +36,23 @@ static bool add_rail(struct interfaces *list, const struct testbed *testbed, str
     (void)snprintf(list->names[rail], NAME_BYTES, "rail%" PRIu32, rail);
     (void)snprintf(list->rdma_devices[rail], NAME_BYTES, "mlx5_%" PRIu32, rail);
     list->items[rail] =
-        (struct vm_interface){.name = list->names[rail],
-                              .rdma_device = list->rdma_devices[rail],
-                              .mtu = testbed->fabric->settings.mtu_bytes + ROCE_HEADER_ROOM_BYTES,
-                              .address = interface->address,
-                              .prefix_length = subnet->prefix.length,
-                              .gateway = subnet->gateway,
-                              .route_address = network.address,
-                              .route_prefix_length = network.length,
-                              .socket = socket};
+        (struct guest_interface){.name = list->names[rail],
+                                 .rdma_device = list->rdma_devices[rail],
+                                 .mtu = testbed->fabric->settings.mtu_bytes + ROCE_HEADER_ROOM_BYTES,
+                                 .address = interface->address,
+                                 .prefix_length = subnet->prefix.length,
+                                 .gateway = subnet->gateway,
+                                 .route_address = network.address,
+                                 .route_prefix_length = network.length,
+                                 .socket = socket};
     memcpy(list->items[rail].mac, interface->mac, MAC_BYTES);
     return true;
 }
 
 /* A machine's is its VPC interface, which has the default route. */
-static struct vm_interface describe_management(const struct testbed *testbed, uint32_t node)
+static struct guest_interface describe_management(const struct testbed *testbed, uint32_t node)
 {
-    struct vm_interface management = {.name = "mgmt0", .mtu = MANAGEMENT_MTU};
+    struct guest_interface management = {.name = "mgmt0", .mtu = MANAGEMENT_MTU};
     const struct machine *machine = machines_on_node(testbed->machines, node);
     if (machine) {
         management.address = machine->vpc_interface.address;
@@ -67,14 +67,14 @@ static struct vm_interface describe_management(const struct testbed *testbed, ui
     return management;
 }
 
-static bool add_interfaces(struct interfaces *list, const struct testbed *testbed, struct plugs *plugs,
+static bool add_interfaces(struct interfaces *list, const struct testbed *testbed, struct vswitch *vswitch,
                            uint32_t node, struct error *error)
 {
     for (const struct interface *next; (next = networks_attachment(testbed->networks, node, list->count));)
-        if (!add_rail(list, testbed, plugs, next, error))
+        if (!add_rail(list, testbed, vswitch, next, error))
             return false;
-    struct vm_interface management = describe_management(testbed, node);
-    management.socket = plugs_connect_management(plugs, node, error);
+    struct guest_interface management = describe_management(testbed, node);
+    management.socket = vswitch_connect_management(vswitch, node, error);
     if (management.socket < 0)
         return false;
     list->items[list->count++] = management;
@@ -89,30 +89,30 @@ void boot_write_hosts(const struct testbed *testbed, uint32_t node, struct text 
         management_write_hosts(testbed->networks, node, hosts);
 }
 
-struct vm *boot_node(struct guests *guests, uint32_t node, const struct vm_config *callbacks,
-                     struct error *error)
+struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest_config *callbacks,
+                        struct error *error)
 {
     const struct testbed *testbed = guests->testbed;
-    struct plugs *plugs = guests->plugs;
+    struct vswitch *vswitch = guests->vswitch;
     struct interfaces interfaces = {0};
     struct text hosts = {0};
-    struct vm *vm = NULL;
+    struct guest *guest = NULL;
     const struct machine *machine = machines_on_node(testbed->machines, node);
     boot_write_hosts(testbed, node, &hosts);
     if (hosts.failed) {
         (void)error_out_of_memory(error);
-    } else if (add_interfaces(&interfaces, testbed, plugs, node, error)) {
-        struct vm_config config = *callbacks;
+    } else if (add_interfaces(&interfaces, testbed, vswitch, node, error)) {
+        struct guest_config config = *callbacks;
         config.host_name = machine ? machine_host_name(machine) : testbed->fabric->nodes[node].name;
         config.hosts = text_string(&hosts);
         config.interfaces = interfaces.items;
         config.interface_count = interfaces.count;
-        vm = guests->start(guests, node, &config, error);
+        guest = guests->start(guests, node, &config, error);
     }
     for (uint32_t i = 0; i < interfaces.count; i++)
         close(interfaces.items[i].socket);
     text_free(&hosts);
-    if (!vm)
-        plugs_disconnect(plugs, node);
-    return vm;
+    if (!guest)
+        vswitch_disconnect(vswitch, node);
+    return guest;
 }

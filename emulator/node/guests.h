@@ -1,5 +1,5 @@
 /*
- * What the data paths share: a guest for each node that runs programs, plugged into the testbed's switch. A
+ * What the data paths share: a guest for each node that runs programs, connected to the virtual switch. A
  * data path's state starts with a struct guests, and most of its operations are the ones here.
  */
 #ifndef EMULATOR_NODE_GUESTS_H
@@ -10,15 +10,15 @@
 
 struct guests;
 
-/* As vm_start(). */
-typedef struct vm *guest_starter(struct guests *guests, uint32_t node, const struct vm_config *config,
-                                 struct error *error);
+/* As guest_launch(). */
+typedef struct guest *guest_starter(struct guests *guests, uint32_t node, const struct guest_config *config,
+                                    struct error *error);
 
 struct guests {
     struct testbed *testbed;
     guest_starter *start;
-    struct plugs *plugs;
-    LIST_HEAD(, guest) all;
+    struct vswitch *vswitch;
+    LIST_HEAD(, guest_entry) all;
     uint32_t count;
     bool names_are_stale;
     struct pacer_watcher watcher;
@@ -26,7 +26,7 @@ struct guests {
 
 bool guests_open(struct guests *guests, struct testbed *testbed, guest_starter *start, struct error *error);
 /* NULL while the node has no guest. */
-struct vm *guests_vm(const struct guests *guests, uint32_t node);
+struct guest *guests_find(const struct guests *guests, uint32_t node);
 
 /* As in struct datapath. */
 void guests_stop(void *state);

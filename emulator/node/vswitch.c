@@ -20,31 +20,31 @@ enum {
     NIC_QUEUE_BYTES = 32 * 1024,
     GUEST_SOCKET_BYTES = 16 * 1024, /* Linux doubles it */
     RECEIVER_BACKLOG_BYTES = 128 * 1024,
-    LONGEST_FRAME_BYTES = ETHERNET_HEADER_BYTES + VM_RAIL_MTU,
+    LONGEST_FRAME_BYTES = ETHERNET_HEADER_BYTES + GUEST_RAIL_MTU,
     LONGEST_MESSAGE_BYTES = ETHERNET_HEADER_BYTES + UINT16_MAX,
 };
 
-struct plug {
-    struct plugs *plugs;
+struct vport {
+    struct vswitch *vswitch;
     struct conduit *conduit;
     struct interface interface; /* of a rail or a VPC */
     uint32_t node;
-    LIST_ENTRY(plug) link;
+    LIST_ENTRY(vport) link;
 };
 
-LIST_HEAD(plug_list, plug);
+LIST_HEAD(vport_list, vport);
 
 /* The interfaces on one NIC share its queue, and the slowest of them pauses it. */
-struct nic_plugs {
-    struct plug_list connected;
+struct nic_vports {
+    struct vport_list connected;
     uint32_t queued_bytes;
     bool paused;
 };
 
-struct plugs {
+struct vswitch {
     struct testbed *testbed;
-    struct nic_plugs *nics;
-    struct plug_list management, vpc;
+    struct nic_vports *nics;
+    struct vport_list management, vpc;
 };
 
 /* A frame on its way through the fabric. It may outlast both of its interfaces. */
@@ -54,51 +54,51 @@ struct transit {
     uint8_t bytes[];
 };
 
-static struct plug *find_plug(const struct plug_list *list, const struct interface *interface)
+static struct vport *find_vport(const struct vport_list *list, const struct interface *interface)
 {
-    struct plug *plug = LIST_FIRST(list);
-    while (plug &&
-           (plug->interface.network != interface->network || plug->interface.address != interface->address ||
-            memcmp(plug->interface.mac, interface->mac, MAC_BYTES) != 0))
-        plug = LIST_NEXT(plug, link);
-    return plug;
+    struct vport *vport = LIST_FIRST(list);
+    while (vport && (vport->interface.network != interface->network ||
+                     vport->interface.address != interface->address ||
+                     memcmp(vport->interface.mac, interface->mac, MAC_BYTES) != 0))
+        vport = LIST_NEXT(vport, link);
+    return vport;
 }
 
-static bool is_behind(const struct plug *plug)
+static bool is_behind(const struct vport *vport)
 {
-    return conduit_backlog_bytes(plug->conduit) > RECEIVER_BACKLOG_BYTES;
+    return conduit_backlog_bytes(vport->conduit) > RECEIVER_BACKLOG_BYTES;
 }
 
 /* For frames that have no flow control: a full queue drops them, as on any Ethernet switch. */
-static void offer(struct plug *plug, const uint8_t *bytes, uint32_t length)
+static void offer(struct vport *vport, const uint8_t *bytes, uint32_t length)
 {
-    if (plug && !is_behind(plug))
-        conduit_send(plug->conduit, bytes, length, NULL, 0);
+    if (vport && !is_behind(vport))
+        conduit_send(vport->conduit, bytes, length, NULL, 0);
 }
 
-static void settle_pause(const struct plugs *plugs, uint32_t nic)
+static void settle_pause(const struct vswitch *vswitch, uint32_t nic)
 {
-    struct nic_plugs *shared = &plugs->nics[nic];
+    struct nic_vports *shared = &vswitch->nics[nic];
     bool behind = false;
-    for (const struct plug *plug = LIST_FIRST(&shared->connected); plug; plug = LIST_NEXT(plug, link))
-        behind |= is_behind(plug);
+    for (const struct vport *vport = LIST_FIRST(&shared->connected); vport; vport = LIST_NEXT(vport, link))
+        behind |= is_behind(vport);
     if (shared->paused == behind)
         return;
     shared->paused = behind;
-    simulation_pause_nic(plugs->testbed->simulation, nic, behind);
+    simulation_pause_nic(vswitch->testbed->simulation, nic, behind);
 }
 
-static void settle_hold(const struct nic_plugs *shared)
+static void settle_hold(const struct nic_vports *shared)
 {
-    for (struct plug *plug = LIST_FIRST(&shared->connected); plug; plug = LIST_NEXT(plug, link))
-        conduit_hold(plug->conduit, shared->queued_bytes >= NIC_QUEUE_BYTES);
+    for (struct vport *vport = LIST_FIRST(&shared->connected); vport; vport = LIST_NEXT(vport, link))
+        conduit_hold(vport->conduit, shared->queued_bytes >= NIC_QUEUE_BYTES);
 }
 
 static void on_departed(void *context, void *payload)
 {
-    const struct plugs *plugs = context;
+    const struct vswitch *vswitch = context;
     const struct transit *transit = payload;
-    struct nic_plugs *sender = &plugs->nics[transit->frame.from_nic];
+    struct nic_vports *sender = &vswitch->nics[transit->frame.from_nic];
     sender->queued_bytes -= transit->frame.bytes;
     settle_hold(sender);
 }
@@ -106,7 +106,7 @@ static void on_departed(void *context, void *payload)
 /* The last link is shown on arrival instead, once the frame is as its receiver gets it. */
 static void on_crossed(void *context, void *payload, uint32_t port)
 {
-    const struct testbed *testbed = ((const struct plugs *)context)->testbed;
+    const struct testbed *testbed = ((const struct vswitch *)context)->testbed;
     const struct transit *transit = payload;
     if (testbed->fabric->ports[port].peer != testbed->fabric->nics[transit->frame.to_nic].port)
         taps_show(testbed, port, transit->bytes, transit->frame.bytes);
@@ -114,30 +114,30 @@ static void on_crossed(void *context, void *payload, uint32_t port)
 
 static void end_transit(void *context, void *payload)
 {
-    pacer_release(&((struct plugs *)context)->testbed->pacer, PACER_REAL_TIME);
+    pacer_release(&((struct vswitch *)context)->testbed->pacer, PACER_REAL_TIME);
     free(payload);
 }
 
 static void on_arrived(void *context, void *payload, bool marked)
 {
-    const struct plugs *plugs = context;
-    const struct testbed *testbed = plugs->testbed;
+    const struct vswitch *vswitch = context;
+    const struct testbed *testbed = vswitch->testbed;
     struct transit *transit = payload;
     const struct frame *frame = &transit->frame;
     gateway_finish(&transit->sender, &transit->receiver, marked, transit->bytes);
     taps_show(testbed, testbed->fabric->nics[frame->to_nic].port, transit->bytes, frame->bytes);
-    struct plug *receiver = find_plug(&plugs->nics[frame->to_nic].connected, &transit->receiver);
+    struct vport *receiver = find_vport(&vswitch->nics[frame->to_nic].connected, &transit->receiver);
     if (receiver) {
         conduit_send(receiver->conduit, transit->bytes, frame->bytes, NULL, 0);
-        settle_pause(plugs, frame->to_nic);
+        settle_pause(vswitch, frame->to_nic);
     }
     end_transit(context, payload);
 }
 
-static void start_transit(const struct plug *sender, const struct interface *receiver,
+static void start_transit(const struct vport *sender, const struct interface *receiver,
                           const struct frame *frame, const uint8_t *bytes)
 {
-    struct testbed *testbed = sender->plugs->testbed;
+    struct testbed *testbed = sender->vswitch->testbed;
     struct transit *transit = malloc(sizeof *transit + frame->bytes);
     if (!transit) {
         testbed->simulation->timeline.out_of_memory = true;
@@ -150,88 +150,88 @@ static void start_transit(const struct plug *sender, const struct interface *rec
     pacer_catch_up(&testbed->pacer);
     if (!simulation_send_frame(testbed->simulation, &transit->frame)) {
         testbed->simulation->timeline.out_of_memory = true;
-        end_transit(sender->plugs, transit);
+        end_transit(sender->vswitch, transit);
         return;
     }
-    struct nic_plugs *shared = &sender->plugs->nics[frame->from_nic];
+    struct nic_vports *shared = &sender->vswitch->nics[frame->from_nic];
     shared->queued_bytes += frame->bytes;
     settle_hold(shared);
 }
 
 /* Answers ARP. Returns the receiver of a frame that goes further, or NULL. */
-static const struct interface *route(struct plug *plug, const struct networks *networks, const uint8_t *bytes,
-                                     uint32_t length, struct frame *frame)
+static const struct interface *route(struct vport *vport, const struct networks *networks,
+                                     const uint8_t *bytes, uint32_t length, struct frame *frame)
 {
     uint8_t reply[ARP_FRAME_BYTES];
-    if (gateway_answer_arp(networks, &plug->interface, bytes, length, reply)) {
-        offer(plug, reply, sizeof reply);
+    if (gateway_answer_arp(networks, &vport->interface, bytes, length, reply)) {
+        offer(vport, reply, sizeof reply);
         return NULL;
     }
-    return length <= LONGEST_FRAME_BYTES ? gateway_route(networks, &plug->interface, bytes, length, frame)
+    return length <= LONGEST_FRAME_BYTES ? gateway_route(networks, &vport->interface, bytes, length, frame)
                                          : NULL;
 }
 
 /* Between two interfaces of one NIC, a frame does not leave the adapter. */
 static void on_rail_frame(void *context, uint8_t *bytes, uint32_t length)
 {
-    struct plug *plug = context;
+    struct vport *vport = context;
     struct frame frame;
-    const struct interface *receiver = route(plug, plug->plugs->testbed->networks, bytes, length, &frame);
+    const struct interface *receiver = route(vport, vport->vswitch->testbed->networks, bytes, length, &frame);
     if (!receiver)
         return;
-    const struct testbed *testbed = plug->plugs->testbed;
+    const struct testbed *testbed = vport->vswitch->testbed;
     bool leaves = frame.to_nic != frame.from_nic;
     if (leaves && testbed->datapath->sends_frames) {
-        start_transit(plug, receiver, &frame, bytes);
+        start_transit(vport, receiver, &frame, bytes);
         return;
     }
     if (leaves)
         taps_show(testbed, testbed->fabric->nics[frame.from_nic].port, bytes, length);
-    gateway_finish(&plug->interface, receiver, false, bytes);
+    gateway_finish(&vport->interface, receiver, false, bytes);
     if (leaves)
         taps_show(testbed, testbed->fabric->nics[frame.to_nic].port, bytes, length);
-    offer(find_plug(&plug->plugs->nics[frame.to_nic].connected, receiver), bytes, length);
+    offer(find_vport(&vport->vswitch->nics[frame.to_nic].connected, receiver), bytes, length);
 }
 
 static void on_rail_sent(void *context)
 {
-    const struct plug *plug = context;
-    if (plug->plugs->nics[plug->interface.nic].paused)
-        pacer_catch_up(&plug->plugs->testbed->pacer);
-    settle_pause(plug->plugs, plug->interface.nic);
+    const struct vport *vport = context;
+    if (vport->vswitch->nics[vport->interface.nic].paused)
+        pacer_catch_up(&vport->vswitch->testbed->pacer);
+    settle_pause(vport->vswitch, vport->interface.nic);
 }
 
 static void disconnect(void *context)
 {
-    struct plug *plug = context;
-    conduit_close(plug->conduit);
-    LIST_REMOVE(plug, link);
-    free(plug);
+    struct vport *vport = context;
+    conduit_close(vport->conduit);
+    LIST_REMOVE(vport, link);
+    free(vport);
 }
 
 static void disconnect_rail(void *context)
 {
-    const struct plug plug = *(struct plug *)context;
+    const struct vport vport = *(struct vport *)context;
     disconnect(context);
-    settle_pause(plug.plugs, plug.interface.nic);
+    settle_pause(vport.vswitch, vport.interface.nic);
 }
 
 static void on_management_frame(void *context, uint8_t *bytes, uint32_t length)
 {
-    const struct plug *sender = context;
-    const struct plugs *plugs = sender->plugs;
-    for (struct plug *plug = LIST_FIRST(&plugs->management); plug; plug = LIST_NEXT(plug, link))
-        if (management_delivers(plugs->testbed->networks, sender->node, plug->node, bytes, length))
-            offer(plug, bytes, length);
+    const struct vport *sender = context;
+    const struct vswitch *vswitch = sender->vswitch;
+    for (struct vport *vport = LIST_FIRST(&vswitch->management); vport; vport = LIST_NEXT(vport, link))
+        if (management_delivers(vswitch->testbed->networks, sender->node, vport->node, bytes, length))
+            offer(vport, bytes, length);
 }
 
 static void on_vpc_frame(void *context, uint8_t *bytes, uint32_t length)
 {
-    struct plug *sender = context;
-    const struct testbed *testbed = sender->plugs->testbed;
+    struct vport *sender = context;
+    const struct testbed *testbed = sender->vswitch->testbed;
     struct frame frame;
     const struct interface *target = route(sender, machines_vpcs(testbed->machines), bytes, length, &frame);
-    struct plug *receiver = target ? find_plug(&sender->plugs->vpc, target) : NULL;
+    struct vport *receiver = target ? find_vport(&sender->vswitch->vpc, target) : NULL;
     if (!receiver ||
         !machines_admit(testbed->machines, sender->node, receiver->node, bytes + ETHERNET_HEADER_BYTES,
                         length - ETHERNET_HEADER_BYTES, uv_now(&testbed->loop)))
@@ -250,103 +250,104 @@ static const struct conduit_listener management_listener = {.received = on_manag
                                                             .ended = disconnect};
 static const struct conduit_listener vpc_listener = {.received = on_vpc_frame, .ended = disconnect};
 
-static int connect_plug(const struct plug *pattern, struct plug_list *list,
-                        const struct conduit_listener *listener, struct error *error)
+static int connect_vport(const struct vport *pattern, struct vport_list *list,
+                         const struct conduit_listener *listener, struct error *error)
 {
     int ends[2];
-    struct plug *plug = malloc(sizeof *plug);
-    if (!plug || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    struct vport *vport = malloc(sizeof *vport);
+    if (!vport || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         error_format(error, ERROR_MACHINE, "cannot make a socket for a guest: %s", strerror(errno));
-        free(plug);
+        free(vport);
         return -1;
     }
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){GUEST_SOCKET_BYTES}, sizeof(int));
-    *plug = *pattern;
-    plug->conduit =
-        conduit_open(&plug->plugs->testbed->loop, ends[0], LONGEST_MESSAGE_BYTES, listener, plug, error);
-    if (!plug->conduit) {
-        free(plug);
+    *vport = *pattern;
+    vport->conduit =
+        conduit_open(&vport->vswitch->testbed->loop, ends[0], LONGEST_MESSAGE_BYTES, listener, vport, error);
+    if (!vport->conduit) {
+        free(vport);
         close(ends[1]);
         return -1;
     }
-    LIST_INSERT_HEAD(list, plug, link);
+    LIST_INSERT_HEAD(list, vport, link);
     return ends[1];
 }
 
-int plugs_connect_rail(struct plugs *plugs, const struct interface *interface, struct error *error)
+int vswitch_connect_rail(struct vswitch *vswitch, const struct interface *interface, struct error *error)
 {
-    struct plug plug = {
-        .plugs = plugs, .interface = *interface, .node = plugs->testbed->fabric->nics[interface->nic].node};
-    return connect_plug(&plug, &plugs->nics[interface->nic].connected, &rail_listener, error);
+    struct vport vport = {.vswitch = vswitch,
+                          .interface = *interface,
+                          .node = vswitch->testbed->fabric->nics[interface->nic].node};
+    return connect_vport(&vport, &vswitch->nics[interface->nic].connected, &rail_listener, error);
 }
 
-int plugs_connect_management(struct plugs *plugs, uint32_t node, struct error *error)
+int vswitch_connect_management(struct vswitch *vswitch, uint32_t node, struct error *error)
 {
-    const struct machines *machines = plugs->testbed->machines;
-    struct plug plug = {.plugs = plugs, .node = node};
+    const struct machines *machines = vswitch->testbed->machines;
+    struct vport vport = {.vswitch = vswitch, .node = node};
     if (!machines_on_node(machines, node))
-        return connect_plug(&plug, &plugs->management, &management_listener, error);
-    plug.interface = *networks_attachment(machines_vpcs(machines), node, 0);
-    return connect_plug(&plug, &plugs->vpc, &vpc_listener, error);
+        return connect_vport(&vport, &vswitch->management, &management_listener, error);
+    vport.interface = *networks_attachment(machines_vpcs(machines), node, 0);
+    return connect_vport(&vport, &vswitch->vpc, &vpc_listener, error);
 }
 
-static void disconnect_node(struct plug_list *list, uint32_t node, void (*end)(void *plug))
+static void disconnect_node(struct vport_list *list, uint32_t node, void (*end)(void *vport))
 {
-    for (struct plug *plug = LIST_FIRST(list), *next; plug; plug = next) {
-        next = LIST_NEXT(plug, link);
-        if (plug->node == node)
-            end(plug);
+    for (struct vport *vport = LIST_FIRST(list), *next; vport; vport = next) {
+        next = LIST_NEXT(vport, link);
+        if (vport->node == node)
+            end(vport);
     }
 }
 
-void plugs_disconnect(struct plugs *plugs, uint32_t node)
+void vswitch_disconnect(struct vswitch *vswitch, uint32_t node)
 {
-    const struct node *owner = &plugs->testbed->fabric->nodes[node];
+    const struct node *owner = &vswitch->testbed->fabric->nodes[node];
     for (uint32_t rail = 0; rail < owner->nic_count; rail++)
-        disconnect_node(&plugs->nics[owner->first_nic + rail].connected, node, disconnect_rail);
-    disconnect_node(&plugs->management, node, disconnect);
-    disconnect_node(&plugs->vpc, node, disconnect);
+        disconnect_node(&vswitch->nics[owner->first_nic + rail].connected, node, disconnect_rail);
+    disconnect_node(&vswitch->management, node, disconnect);
+    disconnect_node(&vswitch->vpc, node, disconnect);
 }
 
-struct plugs *plugs_create(struct testbed *testbed, struct error *error)
+struct vswitch *vswitch_create(struct testbed *testbed, struct error *error)
 {
-    struct plugs *plugs = calloc(1, sizeof *plugs);
-    if (plugs) {
-        plugs->testbed = testbed;
-        plugs->nics = calloc(testbed->fabric->nic_count + 1, sizeof *plugs->nics);
+    struct vswitch *vswitch = calloc(1, sizeof *vswitch);
+    if (vswitch) {
+        vswitch->testbed = testbed;
+        vswitch->nics = calloc(testbed->fabric->nic_count + 1, sizeof *vswitch->nics);
     }
-    if (!plugs || !plugs->nics) {
-        plugs_destroy(plugs);
+    if (!vswitch || !vswitch->nics) {
+        vswitch_destroy(vswitch);
         (void)error_out_of_memory(error);
         return NULL;
     }
-    struct frame_listener listener = {.context = plugs,
+    struct frame_listener listener = {.context = vswitch,
                                       .departed = on_departed,
                                       .crossed = on_crossed,
                                       .arrived = on_arrived,
                                       .dropped = end_transit};
     if (testbed->datapath->sends_frames)
         simulation_listen(testbed->simulation, &listener);
-    return plugs;
+    return vswitch;
 }
 
-bool plugs_grow(struct plugs *plugs, const struct fabric *before)
+bool vswitch_grow(struct vswitch *vswitch, const struct fabric *before)
 {
-    if (!ARRAY_EXTEND(plugs->nics, before->nic_count, plugs->testbed->fabric->nic_count))
+    if (!ARRAY_EXTEND(vswitch->nics, before->nic_count, vswitch->testbed->fabric->nic_count))
         return false;
-    /* The first plug of a list points back at its head, which has moved. */
+    /* The first port of a list points back at its head, which has moved. */
     for (uint32_t nic = 0; nic < before->nic_count; nic++) {
-        struct plug_list *list = &plugs->nics[nic].connected;
+        struct vport_list *list = &vswitch->nics[nic].connected;
         if (!LIST_EMPTY(list))
             LIST_FIRST(list)->link.le_prev = &LIST_FIRST(list);
     }
     return true;
 }
 
-void plugs_destroy(struct plugs *plugs)
+void vswitch_destroy(struct vswitch *vswitch)
 {
-    if (!plugs)
+    if (!vswitch)
         return;
-    free(plugs->nics);
-    free(plugs);
+    free(vswitch->nics);
+    free(vswitch);
 }

@@ -1,5 +1,5 @@
 /*
- * The switch that guests plug into, apart from the guests themselves: a plug is a socket that carries
+ * The virtual switch of the guests' network interfaces. A port of it is a socket that carries
  * Ethernet frames. A rail's frames cross the packet engine if the data path `sends_frames`; all others go
  * straight to their receivers.
  *
@@ -15,19 +15,19 @@
 #include "emulator/testbed.h"
 #include "fabric-model/network/network.h"
 
-struct plugs;
+struct vswitch;
 
 /* Becomes the frame listener of the testbed's simulation, and must outlive that. */
-struct plugs *plugs_create(struct testbed *testbed, struct error *error);
+struct vswitch *vswitch_create(struct testbed *testbed, struct error *error);
 /* Makes room for the NICs that the fabric has gained. False when memory runs out. */
-bool plugs_grow(struct plugs *plugs, const struct fabric *before);
-void plugs_destroy(struct plugs *plugs);
+bool vswitch_grow(struct vswitch *vswitch, const struct fabric *before);
+void vswitch_destroy(struct vswitch *vswitch);
 
 /* Each returns the guest's end of a new socket, which the caller closes, or -1. A machine's management
  * interface is its VPC interface. */
-int plugs_connect_rail(struct plugs *plugs, const struct interface *interface, struct error *error);
-int plugs_connect_management(struct plugs *plugs, uint32_t node, struct error *error);
-/* Closes whichever of the node's plugs are connected. */
-void plugs_disconnect(struct plugs *plugs, uint32_t node);
+int vswitch_connect_rail(struct vswitch *vswitch, const struct interface *interface, struct error *error);
+int vswitch_connect_management(struct vswitch *vswitch, uint32_t node, struct error *error);
+/* Closes whichever of the node's ports are connected. */
+void vswitch_disconnect(struct vswitch *vswitch, uint32_t node);
 
 #endif

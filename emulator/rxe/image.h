@@ -2,8 +2,8 @@
 #ifndef EMULATOR_RXE_IMAGE_H
 #define EMULATOR_RXE_IMAGE_H
 
-#include "emulator/guest/guest.h"
 #include "emulator/rxe/kernel.h"
+#include "emulator/rxe/qemu.h"
 
 struct guest_programs {
     char agent[PATH_MAX];

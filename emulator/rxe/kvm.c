@@ -19,7 +19,7 @@ enum {
 };
 
 struct trial {
-    struct vm *vm;
+    struct guest *guest;
     uv_timer_t limit;
     bool booted;
 };
@@ -28,7 +28,7 @@ static void trial_ready(void *context)
 {
     struct trial *trial = context;
     trial->booted = true;
-    vm_stop(trial->vm);
+    guest_stop(trial->guest);
 }
 
 static void trial_over(void *context, const struct error *failure)
@@ -41,7 +41,7 @@ static void trial_over(void *context, const struct error *failure)
 static void trial_too_slow(uv_timer_t *limit)
 {
     struct trial *trial = limit->data;
-    vm_stop(trial->vm);
+    guest_stop(trial->guest);
 }
 
 static bool try_boot(const struct vm_image *image, bool *booted, struct error *error)
@@ -51,10 +51,10 @@ static bool try_boot(const struct vm_image *image, bool *booted, struct error *e
     if (status != 0)
         return error_set(error, ERROR_MACHINE, "cannot try KVM: %s", uv_strerror(status));
     struct trial trial = {0};
-    const struct vm_config config = {
+    const struct guest_config config = {
         .host_name = "trial", .hosts = "", .on_ready = trial_ready, .on_exit = trial_over, .context = &trial};
-    trial.vm = vm_start(&loop, image, &config, error);
-    if (trial.vm != NULL) {
+    trial.guest = qemu_start(&loop, image, &config, error);
+    if (trial.guest != NULL) {
         uv_timer_init(&loop, &trial.limit);
         trial.limit.data = &trial;
         uv_timer_start(&trial.limit, trial_too_slow, TRIAL_LIMIT_MS, 0);
@@ -62,7 +62,7 @@ static bool try_boot(const struct vm_image *image, bool *booted, struct error *e
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
     *booted = trial.booted;
-    return trial.vm != NULL;
+    return trial.guest != NULL;
 }
 
 static void describe_verdict(struct text *record, bool works)

@@ -2,7 +2,7 @@
 #ifndef EMULATOR_RXE_KVM_H
 #define EMULATOR_RXE_KVM_H
 
-#include "emulator/guest/guest.h"
+#include "emulator/rxe/qemu.h"
 
 enum kvm_verdict {
     KVM_UNTRIED,

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/guest/launcher.h"
 #include "emulator/host/files.h"
 #include "emulator/host/process.h"
 #include "emulator/inside/protocol/agent.h"
@@ -34,6 +35,9 @@ enum {
 /* x86-64-v2, which some distributions need. Emulating wider vectors than that makes programs slower. */
 #define EMULATED_CPU "Nehalem,+rdrand"
 
+/* The id of an interface's network device, from its index. */
+#define QEMU_NIC_ID "nic%u"
+
 #define EXPORT_OPTIONS "path=/,security_model=none,multidevs=remap"
 
 /* Arguments are gathered in a text, one a line. */
@@ -49,12 +53,13 @@ static void add_machine(struct text *lines, const struct vm_image *image, uint64
 }
 
 /* The agent's port comes before any other virtio device, which fixes its name in the guest. */
-static void add_channels(struct text *lines, const int sockets[QEMU_SOCKETS])
+static void add_channels(struct text *lines, const int sockets[GUEST_SOCKETS])
 {
-    text_print(lines, "-chardev\nsocket,id=console,fd=%d\n-serial\nchardev:console\n", sockets[QEMU_CONSOLE]);
+    text_print(lines, "-chardev\nsocket,id=console,fd=%d\n-serial\nchardev:console\n",
+               sockets[GUEST_CONSOLE]);
     text_print(lines, "-chardev\nsocket,id=monitor,fd=%d\n-mon\nmonitor,mode=control\n",
-               sockets[QEMU_MONITOR]);
-    text_print(lines, "-chardev\nsocket,id=agent,fd=%d\n", sockets[QEMU_AGENT]);
+               sockets[GUEST_MONITOR]);
+    text_print(lines, "-chardev\nsocket,id=agent,fd=%d\n", sockets[GUEST_AGENT]);
     text_print(lines, "-device\nvirtio-serial-pci,max_ports=2\n-device\nvirtserialport,chardev=agent\n");
 }
 
@@ -64,7 +69,7 @@ static void add_export(struct text *lines, const char *tag, const char *read_onl
     text_print(lines, "-device\nvirtio-9p-pci,fsdev=%s,mount_tag=%s\n", tag, tag);
 }
 
-static void add_interface(struct text *lines, uint32_t index, const struct vm_interface *interface)
+static void add_interface(struct text *lines, uint32_t index, const struct guest_interface *interface)
 {
     const uint8_t *mac = interface->mac;
     text_print(lines, "-netdev\nsocket,id=cable%u,fd=%d\n", index, interface->socket);
@@ -107,14 +112,15 @@ static pid_t spawn_lines(const struct vm_image *image, struct text *lines, struc
     return pid;
 }
 
-pid_t qemu_spawn(const struct vm_image *image, const struct vm_config *config,
-                 const int sockets[QEMU_SOCKETS], struct error *error)
+static pid_t spawn(const void *source, const struct guest_config *config, const int sockets[GUEST_SOCKETS],
+                   struct error *error)
 {
+    const struct vm_image *image = source;
     uint64_t memory_mib = 0;
     if (!read_memory_mib(&memory_mib, error))
         return -1;
-    int shared[QEMU_SOCKETS + VM_MAX_INTERFACES];
-    memcpy(shared, sockets, QEMU_SOCKETS * sizeof *sockets);
+    int shared[GUEST_SOCKETS + GUEST_MAX_INTERFACES];
+    memcpy(shared, sockets, GUEST_SOCKETS * sizeof *sockets);
     struct text lines = {0};
     add_machine(&lines, image, memory_mib);
     add_channels(&lines, sockets);
@@ -122,12 +128,31 @@ pid_t qemu_spawn(const struct vm_image *image, const struct vm_config *config,
     add_export(&lines, EXPORT_CACHED, "on");
     for (uint32_t i = 0; i < config->interface_count; i++) {
         add_interface(&lines, i, &config->interfaces[i]);
-        shared[QEMU_SOCKETS + i] = config->interfaces[i].socket;
+        shared[GUEST_SOCKETS + i] = config->interfaces[i].socket;
     }
-    const struct host_child child = {.output = sockets[QEMU_CONSOLE],
+    const struct host_child child = {.output = sockets[GUEST_CONSOLE],
                                      .shared = shared,
-                                     .shared_count = QEMU_SOCKETS + config->interface_count};
+                                     .shared_count = GUEST_SOCKETS + config->interface_count};
     pid_t pid = spawn_lines(image, &lines, child, error);
     text_free(&lines);
     return pid;
+}
+
+static void set_carrier(struct guest *guest, uint32_t interface, bool up)
+{
+    char command[128];
+    snprintf(command, sizeof command,
+             "{\"execute\": \"set_link\", \"arguments\": {\"name\": \"" QEMU_NIC_ID "\", \"up\": %s}}\n",
+             interface, up ? "true" : "false");
+    guest_tell_monitor(guest, command);
+}
+
+struct guest *qemu_start(uv_loop_t *loop, const struct vm_image *image, const struct guest_config *config,
+                         struct error *error)
+{
+    static const struct guest_launcher qemu = {spawn, set_carrier, "QEMU"};
+    struct guest *guest = guest_launch(loop, &qemu, image, config, error);
+    if (guest != NULL)
+        guest_tell_monitor(guest, "{\"execute\": \"qmp_capabilities\"}\n");
+    return guest;
 }

@@ -1,23 +1,26 @@
-/* QEMU's command line. */
+/* Starts a guest that is a small QEMU machine with the kernel's Soft-RoCE devices. */
 #ifndef EMULATOR_RXE_QEMU_H
 #define EMULATOR_RXE_QEMU_H
 
-#include <sys/types.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "emulator/guest/guest.h"
 
-/* The id of an interface's network device, from its index. */
-#define QEMU_NIC_ID "nic%u"
-
-enum qemu_socket {
-    QEMU_CONSOLE, /* the guest's, and QEMU's own messages */
-    QEMU_AGENT,
-    QEMU_MONITOR,
-    QEMU_SOCKETS,
+/* What every guest boots from. It owns no memory. */
+struct vm_image {
+    char qemu[PATH_MAX];
+    char kernel[PATH_MAX];
+    char initrd[PATH_MAX];
+    bool kvm;
 };
 
-/* Takes QEMU's ends of the sockets, which the caller still closes. Returns -1 on failure. */
-pid_t qemu_spawn(const struct vm_image *image, const struct vm_config *config,
-                 const int sockets[QEMU_SOCKETS], struct error *error);
+/* Finds the boot image in the cache or builds it. Blocks, the first time for as long as a kernel takes to
+ * download, and says so on `progress` unless that is NULL. May be called on any thread. */
+bool vm_image_prepare(struct vm_image *image, FILE *progress, struct error *error);
+
+/* As guest_launch(). */
+struct guest *qemu_start(uv_loop_t *loop, const struct vm_image *image, const struct guest_config *config,
+                         struct error *error);
 
 #endif

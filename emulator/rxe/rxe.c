@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "emulator/node/guests.h"
+#include "emulator/rxe/qemu.h"
 #include "fabric-model/base/units.h"
 
 /* A guest under software emulation moves 100 to 300 Mb/s, so NDR is slowed to 40 Mb/s. */
@@ -31,15 +32,15 @@ static bool check_memory(const struct rxe *rxe, struct error *error)
                      rxe->guests.count, units_size(GUEST_COST_BYTES).text);
 }
 
-static struct vm *start_guest(struct guests *guests, uint32_t node, const struct vm_config *config,
-                              struct error *error)
+static struct guest *start_guest(struct guests *guests, uint32_t node, const struct guest_config *config,
+                                 struct error *error)
 {
     (void)node;
     struct rxe *rxe = (struct rxe *)guests;
     rxe->has_image = rxe->has_image || vm_image_prepare(&rxe->image, stderr, error);
     if (!rxe->has_image || !check_memory(rxe, error))
         return NULL;
-    return vm_start(&guests->testbed->loop, &rxe->image, config, error);
+    return qemu_start(&guests->testbed->loop, &rxe->image, config, error);
 }
 
 static bool prepare(struct error *error)

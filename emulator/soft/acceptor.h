@@ -1,18 +1,18 @@
-/* The socket over which a node's keeper hands in each client that connects to a service there. */
+/* The socket over which a node's holder hands in each client that connects to a service there. */
 #ifndef EMULATOR_SOFT_ACCEPTOR_H
 #define EMULATOR_SOFT_ACCEPTOR_H
 
 #include "emulator/node/service.h"
 
-struct door;
+struct acceptor;
 
-/* `service` is what the keeper gives as its place in the table. */
-typedef void door_callback(void *context, uint32_t service, const struct service_client *client);
+/* `service` is what the holder gives as its place in the table. */
+typedef void acceptor_callback(void *context, uint32_t service, const struct service_client *client);
 
-/* The caller closes `far_end`, which is for the keeper. */
-struct door *door_open(uv_loop_t *loop, uint32_t node, door_callback *admit, void *context, int *far_end,
-                       struct error *error);
+/* The caller closes `far_end`, which is for the holder. */
+struct acceptor *acceptor_open(uv_loop_t *loop, uint32_t node, acceptor_callback *admit, void *context,
+                               int *far_end, struct error *error);
 /* No callback follows. */
-void door_close(struct door *door);
+void acceptor_close(struct acceptor *acceptor);
 
 #endif

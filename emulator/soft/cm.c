@@ -162,7 +162,7 @@ static void on_request(void *context, uint8_t *bytes, uint32_t length)
     send_message(client, &reply);
 }
 
-static void accept_client(void *state, const struct service_client *newcomer)
+static void accept_client(void *state, const struct service_client *accepted)
 {
     static const struct conduit_listener listener = {
         .received = on_request, .sent = settle_hold, .ended = drop_client};
@@ -171,12 +171,12 @@ static void accept_client(void *state, const struct service_client *newcomer)
     struct error error;
 
     if (!client) {
-        close(newcomer->socket);
+        close(accepted->socket);
         return;
     }
     client->cm = cm;
-    client->node = newcomer->node;
-    client->conduit = conduit_open(&cm->testbed->loop, newcomer->socket, sizeof(struct cm_message), &listener,
+    client->node = accepted->node;
+    client->conduit = conduit_open(&cm->testbed->loop, accepted->socket, sizeof(struct cm_message), &listener,
                                    client, &error);
     if (client->conduit)
         LIST_INSERT_HEAD(&cm->clients, client, link);

@@ -1,4 +1,4 @@
-/* The keeper's command line, and the messages that only a keeper takes. */
+/* The holder's command line, and the messages that only a holder takes. */
 #include "emulator/soft/holder.h"
 
 #include <string.h>
@@ -10,24 +10,24 @@
 #include "emulator/node/service.h"
 
 struct source {
-    const struct keeper *keeper;
-    int door;
+    const struct holder *holder;
+    int acceptor;
 };
 
-bool keeper_find(struct keeper *keeper, struct error *error)
+bool holder_find(struct holder *holder, struct error *error)
 {
     /* By a library, because the program may share a bin folder with something else that is called soft. */
-    if (!host_find_part("railyard-keeper", keeper->program, error) ||
-        !host_find_part("soft/libibverbs.so.1", keeper->libraries, error))
+    if (!host_find_part("railyard-keeper", holder->program, error) ||
+        !host_find_part("soft/libibverbs.so.1", holder->libraries, error))
         return false;
-    *strrchr(keeper->libraries, '/') = '\0';
+    *strrchr(holder->libraries, '/') = '\0';
     return true;
 }
 
-bool keeper_try(const struct keeper *keeper, struct error *error)
+bool holder_try(const struct holder *holder, struct error *error)
 {
     struct text output = {0};
-    bool ok = host_run((const char *[]){keeper->program, KEEPER_TRY, NULL}, NULL, &output, error);
+    bool ok = host_run((const char *[]){holder->program, HOLDER_TRY, NULL}, NULL, &output, error);
     const char *said = text_string(&output);
     if (!ok && strncmp(said, GIVE_UP_PREFIX, strlen(GIVE_UP_PREFIX)) == 0) {
         said += strlen(GIVE_UP_PREFIX);
@@ -45,43 +45,43 @@ bool keeper_try(const struct keeper *keeper, struct error *error)
     return ok;
 }
 
-static pid_t spawn(const void *context, const struct vm_config *config, const int sockets[QEMU_SOCKETS],
+static pid_t spawn(const void *context, const struct guest_config *config, const int sockets[GUEST_SOCKETS],
                    struct error *error)
 {
     const struct source *source = context;
-    int shared[KEEPER_FIRST_PLUG + VM_MAX_INTERFACES] = {
-        [KEEPER_CHANNEL] = sockets[QEMU_AGENT], [KEEPER_DOOR] = source->door};
-    uint32_t count = KEEPER_FIRST_PLUG;
+    int shared[HOLDER_FIRST_PORT + GUEST_MAX_INTERFACES] = {
+        [HOLDER_CHANNEL] = sockets[GUEST_AGENT], [HOLDER_ACCEPTOR] = source->acceptor};
+    uint32_t count = HOLDER_FIRST_PORT;
     for (uint32_t i = 0; i < config->interface_count; i++)
         shared[count++] = config->interfaces[i].socket;
     struct text numbers = {0};
     for (uint32_t i = 0; i < count; i++)
         text_print(&numbers, "%d ", shared[i]);
-    const char *line[KEEPER_FIRST_SERVICE + KEEPER_MAX_SERVICES + 1] = {
-        source->keeper->program, [KEEPER_HOST_NAME] = config->host_name,
-        [KEEPER_LIBRARIES] = source->keeper->libraries, [KEEPER_SOCKETS] = text_string(&numbers)};
-    for (uint32_t i = 0; i < KEEPER_MAX_SERVICES && services[i]; i++)
-        line[KEEPER_FIRST_SERVICE + i] = services[i]->name;
+    const char *line[HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES + 1] = {
+        source->holder->program, [HOLDER_HOST_NAME] = config->host_name,
+        [HOLDER_LIBRARIES] = source->holder->libraries, [HOLDER_SOCKETS] = text_string(&numbers)};
+    for (uint32_t i = 0; i < HOLDER_MAX_SERVICES && services[i]; i++)
+        line[HOLDER_FIRST_SERVICE + i] = services[i]->name;
     pid_t pid = -1;
     if (!numbers.failed || error_out_of_memory(error))
-        pid = host_spawn(&(struct host_child){line, "/", sockets[QEMU_CONSOLE], shared, count}, error);
+        pid = host_spawn(&(struct host_child){line, "/", sockets[GUEST_CONSOLE], shared, count}, error);
     text_free(&numbers);
     return pid;
 }
 
-static void set_carrier(struct vm *vm, uint32_t interface, bool up)
+static void set_carrier(struct guest *guest, uint32_t interface, bool up)
 {
-    vm_send(vm, (struct message){.kind = MESSAGE_CARRIER, .program = interface, .value = up}, NULL);
+    guest_send(guest, (struct message){.kind = MESSAGE_CARRIER, .program = interface, .value = up}, NULL);
 }
 
-struct vm *keeper_start(uv_loop_t *loop, const struct keeper *keeper, int door,
-                        const struct vm_config *config, struct error *error)
+struct guest *holder_start(uv_loop_t *loop, const struct holder *holder, int acceptor,
+                           const struct guest_config *config, struct error *error)
 {
-    static const struct vm_launcher launcher = {spawn, set_carrier, "its keeper"};
-    return vm_launch(loop, &launcher, &(struct source){keeper, door}, config, error);
+    static const struct guest_launcher launcher = {spawn, set_carrier, "its namespace holder"};
+    return guest_launch(loop, &launcher, &(struct source){holder, acceptor}, config, error);
 }
 
-void keeper_write_files(struct vm *vm, const struct text *files)
+void holder_write_files(struct guest *guest, const struct text *files)
 {
-    vm_send(vm, (struct message){.kind = MESSAGE_FILES, .payload_bytes = files->length}, files->bytes);
+    guest_send(guest, (struct message){.kind = MESSAGE_FILES, .payload_bytes = files->length}, files->bytes);
 }

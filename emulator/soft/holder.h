@@ -1,22 +1,23 @@
-/* Starts a guest that is a set of namespaces: railyard-keeper, from emulator/inside/holder/. */
+/* Starts a guest that is a set of namespaces: it runs the namespace holder of emulator/inside/holder/, which
+ * is installed as railyard-keeper. */
 #ifndef EMULATOR_SOFT_HOLDER_H
 #define EMULATOR_SOFT_HOLDER_H
 
 #include "emulator/guest/guest.h"
 #include "fabric-model/base/text.h"
 
-struct keeper {
+struct holder {
     char program[PATH_MAX];
     char libraries[PATH_MAX]; /* the folder of the drop-ins */
 };
 
-bool keeper_find(struct keeper *keeper, struct error *error);
+bool holder_find(struct holder *holder, struct error *error);
 /* Makes a node and throws it away. The error says what this machine forbids, and what to do about it. */
-bool keeper_try(const struct keeper *keeper, struct error *error);
-/* As vm_start(). The keeper gets a copy of `door`. */
-struct vm *keeper_start(uv_loop_t *loop, const struct keeper *keeper, int door,
-                        const struct vm_config *config, struct error *error);
+bool holder_try(const struct holder *holder, struct error *error);
+/* As guest_launch(). The holder gets a copy of `acceptor`. */
+struct guest *holder_start(uv_loop_t *loop, const struct holder *holder, int acceptor,
+                           const struct guest_config *config, struct error *error);
 /* `files` is as in MESSAGE_FILES. Programs that are started afterwards see them. */
-void keeper_write_files(struct vm *vm, const struct text *files);
+void holder_write_files(struct guest *guest, const struct text *files);
 
 #endif

@@ -293,20 +293,20 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *room)
         close_client(client);
 }
 
-static void accept_client(void *state, const struct service_client *visitor)
+static void accept_client(void *state, const struct service_client *accepted)
 {
     struct relay *relay = state;
     struct relay_client *client = malloc(sizeof *client);
     if (!client) {
-        close(visitor->socket);
+        close(accepted->socket);
         return;
     }
-    *client = (struct relay_client){.relay = relay, .node = visitor->node, .pid = visitor->pid};
+    *client = (struct relay_client){.relay = relay, .node = accepted->node, .pid = accepted->pid};
     LIST_INSERT_HEAD(&relay->clients, client, link);
     uv_pipe_init(&relay->testbed->loop, &client->pipe, 0);
     client->pipe.data = client;
-    if (uv_pipe_open(&client->pipe, visitor->socket) < 0) {
-        close(visitor->socket);
+    if (uv_pipe_open(&client->pipe, accepted->socket) < 0) {
+        close(accepted->socket);
         close_client(client);
         return;
     }

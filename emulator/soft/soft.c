@@ -17,14 +17,14 @@ enum {
 };
 
 struct soft_node {
-    struct door *door; /* of its latest guest */
-    struct text files; /* its devices, as that guest last saw them */
+    struct acceptor *acceptor; /* of its latest guest */
+    struct text files;         /* its devices, as that guest last saw them */
 };
 
 struct soft {
     struct guests guests;
-    struct keeper keeper;
-    bool has_keeper;
+    struct holder holder;
+    bool has_holder;
     struct soft_node *nodes;
     uv_timer_t refresh;
     uint32_t service_count; /* of those that have been created */
@@ -56,16 +56,16 @@ static void admit(void *context, uint32_t service, const struct service_client *
 
 static void forget(struct soft_node *node)
 {
-    if (node->door)
-        door_close(node->door);
+    if (node->acceptor)
+        acceptor_close(node->acceptor);
     text_free(&node->files);
     *node = (struct soft_node){0};
 }
 
 /* Without the memory for it, the next refresh tries again. */
-static void show_devices(struct soft *soft, uint32_t node, struct vm *vm)
+static void show_devices(struct soft *soft, uint32_t node, struct guest *guest)
 {
-    if (!vm)
+    if (!guest)
         return;
     struct text *shown = &soft->nodes[node].files;
     struct text files = {0};
@@ -75,7 +75,7 @@ static void show_devices(struct soft *soft, uint32_t node, struct vm *vm)
         text_free(&files);
         return;
     }
-    keeper_write_files(vm, &files);
+    holder_write_files(guest, &files);
     text_free(shown);
     *shown = files;
 }
@@ -85,37 +85,38 @@ static void refresh_devices(uv_timer_t *timer)
     struct soft *soft = timer->data;
     const struct testbed *testbed = soft->guests.testbed;
     for (uint32_t node = 0; node < testbed->fabric->node_count; node++)
-        if (soft->nodes[node].door)
-            show_devices(soft, node, guests_vm(&soft->guests, node));
+        if (soft->nodes[node].acceptor)
+            show_devices(soft, node, guests_find(&soft->guests, node));
     if (testbed->pacer.holds[PACER_REAL_TIME] == 0)
         uv_timer_stop(timer);
 }
 
-static struct vm *start_guest(struct guests *guests, uint32_t node, const struct vm_config *config,
-                              struct error *error)
+static struct guest *start_guest(struct guests *guests, uint32_t node, const struct guest_config *config,
+                                 struct error *error)
 {
     struct soft *soft = (struct soft *)guests;
     uv_loop_t *loop = &guests->testbed->loop;
-    soft->has_keeper =
-        soft->has_keeper || (keeper_find(&soft->keeper, error) && keeper_try(&soft->keeper, error));
-    if (!soft->has_keeper)
+    soft->has_holder =
+        soft->has_holder || (holder_find(&soft->holder, error) && holder_try(&soft->holder, error));
+    if (!soft->has_holder)
         return NULL;
     forget(&soft->nodes[node]);
     int far_end = -1;
-    soft->nodes[node] = (struct soft_node){.door = door_open(loop, node, admit, soft, &far_end, error)};
-    if (!soft->nodes[node].door)
+    soft->nodes[node] =
+        (struct soft_node){.acceptor = acceptor_open(loop, node, admit, soft, &far_end, error)};
+    if (!soft->nodes[node].acceptor)
         return NULL;
-    struct vm *vm = keeper_start(loop, &soft->keeper, far_end, config, error);
+    struct guest *guest = holder_start(loop, &soft->holder, far_end, config, error);
     close(far_end);
-    show_devices(soft, node, vm);
-    return vm;
+    show_devices(soft, node, guest);
+    return guest;
 }
 
 static bool run(void *state, struct program *program, const struct program_request *request,
                 struct error *error)
 {
     struct soft *soft = state;
-    show_devices(soft, request->node, guests_vm(&soft->guests, request->node));
+    show_devices(soft, request->node, guests_find(&soft->guests, request->node));
     if (!uv_is_active((uv_handle_t *)&soft->refresh))
         uv_timer_start(&soft->refresh, refresh_devices, DEVICE_REFRESH_MS, DEVICE_REFRESH_MS);
     return guests_run(soft, program, request, error);

@@ -10,41 +10,41 @@ enum {
     PROGRAMS = 2,
 };
 
-struct guest {
-    int sockets[QEMU_SOCKETS];
+struct fake {
+    int sockets[GUEST_SOCKETS];
     uint32_t exits, program_exits;
 };
 
 /* The host needs a process to wait for. */
-static pid_t spawn(const void *source, const struct vm_config *config, const int sockets[QEMU_SOCKETS],
+static pid_t spawn(const void *source, const struct guest_config *config, const int sockets[GUEST_SOCKETS],
                    struct error *error)
 {
-    struct guest *guest = config->context;
+    struct fake *fake = config->context;
     pid_t pid;
 
     (void)source;
     (void)error;
     assert_int_equal(posix_spawnp(&pid, "true", NULL, NULL, (char *[]){"true", NULL}, (char *[]){NULL}), 0);
-    for (uint32_t i = 0; i < QEMU_SOCKETS; i++)
-        guest->sockets[i] = dup(sockets[i]);
+    for (uint32_t i = 0; i < GUEST_SOCKETS; i++)
+        fake->sockets[i] = dup(sockets[i]);
     return pid;
 }
 
 static void on_ready(void *context)
 {
-    assert_int_equal(((struct guest *)context)->exits, 0);
+    assert_int_equal(((struct fake *)context)->exits, 0);
 }
 
 static void on_guest_exit(void *context, const struct error *failure)
 {
-    struct guest *guest = context;
+    struct fake *fake = context;
 
     assert_non_null(failure);
-    assert_int_equal(guest->program_exits, PROGRAMS);
-    guest->exits++;
+    assert_int_equal(fake->program_exits, PROGRAMS);
+    fake->exits++;
 }
 
-static void on_output(void *context, enum vm_stream stream, const uint8_t *bytes, size_t length)
+static void on_output(void *context, enum guest_stream stream, const uint8_t *bytes, size_t length)
 {
     uint8_t copy[AGENT_CHUNK_BYTES];
 
@@ -54,44 +54,44 @@ static void on_output(void *context, enum vm_stream stream, const uint8_t *bytes
     memcpy(copy, bytes, length);
 }
 
-static void on_program_exit(void *context, const struct vm_exit *exit)
+static void on_program_exit(void *context, const struct guest_exit *exit)
 {
     assert_in_range(exit->code, 0, UINT8_MAX);
-    ((struct guest *)context)->program_exits++;
+    ((struct fake *)context)->program_exits++;
 }
 
 /* Each message opens with a byte that picks its socket. */
 void fuzz_agent(struct fuzz_input input)
 {
-    static const struct vm_launcher launcher = {.spawn = spawn, .process = "true"};
-    struct guest guest = {0};
-    const struct vm_config config = {
-        .host_name = "node", .hosts = "", .on_ready = on_ready, .on_exit = on_guest_exit, .context = &guest};
-    const struct vm_command command = {.arguments = (const char *[]){"hostname", NULL},
-                                       .environment = (const char *[]){NULL},
-                                       .directory = "/",
-                                       .on_output = on_output,
-                                       .on_exit = on_program_exit,
-                                       .context = &guest};
+    static const struct guest_launcher launcher = {.spawn = spawn, .process = "true"};
+    struct fake fake = {0};
+    const struct guest_config config = {
+        .host_name = "node", .hosts = "", .on_ready = on_ready, .on_exit = on_guest_exit, .context = &fake};
+    const struct guest_command command = {.arguments = (const char *[]){"hostname", NULL},
+                                          .environment = (const char *[]){NULL},
+                                          .directory = "/",
+                                          .on_output = on_output,
+                                          .on_exit = on_program_exit,
+                                          .context = &fake};
     struct error error;
     uv_loop_t loop;
 
     assert_int_equal(uv_loop_init(&loop), 0);
 
-    struct vm *vm = vm_launch(&loop, &launcher, NULL, &config, &error);
+    struct guest *guest = guest_launch(&loop, &launcher, NULL, &config, &error);
 
-    assert_ok(vm != NULL, &error);
+    assert_ok(guest != NULL, &error);
     for (uint32_t i = 0; i < PROGRAMS; i++)
-        assert_ok(vm_run(vm, &command, &error) != NULL, &error);
+        assert_ok(guest_run(guest, &command, &error) != NULL, &error);
     for (struct fuzz_input message; fuzz_next(&input, &message);) {
-        const int socket = guest.sockets[fuzz_take_byte(&message) % QEMU_SOCKETS];
+        const int socket = fake.sockets[fuzz_take_byte(&message) % GUEST_SOCKETS];
 
         peer_write(socket, message.bytes, message.length);
         (void)peer_settle(&loop, socket);
     }
-    for (uint32_t i = 0; i < QEMU_SOCKETS; i++)
-        close(guest.sockets[i]);
+    for (uint32_t i = 0; i < GUEST_SOCKETS; i++)
+        close(fake.sockets[i]);
     uv_run(&loop, UV_RUN_DEFAULT);
-    assert_int_equal(guest.exits, 1);
+    assert_int_equal(fake.exits, 1);
     assert_int_equal(uv_loop_close(&loop), 0);
 }

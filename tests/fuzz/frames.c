@@ -15,8 +15,8 @@ enum {
     SEAL = 0x80,
     MARK = 0x40,
     UNFRAMED = 0x20,
-    RAIL_PLUGS = 4,
-    PLUGS = RAIL_PLUGS + 2,
+    RAIL_PORTS = 4,
+    PORTS = RAIL_PORTS + 2,
 };
 
 static void check_arp(const struct networks *networks, const struct interface *sender, const uint8_t *bytes,
@@ -82,37 +82,38 @@ static void send_frame(int socket, uint8_t choice, struct fuzz_input frame)
     free(bytes);
 }
 
-/* Frames through the switch and the packet engine, each after a byte of SEAL, UNFRAMED and its plug. */
-void fuzz_plugs(struct fuzz_input input)
+/* Frames through the switch and the packet engine, each after a byte of SEAL, UNFRAMED and its port. */
+void fuzz_vswitch(struct fuzz_input input)
 {
     struct two_networks setup;
     struct error error;
-    int sockets[PLUGS];
+    int sockets[PORTS];
 
     two_networks_open(&setup, NETWORK_DEFAULT_PREFIX);
 
-    struct testbed *testbed = testbed_create(
-        &(struct testbed_config){.fabric = setup.fabric, .networks = setup.networks, .datapath = &bare_plugs},
-        &error);
+    struct testbed *testbed = testbed_create(&(struct testbed_config){.fabric = setup.fabric,
+                                                                      .networks = setup.networks,
+                                                                      .datapath = &bare_vswitch},
+                                             &error);
 
     assert_ok(testbed != NULL, &error);
-    for (uint32_t i = 0; i < PLUGS; i++) {
-        sockets[i] = i < RAIL_PLUGS
-                         ? plugs_connect_rail(testbed->datapath_state,
-                                              networks_interface_of(setup.networks, i), &error)
-                         : plugs_connect_management(testbed->datapath_state, i - RAIL_PLUGS, &error);
+    for (uint32_t i = 0; i < PORTS; i++) {
+        sockets[i] = i < RAIL_PORTS
+                         ? vswitch_connect_rail(testbed->datapath_state,
+                                                networks_interface_of(setup.networks, i), &error)
+                         : vswitch_connect_management(testbed->datapath_state, i - RAIL_PORTS, &error);
         assert_ok(sockets[i] >= 0, &error);
     }
     for (struct fuzz_input message; fuzz_next(&input, &message);) {
         const uint8_t choice = fuzz_take_byte(&message);
-        const int socket = sockets[choice % UNFRAMED % PLUGS];
+        const int socket = sockets[choice % UNFRAMED % PORTS];
 
         send_frame(socket, choice, message);
         (void)peer_settle(&testbed->loop, socket);
     }
     assert_ok(testbed->pacer.failure.kind == ERROR_NONE, &testbed->pacer.failure);
     testbed_destroy(testbed);
-    for (uint32_t i = 0; i < PLUGS; i++)
+    for (uint32_t i = 0; i < PORTS; i++)
         close(sockets[i]);
     two_networks_close(&setup);
 }

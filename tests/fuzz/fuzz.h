@@ -53,7 +53,7 @@ void fuzz_import(const char *text);
 void fuzz_jsonpath(const char *text);
 void fuzz_mad(struct fuzz_input input);
 void fuzz_override(const char *text);
-void fuzz_plugs(struct fuzz_input input);
+void fuzz_vswitch(struct fuzz_input input);
 void fuzz_relay(struct fuzz_input input);
 void fuzz_scenario(const char *text);
 void fuzz_ssh_key(const char *text);

@@ -1,5 +1,5 @@
 /*
- * The parts of the agent, a guest's first process; the keeper (emulator/inside/holder/) shares most. It has
+ * The parts of the agent, a guest's first process; the holder (emulator/inside/holder/) shares most. It has
  * nobody to return an error to: must() prints the cause on the console and exits, which stops the guest, and
  * the host shows the console.
  */

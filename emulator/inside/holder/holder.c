@@ -1,7 +1,8 @@
 /*
- * A node of the soft data path. The keeper makes the node's namespaces and then splits in two: the parent is
- * the porter, and the child is the node's first process, which runs the agent's loop. The kernel kills the
- * porter with the emulator, the first process with the porter, and every program with the first process.
+ * A node of the soft data path. The holder makes the node's namespaces and then splits in two: the parent is
+ * the forwarder, and the child is the node's first process, which runs the agent's loop. The kernel kills the
+ * forwarder with the emulator, the first process with the forwarder, and every program with the first
+ * process.
  */
 #include "emulator/inside/holder/holder.h"
 
@@ -17,19 +18,19 @@
 
 struct node_agent {
     struct agent agent;
-    struct porter porter;
+    struct forwarder forwarder;
     const char *libraries;
 };
 
 static void obey(const struct agent *agent, const struct message *message, const char *payload)
 {
-    const struct porter *porter = &((const struct node_agent *)agent)->porter;
+    const struct forwarder *forwarder = &((const struct node_agent *)agent)->forwarder;
     if (message->kind == MESSAGE_HOSTS)
         mounts_set_hosts(payload);
     else if (message->kind == MESSAGE_FILES)
         mounts_write_files(payload, message->payload_bytes);
-    else if (message->kind == MESSAGE_CARRIER && message->program < porter->interface_count)
-        porter_set_carrier(porter->taps[message->program], message->value != 0);
+    else if (message->kind == MESSAGE_CARRIER && message->program < forwarder->interface_count)
+        forwarder_set_carrier(forwarder->taps[message->program], message->value != 0);
 }
 
 static void enter(const struct agent *agent, const char *directory)
@@ -82,7 +83,7 @@ static int try_node(void)
         .interfaces = {
             {.name = "mgmt0", .mac = {2}, .mtu = 1500, .address = 1 << 24 | 1, .prefix_length = 8}}};
     namespaces_enter();
-    porter_open_tap(0, &setup.interfaces[0]);
+    forwarder_open_tap(0, &setup.interfaces[0]);
     int lifeline = -1;
     pid_t child = split(&lifeline);
     if (child != 0)
@@ -92,31 +93,31 @@ static int try_node(void)
     return EXIT_SUCCESS;
 }
 
-static int keep_node(char **arguments)
+static int hold_node(char **arguments)
 {
     struct node_agent node = {.agent = {.obey = obey, .enter = enter},
-                              .libraries = arguments[KEEPER_LIBRARIES]};
+                              .libraries = arguments[HOLDER_LIBRARIES]};
     const struct agent_setup *setup = &node.agent.setup;
-    struct porter *porter = &node.porter;
-    char *numbers = arguments[KEEPER_SOCKETS];
+    struct forwarder *forwarder = &node.forwarder;
+    char *numbers = arguments[HOLDER_SOCKETS];
     node.agent.channel = take_socket(&numbers);
-    porter->door = take_socket(&numbers);
+    forwarder->acceptor = take_socket(&numbers);
     char *hosts = channel_receive_setup(node.agent.channel, &node.agent.setup);
 
     namespaces_enter();
-    porter->interface_count = setup->interface_count;
+    forwarder->interface_count = setup->interface_count;
     for (uint32_t i = 0; i < setup->interface_count; i++) {
-        porter->plugs[i] = take_socket(&numbers);
-        porter->taps[i] = porter_open_tap(i, &setup->interfaces[i]);
+        forwarder->ports[i] = take_socket(&numbers);
+        forwarder->taps[i] = forwarder_open_tap(i, &setup->interfaces[i]);
     }
-    for (char **service = arguments + KEEPER_FIRST_SERVICE; *service != NULL; service++)
-        porter->listeners[porter->service_count++] = porter_listen(*service);
+    for (char **service = arguments + HOLDER_FIRST_SERVICE; *service != NULL; service++)
+        forwarder->listeners[forwarder->service_count++] = forwarder_listen(*service);
 
     int lifeline = -1;
     pid_t child = split(&lifeline);
     if (child != 0) {
         free(hosts);
-        porter_serve(porter, lifeline);
+        forwarder_serve(forwarder, lifeline);
         return exit_status_of(child);
     }
     mounts_build(setup);
@@ -129,10 +130,10 @@ static int keep_node(char **arguments)
 
 int main(int count, char **arguments)
 {
-    if (count == 2 && strcmp(arguments[1], KEEPER_TRY) == 0)
+    if (count == 2 && strcmp(arguments[1], HOLDER_TRY) == 0)
         return try_node();
-    if (count >= KEEPER_FIRST_SERVICE && count <= KEEPER_FIRST_SERVICE + KEEPER_MAX_SERVICES)
-        return keep_node(arguments);
+    if (count >= HOLDER_FIRST_SERVICE && count <= HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES)
+        return hold_node(arguments);
     dprintf(STDERR_FILENO, "railyard-keeper is started only by a Railyard testbed\n");
     return ERROR_INPUT;
 }

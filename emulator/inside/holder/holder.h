@@ -1,4 +1,4 @@
-/* The parts of the keeper. Like the agent's, they succeed or give up. */
+/* The parts of the holder. Like the agent's, they succeed or give up. */
 #ifndef EMULATOR_INSIDE_HOLDER_HOLDER_H
 #define EMULATOR_INSIDE_HOLDER_HOLDER_H
 
@@ -8,12 +8,12 @@
 /* A node's own, in memory, and writable by its programs. */
 #define NODE_SCRATCH "/dev/shm"
 
-struct porter {
-    int door;
+struct forwarder {
+    int acceptor;
     uint32_t service_count, interface_count;
-    int listeners[KEEPER_MAX_SERVICES];
+    int listeners[HOLDER_MAX_SERVICES];
     int taps[AGENT_MAX_INTERFACES];
-    int plugs[AGENT_MAX_INTERFACES];
+    int ports[AGENT_MAX_INTERFACES];
 };
 
 /* Moves the caller into new namespaces, and its next child into a new PID namespace too. */
@@ -28,10 +28,10 @@ void mounts_set_hosts(const char *hosts);
 void mounts_write_files(const char *files, uint32_t length);
 
 /* Makes the interface that network_configure() expects in this position. */
-int porter_open_tap(uint32_t position, const struct agent_interface *interface);
-void porter_set_carrier(int tap, bool up);
-int porter_listen(const char *service);
+int forwarder_open_tap(uint32_t position, const struct agent_interface *interface);
+void forwarder_set_carrier(int tap, bool up);
+int forwarder_listen(const char *service);
 /* Carries frames and clients between the node and the emulator, until `lifeline` is hung up. */
-void porter_serve(const struct porter *porter, int lifeline);
+void forwarder_serve(const struct forwarder *forwarder, int lifeline);
 
 #endif

@@ -1,25 +1,25 @@
-/* The operations of a data path that has only plugs. */
+/* The operations of a data path that has only a virtual switch. */
 #include "tests/emulator/node/bare_vswitch.h"
 
-static void *create_plugs(struct testbed *testbed, struct error *error)
+static void *create(struct testbed *testbed, struct error *error)
 {
-    return plugs_create(testbed, error);
+    return vswitch_create(testbed, error);
 }
 
-static void disconnect_plugs(void *plugs)
+static void stop(void *vswitch)
 {
-    plugs_disconnect(plugs, 0);
-    plugs_disconnect(plugs, 1);
+    vswitch_disconnect(vswitch, 0);
+    vswitch_disconnect(vswitch, 1);
 }
 
-static void destroy_plugs(void *plugs)
+static void destroy(void *vswitch)
 {
-    plugs_destroy(plugs);
+    vswitch_destroy(vswitch);
 }
 
-const struct datapath bare_plugs = {.name = "plugs",
-                                    .sends_frames = true,
-                                    .rate_divisor = 100,
-                                    .create = create_plugs,
-                                    .stop = disconnect_plugs,
-                                    .destroy = destroy_plugs};
+const struct datapath bare_vswitch = {.name = "vswitch",
+                                      .sends_frames = true,
+                                      .rate_divisor = 100,
+                                      .create = create,
+                                      .stop = stop,
+                                      .destroy = destroy};

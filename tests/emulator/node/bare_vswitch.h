@@ -1,9 +1,9 @@
-/* A data path of plugs with no guests behind them. Only the first two nodes may be connected. */
+/* A data path that is a virtual switch with no guests. Only the first two nodes may be connected. */
 #ifndef TESTS_EMULATOR_NODE_BARE_VSWITCH_H
 #define TESTS_EMULATOR_NODE_BARE_VSWITCH_H
 
 #include "emulator/node/vswitch.h"
 
-extern const struct datapath bare_plugs;
+extern const struct datapath bare_vswitch;
 
 #endif

@@ -33,13 +33,13 @@ static void bench_open(struct bench *bench)
     *bench = (struct bench){0};
     two_networks_open(&bench->setup, NETWORK_DEFAULT_PREFIX);
     struct testbed_config config = {
-        .fabric = bench->setup.fabric, .networks = bench->setup.networks, .datapath = &bare_plugs};
+        .fabric = bench->setup.fabric, .networks = bench->setup.networks, .datapath = &bare_vswitch};
     bench->testbed = testbed_create(&config, &error);
     assert_ok(bench->testbed != NULL, &error);
-    bench->sender = plugs_connect_rail(bench->testbed->datapath_state,
-                                       networks_interface_of(bench->setup.networks, SENDER_NIC), &error);
-    bench->receiver = plugs_connect_rail(bench->testbed->datapath_state,
-                                         networks_interface_of(bench->setup.networks, RECEIVER_NIC), &error);
+    bench->sender = vswitch_connect_rail(bench->testbed->datapath_state,
+                                         networks_interface_of(bench->setup.networks, SENDER_NIC), &error);
+    bench->receiver = vswitch_connect_rail(
+        bench->testbed->datapath_state, networks_interface_of(bench->setup.networks, RECEIVER_NIC), &error);
     assert_ok(bench->sender >= 0 && bench->receiver >= 0, &error);
 }
 

@@ -12,6 +12,7 @@
 #include "emulator/guest/launcher.h"
 #include "emulator/host/files.h"
 #include "emulator/host/process.h"
+#include "emulator/rxe/qemu.h"
 #include "tests/support/check.h"
 
 #define IPV4(a, b, c, d) ((uint32_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
@@ -27,22 +28,22 @@ enum {
     BULK_BYTES = 2 * 1024 * 1024
 };
 
-struct guest {
-    struct vm *vm;
+struct qemu_node {
+    struct guest *guest;
     bool ended;
     struct error failure;
 };
 
 struct run {
-    struct vm_program *program;
-    struct text streams[VM_STDERR + 1];
+    struct guest_program *program;
+    struct text streams[GUEST_STDERR + 1];
     bool drained;
     bool ended;
-    struct vm_exit exit;
+    struct guest_exit exit;
 };
 
 static struct vm_image image;
-static struct guest shared;
+static struct qemu_node shared;
 static char scratch[] = "/tmp/railyard vm,test-XXXXXX";
 
 static void guest_ready(void *context)
@@ -52,24 +53,24 @@ static void guest_ready(void *context)
 
 static void guest_ended(void *context, const struct error *failure)
 {
-    struct guest *guest = context;
-    guest->ended = true;
+    struct qemu_node *node = context;
+    node->ended = true;
     if (failure != NULL)
-        guest->failure = *failure;
+        node->failure = *failure;
 }
 
-static void boot(struct guest *guest, const struct vm_image *from, const struct vm_interface *interfaces,
-                 uint32_t count)
+static void boot(struct qemu_node *node, const struct vm_image *from,
+                 const struct guest_interface *interfaces, uint32_t count)
 {
-    const struct vm_config config = {
+    const struct guest_config config = {
         "node0001", "10.0.0.2 node0001\n10.0.0.9 node0009\n", interfaces, count, guest_ready, guest_ended,
-        guest};
+        node};
     struct error error;
-    guest->vm = vm_start(uv_default_loop(), from, &config, &error);
-    assert_ok(guest->vm != NULL, &error);
+    node->guest = qemu_start(uv_default_loop(), from, &config, &error);
+    assert_ok(node->guest != NULL, &error);
 }
 
-static void run_output(void *context, enum vm_stream stream, const uint8_t *bytes, size_t length)
+static void run_output(void *context, enum guest_stream stream, const uint8_t *bytes, size_t length)
 {
     text_append(&((struct run *)context)->streams[stream], bytes, length);
 }
@@ -79,7 +80,7 @@ static void run_drained(void *context)
     ((struct run *)context)->drained = true;
 }
 
-static void run_ended(void *context, const struct vm_exit *exit)
+static void run_ended(void *context, const struct guest_exit *exit)
 {
     struct run *run = context;
     run->ended = true;
@@ -89,10 +90,10 @@ static void run_ended(void *context, const struct vm_exit *exit)
 static void start_in(struct run *run, const char *directory, const char *const *arguments)
 {
     *run = (struct run){0};
-    const struct vm_command command = {
+    const struct guest_command command = {
         arguments, (const char *const *)environ, directory, run_output, run_drained, run_ended, run};
     struct error error;
-    run->program = vm_run(shared.vm, &command, &error);
+    run->program = guest_run(shared.guest, &command, &error);
     assert_ok(run->program != NULL, &error);
 }
 
@@ -103,20 +104,20 @@ static void start(struct run *run, const char *script)
 
 static const char *output(const struct run *run)
 {
-    return text_string(&run->streams[VM_STDOUT]);
+    return text_string(&run->streams[GUEST_STDOUT]);
 }
 
 static void finish(struct run *run, int32_t code, const char *in_output, const char *in_errors)
 {
     RUN_UNTIL(run->ended);
-    const char *errors = text_string(&run->streams[VM_STDERR]);
+    const char *errors = text_string(&run->streams[GUEST_STDERR]);
     if (run->exit.code != code)
         fail_msg("exit %d, not %d: %s%s%s", run->exit.code, code, output(run), errors,
                  shared.failure.message);
     assert_contains(output(run), in_output);
     assert_contains(errors, in_errors);
-    text_free(&run->streams[VM_STDOUT]);
-    text_free(&run->streams[VM_STDERR]);
+    text_free(&run->streams[GUEST_STDOUT]);
+    text_free(&run->streams[GUEST_STDERR]);
 }
 
 static void expect(const char *script, int32_t code, const char *in_output, const char *in_errors)
@@ -192,7 +193,7 @@ static void reports_exits_as_a_shell_does(void **state)
     start_in(&run, scratch, (const char *[]){"/etc/passwd", NULL});
     finish(&run, 126, "", "Permission denied");
     start(&run, "exec sleep 600");
-    vm_program_signal(run.program, SIGTERM);
+    guest_program_signal(run.program, SIGTERM);
     finish(&run, 128 + SIGTERM, "", "");
     assert_int_equal(run.exit.signal, SIGTERM);
 }
@@ -205,25 +206,25 @@ static void pushes_back_both_ways_and_loses_nothing(void **state)
         bulk[i] = (uint8_t)(i % 251);
     struct run run;
     start(&run, "exec cat");
-    vm_program_pause_output(run.program, true);
-    assert_false(vm_program_write(run.program, bulk, sizeof bulk));
-    vm_program_close_input(run.program);
-    RUN_UNTIL(run.streams[VM_STDOUT].length > AGENT_WINDOW_BYTES - AGENT_CHUNK_BYTES);
+    guest_program_pause_output(run.program, true);
+    assert_false(guest_program_write(run.program, bulk, sizeof bulk));
+    guest_program_close_input(run.program);
+    RUN_UNTIL(run.streams[GUEST_STDOUT].length > AGENT_WINDOW_BYTES - AGENT_CHUNK_BYTES);
     expect("sleep 0.2; echo others go on", 0, "others go on", "");
-    assert_true(run.streams[VM_STDOUT].length <= AGENT_WINDOW_BYTES);
+    assert_true(run.streams[GUEST_STDOUT].length <= AGENT_WINDOW_BYTES);
     assert_false(run.drained);
 
-    vm_program_pause_output(run.program, false);
+    guest_program_pause_output(run.program, false);
     RUN_UNTIL(run.ended);
     assert_true(run.drained);
-    assert_int_equal(run.streams[VM_STDOUT].length, sizeof bulk);
+    assert_int_equal(run.streams[GUEST_STDOUT].length, sizeof bulk);
     assert_memory_equal(output(&run), bulk, sizeof bulk);
     finish(&run, 0, "", "");
 
     start(&run, "exec yes");
-    vm_program_pause_output(run.program, true);
-    RUN_UNTIL(run.streams[VM_STDOUT].length > AGENT_WINDOW_BYTES - AGENT_CHUNK_BYTES);
-    vm_program_signal(run.program, SIGKILL);
+    guest_program_pause_output(run.program, true);
+    RUN_UNTIL(run.streams[GUEST_STDOUT].length > AGENT_WINDOW_BYTES - AGENT_CHUNK_BYTES);
+    guest_program_signal(run.program, SIGKILL);
     finish(&run, 128 + SIGKILL, "y\n", "");
 }
 
@@ -252,12 +253,12 @@ static void a_pulled_cable_ends_in_a_retry_error(void **state)
     start(&server, "exec ib_write_bw -d mlx5_0 -n 1000000");
     start(&client, AWAIT_SERVER "exec stdbuf -oL ib_write_bw -d mlx5_1 -n 1000000 node0001");
     RUN_UNTIL(client.ended || strstr(output(&client), "#bytes") != NULL);
-    vm_set_carrier(shared.vm, 0, false);
+    guest_set_carrier(shared.guest, 0, false);
     /* 12 is IBV_WC_RETRY_EXC_ERR. */
     finish(&client, 1, "", "Failed status 12");
     finish(&server, 1, "", "");
     expect("until grep DOWN /sys/class/infiniband/mlx5_0/ports/1/state; do sleep 0.1; done", 0, "DOWN", "");
-    vm_set_carrier(shared.vm, 0, true);
+    guest_set_carrier(shared.guest, 0, true);
     expect("until grep ACTIVE /sys/class/infiniband/mlx5_0/ports/1/state; do sleep 0.1; done", 0, "ACTIVE",
            "");
 }
@@ -267,7 +268,7 @@ static void a_dead_guest_is_reported_with_its_programs(void **state)
     (void)state;
     struct run run;
     start(&run, "exec sleep 600");
-    kill(shared.vm->pid, SIGKILL);
+    kill(shared.guest->pid, SIGKILL);
     finish(&run, 128 + SIGKILL, "", "");
     assert_true(run.exit.lost && shared.ended);
     assert_contains(shared.failure.message, "the guest of node0001 died");
@@ -279,22 +280,22 @@ static void a_failed_boot_says_why(void **state)
     static struct vm_image broken;
     broken = image;
     host_path(broken.kernel, "%s/absent", scratch);
-    struct guest guest = {0};
-    boot(&guest, &broken, NULL, 0);
-    RUN_UNTIL(guest.ended);
-    assert_int_equal(guest.failure.kind, ERROR_MACHINE);
-    assert_contains(guest.failure.message, "did not boot");
-    assert_contains(guest.failure.message, broken.kernel);
+    struct qemu_node node = {0};
+    boot(&node, &broken, NULL, 0);
+    RUN_UNTIL(node.ended);
+    assert_int_equal(node.failure.kind, ERROR_MACHINE);
+    assert_contains(node.failure.message, "did not boot");
+    assert_contains(node.failure.message, broken.kernel);
 }
 
 static void stopping_is_no_failure(void **state)
 {
     (void)state;
-    struct guest guest = {0};
-    boot(&guest, &image, NULL, 0);
-    vm_stop(guest.vm);
-    RUN_UNTIL(guest.ended);
-    assert_int_equal(guest.failure.kind, ERROR_NONE);
+    struct qemu_node node = {0};
+    boot(&node, &image, NULL, 0);
+    guest_stop(node.guest);
+    RUN_UNTIL(node.ended);
+    assert_int_equal(node.failure.kind, ERROR_NONE);
 }
 
 /* Only QEMU holds the cable's far end, so the near end closes when QEMU is gone. */
@@ -305,12 +306,13 @@ static void a_killed_owner_leaves_no_guest(void **state)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, cable), 0);
     pid_t owner = fork();
     if (owner == 0) {
-        struct guest guest = {0};
+        struct qemu_node node = {0};
         uv_loop_fork(uv_default_loop());
-        boot(&guest, &image,
-             &(struct vm_interface){"mgmt0", NULL, {2}, 1500, IPV4(10, 0, 0, 2), 24, .socket = cable[1]}, 1);
+        boot(&node, &image,
+             &(struct guest_interface){"mgmt0", NULL, {2}, 1500, IPV4(10, 0, 0, 2), 24, .socket = cable[1]},
+             1);
         /* The monitor's greeting shows that QEMU is running. */
-        RUN_UNTIL(guest.vm->monitor_reply[0] != '\0');
+        RUN_UNTIL(node.guest->monitor_reply[0] != '\0');
         raise(SIGKILL);
     }
     close(cable[1]);
@@ -328,9 +330,27 @@ static int boot_shared(void **state)
     assert_non_null(mkdtemp(scratch));
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, cable), 0);
     const uint32_t gateway = IPV4(10, 0, 0, 1);
-    const struct vm_interface rails[] = {
-        {"rail0", "mlx5_0", {2, 0, 0, 0, 0, 2}, VM_RAIL_MTU, gateway + 1, 24, gateway, gateway, 9, cable[0]},
-        {"rail1", "mlx5_1", {2, 0, 0, 0, 0, 3}, VM_RAIL_MTU, gateway + 2, 24, gateway, gateway, 9, cable[1]},
+    const struct guest_interface rails[] = {
+        {"rail0",
+         "mlx5_0",
+         {2, 0, 0, 0, 0, 2},
+         GUEST_RAIL_MTU,
+         gateway + 1,
+         24,
+         gateway,
+         gateway,
+         9,
+         cable[0]},
+        {"rail1",
+         "mlx5_1",
+         {2, 0, 0, 0, 0, 3},
+         GUEST_RAIL_MTU,
+         gateway + 2,
+         24,
+         gateway,
+         gateway,
+         9,
+         cable[1]},
     };
     boot(&shared, &image, rails, 2);
     close(cable[0]);
@@ -342,7 +362,7 @@ static int clean_up(void **state)
 {
     (void)state;
     if (!shared.ended)
-        vm_stop(shared.vm);
+        guest_stop(shared.guest);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     host_remove_tree(scratch);
     return uv_loop_close(uv_default_loop());
