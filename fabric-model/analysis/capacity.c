@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/analysis/tiers.h"
 #include "fabric-model/base/sets.h"
@@ -104,7 +105,7 @@ static void count_nics(struct capacity *capacity, struct builder *builder)
 
 static uint64_t carried_bps(const struct switch_group *group)
 {
-    return group->needs_exit && group->exit_bps < group->in_bps ? group->exit_bps : group->in_bps;
+    return group->needs_exit ? MIN(group->exit_bps, group->in_bps) : group->in_bps;
 }
 
 /* Changes wrap around, so a negated rate subtracts. */
@@ -212,7 +213,7 @@ void capacity_free(struct capacity *capacity)
 
 uint64_t group_demand_bps(const struct switch_group *group)
 {
-    return group->tier > 1 && group->outside_bps < group->nic_bps ? group->outside_bps : group->nic_bps;
+    return group->tier > 1 ? MIN(group->outside_bps, group->nic_bps) : group->nic_bps;
 }
 
 double group_oversubscription(const struct switch_group *group)

@@ -1,6 +1,7 @@
 #include "fabric-model/analysis/failures.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/analysis/tiers.h"
 
@@ -73,8 +74,7 @@ static void enter(struct failures *failures, uint32_t vertex, uint32_t entry, ui
 
 static void lower(struct visit *visit, uint32_t order)
 {
-    if (order < visit->low)
-        visit->low = order;
+    visit->low = MIN(order, visit->low);
 }
 
 /* Returns its parent, or NO_INDEX. */

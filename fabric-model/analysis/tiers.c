@@ -1,6 +1,7 @@
 #include "fabric-model/analysis/tiers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 uint32_t fabric_switch_count(const struct fabric *fabric)
 {
@@ -25,8 +26,7 @@ uint32_t tiers_top(const struct fabric *fabric)
     uint32_t top = 0;
 
     for (uint32_t i = 0; i < fabric->device_count; i++)
-        if (top < fabric->devices[i].tier)
-            top = fabric->devices[i].tier;
+        top = MAX(fabric->devices[i].tier, top);
     return top;
 }
 
@@ -72,5 +72,5 @@ uint32_t tier_of_cable(const struct fabric *fabric, uint32_t port)
     const uint32_t near = fabric->devices[fabric->ports[port].device].tier;
     const uint32_t far = fabric->devices[fabric->ports[fabric->ports[port].peer].device].tier;
 
-    return near > far ? near : far;
+    return MAX(near, far);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool array_extend(void *items_address, size_t count, size_t new_count, size_t item_bytes)
 {
@@ -22,8 +23,7 @@ bool array_grow(void *items_address, uint32_t *capacity, uint64_t needed, size_t
 {
     uint64_t wanted = *capacity ? 2 * (uint64_t)*capacity : 4;
 
-    if (wanted < needed)
-        wanted = needed;
+    wanted = MAX(needed, wanted);
     if (wanted >= NO_INDEX || !array_extend(items_address, *capacity, wanted, item_bytes))
         return false;
     *capacity = (uint32_t)wanted;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define DIGITS "0123456789"
 #define SPACES " \t\r\n"
@@ -76,7 +77,7 @@ struct extent {
 
 static uint64_t capped(uint64_t names)
 {
-    return names > UINT32_MAX ? (uint64_t)UINT32_MAX + 1 : names;
+    return MIN(names, (uint64_t)UINT32_MAX + 1);
 }
 
 /* Moves from a "[" to its "]". */
@@ -89,11 +90,10 @@ static bool measure_group(const char **at, struct extent *group, struct error *e
         if (!read_range(at, &range, error))
             return false;
 
-        const size_t width = (size_t)(range.width > range.last_width ? range.width : range.last_width);
+        const size_t width = (size_t)MAX(range.width, range.last_width);
 
         group->names = capped(group->names + range.last - range.first + 1);
-        if (width > group->length)
-            group->length = width;
+        group->length = MAX(width, group->length);
     }
     return true;
 }

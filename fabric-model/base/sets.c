@@ -1,6 +1,7 @@
 #include "fabric-model/base/sets.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 uint32_t *sets_create(uint32_t count)
 {
@@ -25,5 +26,5 @@ void sets_join(uint32_t *sets, uint32_t one, uint32_t other)
     const uint32_t a = sets_find(sets, one);
     const uint32_t b = sets_find(sets, other);
 
-    sets[a > b ? a : b] = a > b ? b : a;
+    sets[MAX(a, b)] = MIN(a, b);
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     LONGEST_NAME = 96
@@ -12,11 +13,6 @@ enum {
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static uint32_t least(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Edits that turn one name into the other, where swapping two neighbours is one edit. */
@@ -32,9 +28,9 @@ static uint32_t edit_distance(const char *a, uint32_t a_length, const char *b, u
 
         row[0] = i;
         for (uint32_t j = 1; j <= b_length; j++) {
-            row[j] = least(least(row[j - 1], above[j]) + 1, above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            row[j] = MIN(MIN(row[j - 1], above[j]) + 1, above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
-                row[j] = least(row[j], rows[(i + 1) % 3][j - 2] + 1);
+                row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
         }
     }
     return rows[a_length % 3][b_length];

@@ -5,6 +5,7 @@
  * finding.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/units.h"
 #include "fabric-model/diagnosis/cables.h"
@@ -64,7 +65,7 @@ static void find_abilities(const struct fabric *fabric, struct ability *sorted, 
         uint64_t rate_bps = 0;
 
         for (; end < fabric->device_count && sorted[end].model == sorted[first].model; end++)
-            rate_bps = sorted[end].rate_bps > rate_bps ? sorted[end].rate_bps : rate_bps;
+            rate_bps = MAX(sorted[end].rate_bps, rate_bps);
         for (uint32_t i = first; i < end; i++)
             best_bps[sorted[i].device] = rate_bps;
     }
@@ -75,9 +76,9 @@ static uint64_t expected_bps(const struct fabric *fabric, const uint64_t *best_b
     const struct port *port = &fabric->ports[index];
     const uint64_t near_bps = best_bps[port->device];
     const uint64_t far_bps = best_bps[fabric->ports[port->peer].device];
-    const uint64_t both_bps = near_bps < far_bps ? near_bps : far_bps;
+    const uint64_t both_bps = MIN(near_bps, far_bps);
 
-    return both_bps > port->nominal_bps ? both_bps : port->nominal_bps;
+    return MAX(both_bps, port->nominal_bps);
 }
 
 static bool lags(const struct fabric *fabric, const struct speeds *speeds, uint32_t port)

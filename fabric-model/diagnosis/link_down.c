@@ -1,4 +1,6 @@
 /* link_down: a cable that is down, or has been. */
+#include <sys/param.h>
+
 #include "fabric-model/base/units.h"
 #include "fabric-model/diagnosis/cables.h"
 #include "fabric-model/diagnosis/commands.h"
@@ -12,7 +14,7 @@ static uint64_t times_downed(const struct inquiry *inquiry, uint32_t port)
     const uint64_t near = inquiry_counters(inquiry, port)->link_downed;
     const uint64_t far = inquiry_counters(inquiry, inquiry->fabric->ports[port].peer)->link_downed;
 
-    return near > far ? near : far;
+    return MAX(near, far);
 }
 
 static const char *counter_name(const struct inquiry *inquiry)

@@ -1,4 +1,6 @@
 /* lossy_link: a cable that corrupts packets. Discards are no sign of it: congestion causes those. */
+#include <sys/param.h>
+
 #include "fabric-model/base/units.h"
 #include "fabric-model/diagnosis/cables.h"
 #include "fabric-model/diagnosis/commands.h"
@@ -14,7 +16,7 @@ static uint64_t errors_at(const struct inquiry *inquiry, uint32_t port)
 {
     const struct port_counters *counters = inquiry_counters(inquiry, port);
 
-    return counters->rcv_errors > counters->symbol_errors ? counters->rcv_errors : counters->symbol_errors;
+    return MAX(counters->rcv_errors, counters->symbol_errors);
 }
 
 static enum verdict judge(const struct inquiry *inquiry, const void *context, uint32_t port)

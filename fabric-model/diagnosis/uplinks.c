@@ -2,6 +2,7 @@
 #include "fabric-model/diagnosis/uplinks.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/analysis/capacity.h"
 
@@ -38,7 +39,7 @@ static void count_cables(const struct fabric *fabric, uint32_t index, uint8_t *b
 
         if (far == NO_INDEX || !bundles[far])
             continue;
-        uplinks->thinnest = bundles[far] < uplinks->thinnest ? bundles[far] : uplinks->thinnest;
+        uplinks->thinnest = MIN(bundles[far], uplinks->thinnest);
         bundles[far] = 0;
     }
 }

@@ -1,6 +1,7 @@
 #include "fabric-model/flow/flow_engine.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/pipes.h"
@@ -74,7 +75,7 @@ static uint64_t flow_next_ps(const struct engine *base)
     const struct flow_engine *engine = (const struct flow_engine *)base;
     const uint64_t appointment_ps = agenda_next_ps(&engine->agenda);
 
-    return appointment_ps < engine->solve_at_ps ? appointment_ps : engine->solve_at_ps;
+    return MIN(appointment_ps, engine->solve_at_ps);
 }
 
 /* All that is due at one instant comes before the one solve that follows from it. */

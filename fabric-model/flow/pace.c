@@ -1,6 +1,7 @@
 #include "fabric-model/flow/pace.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/engine/slow_restart.h"
@@ -21,7 +22,7 @@ struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec
 
     return (struct tally){.bytes = bytes * burst->count,
                           .packets = packets * burst->count,
-                          .acks = regular_acks > completions ? regular_acks : completions};
+                          .acks = MAX(regular_acks, completions)};
 }
 
 /* How often the sender may have to stop for a completion. */

@@ -1,7 +1,9 @@
 #include "fabric-model/flow/pipes.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "fabric-model/base/sets.h"
 #include "fabric-model/engine/buffer.h"
 #include "fabric-model/engine/link_rate.h"
 #include "fabric-model/routing/policy.h"
@@ -12,9 +14,7 @@ enum {
 
 static uint32_t tier_of(const struct fabric *fabric, uint32_t port)
 {
-    const uint32_t tier = fabric->devices[fabric->ports[port].device].tier;
-
-    return tier < TIERS ? tier : TIERS - 1;
+    return MIN(fabric->devices[fabric->ports[port].device].tier, TIERS - 1U);
 }
 
 /* Routes go up, across and down, so from the receiver they are met in the opposite order. */
@@ -24,13 +24,6 @@ static uint8_t rank_of(const struct fabric *fabric, uint32_t port)
     const uint32_t far = tier_of(fabric, fabric->ports[port].peer);
 
     return (uint8_t)(near > far ? far : 3 * TIERS - 2 - near - far);
-}
-
-static uint32_t find_root(uint32_t *parents, uint32_t device)
-{
-    while (parents[device] != device)
-        device = parents[device] = parents[parents[device]];
-    return device;
 }
 
 static bool joins_switches(const struct fabric *fabric, uint32_t port)
@@ -51,8 +44,8 @@ static uint32_t first_parallel(const struct fabric *fabric, uint32_t port)
     return first;
 }
 
-/* `parents` joins the switches below `tier` into subtrees; `uplinks` is the first way up from each. */
-static void share_tier(struct flow_engine *engine, uint32_t tier, uint32_t *parents, uint32_t *uplinks)
+/* `subtrees` are the sets of switches joined below `tier`; `uplinks` holds the first way up from each. */
+static void share_tier(struct flow_engine *engine, uint32_t tier, uint32_t *subtrees, uint32_t *uplinks)
 {
     const struct fabric *fabric = engine->base.fabric;
     const struct port *ports = fabric->ports;
@@ -62,14 +55,13 @@ static void share_tier(struct flow_engine *engine, uint32_t tier, uint32_t *pare
     for (uint32_t port = 0; port < fabric->port_count; port++)
         if (joins_switches(fabric, port) && tier_of(fabric, port) < tier &&
             tier_of(fabric, ports[port].peer) == tier)
-            parents[find_root(parents, ports[port].device)] =
-                find_root(parents, ports[ports[port].peer].device);
+            sets_join(subtrees, ports[port].device, ports[ports[port].peer].device);
     for (uint32_t port = 0; port < fabric->port_count; port++) {
         if (!joins_switches(fabric, port) || tier_of(fabric, port) != tier)
             continue;
 
         const uint32_t far_tier = tier_of(fabric, ports[port].peer);
-        uint32_t *first = &uplinks[find_root(parents, ports[port].device)];
+        uint32_t *first = &uplinks[sets_find(subtrees, ports[port].device)];
 
         if (far_tier == tier) {
             engine->ports[port].pipe = first_parallel(fabric, port);
@@ -84,16 +76,15 @@ static void share_tier(struct flow_engine *engine, uint32_t tier, uint32_t *pare
 static bool share_pipes(struct flow_engine *engine)
 {
     const uint32_t device_count = engine->base.fabric->device_count;
-    uint32_t *parents = calloc(2 * (size_t)device_count + 1, sizeof *parents);
+    uint32_t *subtrees = sets_create(device_count);
+    uint32_t *uplinks = calloc((size_t)device_count + 1, sizeof *uplinks);
+    const bool ok = subtrees && uplinks;
 
-    if (!parents)
-        return false;
-    for (uint32_t device = 0; device < device_count; device++)
-        parents[device] = device;
-    for (uint32_t tier = 1; tier < TIERS; tier++)
-        share_tier(engine, tier, parents, parents + device_count);
-    free(parents);
-    return true;
+    for (uint32_t tier = 1; ok && tier < TIERS; tier++)
+        share_tier(engine, tier, subtrees, uplinks);
+    free(subtrees);
+    free(uplinks);
+    return ok;
 }
 
 static void add_link(struct flow_engine *engine, uint32_t index)

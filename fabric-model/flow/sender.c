@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/flow/accounts.h"
@@ -74,8 +75,7 @@ static bool lay_path(struct flow_engine *engine, uint32_t flow, struct path_qual
         }
         if (i == 0)
             quality->first_capacity = pipe->capacity;
-        if (pipe->capacity < quality->least_capacity)
-            quality->least_capacity = pipe->capacity;
+        quality->least_capacity = MIN(pipe->capacity, quality->least_capacity);
         if (pipe->loss > 0)
             quality->loss += (1 - quality->loss) * packet_loss(engine, flow, path.ports[i]);
         hop = sharing_add_hop(engine, flow, hop, index);
@@ -176,10 +176,9 @@ static void prepare_burst(struct flow_engine *engine, uint32_t leader)
 {
     struct fluid_flow *first = &engine->flows[leader];
     const struct queued_burst *queued = &engine->bursts[first->first_burst];
-    uint64_t start_ps = queued->ready_ps > first->next_message_ps ? queued->ready_ps : first->next_message_ps;
+    const uint64_t now_ps = flow_now_ps(engine);
+    const uint64_t start_ps = MAX(now_ps, MAX(queued->ready_ps, first->next_message_ps));
 
-    if (start_ps < flow_now_ps(engine))
-        start_ps = flow_now_ps(engine);
     first->phase = FLOW_STARTING;
     first->whole = pace_tally(engine, &first->spec, &queued->burst);
     first->counted = (struct tally){0};
@@ -242,8 +241,7 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
     struct fluid_flow *first = &engine->flows[leader];
     const uint64_t arrival_ps = flow_after(engine, first->arrival_delay_ps);
 
-    if (arrival_ps > first->last_arrival_ps)
-        first->last_arrival_ps = arrival_ps;
+    first->last_arrival_ps = MAX(arrival_ps, first->last_arrival_ps);
     timeline_set(engine->base.timeline, first->last_arrival_ps - flow_now_ps(engine), report_arrival, engine,
                  (uint64_t)first->generation << 32 | leader);
     first->left_bytes = 0;

@@ -1,6 +1,7 @@
 #include "fabric-model/flow/sharing.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "fabric-model/engine/buffer.h"
 #include "fabric-model/engine/congestion.h"
@@ -124,15 +125,14 @@ static double patience(const struct flow_engine *engine)
 {
     const double overrun = (double)engine->solver.work / (double)engine->work_allowed - 1;
 
-    return overrun > 0 ? fmin(LEAST_PATIENCE * (1 + overrun), MOST_PATIENCE) : 0;
+    return overrun > 0 ? MIN(LEAST_PATIENCE * (1 + overrun), MOST_PATIENCE) : 0;
 }
 
 static void ask_for_solve(struct flow_engine *engine, double life_ps)
 {
-    const double delay_ps = patience(engine) * fmin(engine->typical_life_ps, life_ps);
+    const uint64_t at_ps = flow_after(engine, patience(engine) * MIN(engine->typical_life_ps, life_ps));
 
-    if (flow_after(engine, delay_ps) < engine->solve_at_ps)
-        engine->solve_at_ps = flow_after(engine, delay_ps);
+    engine->solve_at_ps = MIN(at_ps, engine->solve_at_ps);
 }
 
 void sharing_join(struct flow_engine *engine, uint32_t leader)
@@ -294,7 +294,7 @@ static double efficiency(const struct flow_engine *engine, const struct solver_g
         return 1;
     if (solver->settings->congestion_control)
         return CONGESTION_EFFICIENCY;
-    return fmin(group->cap, nic_level) > OVERFLOWS_FROM * group->rate ? SLOW_RESTART_EFFICIENCY : 1;
+    return MIN(group->cap, nic_level) > OVERFLOWS_FROM * group->rate ? SLOW_RESTART_EFFICIENCY : 1;
 }
 
 static void take_answer(struct flow_engine *engine)

@@ -1,6 +1,7 @@
 #include "fabric-model/flow/solver.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Rates that change by less than this part in a pass stand still. */
 #define STILL 2e-4
@@ -13,11 +14,6 @@
 #define EASY_ROOM 1.03
 /* What priority leaves to the other lanes, so that no rate is ever zero. */
 #define STARVED 1e-6
-
-static double least(double a, double b)
-{
-    return a < b ? a : b;
-}
 
 static double total_rate(const struct claim *claims, uint32_t first)
 {
@@ -128,7 +124,7 @@ static void level_channel(struct solver *solver, struct solver_channel *channel,
     const double total = solver->claims[channel->own_claim].rate;
 
     channel->level =
-        fair_level(solver->claims, channel->first_claim, total, least(share, total * channel->room));
+        fair_level(solver->claims, channel->first_claim, total, MIN(share, total * channel->room));
     channel->share = share;
     channel->last_room = channel->room;
     channel->room = INFINITY;
@@ -156,8 +152,7 @@ static void level_pipe(struct solver *solver, const struct solver_pipe *pipe)
 {
     const double urgent = total_rate(solver->claims, pipe->lanes[1]);
     const double totals[2] = {pipe->load - urgent, urgent};
-    const double budgets[2] = {pipe->capacity - least(urgent, (1 - STARVED) * pipe->capacity),
-                               pipe->capacity};
+    const double budgets[2] = {pipe->capacity - MIN(urgent, (1 - STARVED) * pipe->capacity), pipe->capacity};
     double levels[2] = {0, 0};
 
     for (uint32_t i = 0; i < 2; i++)
@@ -168,7 +163,7 @@ static void level_pipe(struct solver *solver, const struct solver_pipe *pipe)
         const double level = levels[solver->settings->priority_lanes >> channel->lane & 1];
 
         level_channel(solver, channel,
-                      least(pipe->lane_capacity, level * solver->claims[channel->own_claim].weight));
+                      MIN(pipe->lane_capacity, level * solver->claims[channel->own_claim].weight));
     }
 }
 
@@ -194,7 +189,7 @@ static bool follow_levels(struct solver *solver)
         const bool near = fabs(change) <= STILL * allowed;
 
         group->stride = change * group->last_change < 0 ? group->stride * STRIDE_CUT
-                                                        : least(1, group->stride * STRIDE_GROWTH);
+                                                        : MIN(1, group->stride * STRIDE_GROWTH);
         group->last_change = change;
         group->rate = near ? allowed : group->rate + group->stride * change;
         still = still && near;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/flow/solver.h"
 
@@ -34,8 +35,7 @@ void solver_add_group(struct solver *solver, double cap, double guess, uint32_t 
         solver->out_of_memory = true;
     else
         solver->groups[solver->group_count++] = (struct solver_group){
-            cap,        guess > 0 && guess < cap ? guess : cap, id, solver->step_count, solver->step_count,
-            .stride = 1};
+            cap, guess > 0 ? MIN(guess, cap) : cap, id, solver->step_count, solver->step_count, .stride = 1};
 }
 
 static uint32_t add_claim(struct solver *solver, uint32_t *list, double weight, uint32_t from_channel)

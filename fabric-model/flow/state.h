@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/pool.h"
 #include "fabric-model/engine/engine.h"
@@ -128,7 +129,7 @@ static inline uint64_t flow_after(const struct flow_engine *engine, double delay
     const uint64_t at_ps =
         delay_ps < 0x1p63 ? time_after(flow_now_ps(engine), (uint64_t)(delay_ps + 0.5)) : TIME_NEVER;
 
-    return at_ps < TIME_NEVER ? at_ps : TIME_NEVER - 1;
+    return MIN(at_ps, TIME_NEVER - 1);
 }
 
 /* What a leader has still to send. */
@@ -137,7 +138,7 @@ static inline double flow_left_bytes(const struct flow_engine *engine, const str
     const double left =
         leader->left_bytes - leader->rate * (double)(flow_now_ps(engine) - leader->updated_ps);
 
-    return left > 0 ? left : 0;
+    return MAX(left, 0);
 }
 
 #endif

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/curly_quote.h"
 
@@ -380,7 +381,7 @@ bool ibnetdiscover_sniff(const char *bytes, size_t length)
     static const char *const scenario_starts[] = {"fabric:", "jobs:"};
     static const char *const dump_starts[] = {"# Topology file: generated", "vendid=", "DR path slid",
                                               "ibwarn: ["};
-    struct lines lines = lines_of(bytes, length < SNIFFED_BYTES ? length : SNIFFED_BYTES);
+    struct lines lines = lines_of(bytes, MIN(length, SNIFFED_BYTES));
 
     while (next_line(&lines) &&
            !starts_with_any(lines.text, scenario_starts, ARRAY_LENGTH(scenario_starts))) {

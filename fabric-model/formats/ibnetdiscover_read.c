@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/formats/dump.h"
 #include "fabric-model/topology/layers.h"
@@ -85,10 +86,8 @@ static bool merge_mentions(struct dump *dump, struct error *error)
             return error_set(error, ERROR_INPUT,
                              "%s:%u: device 0x%016" PRIx64 " is already on line %u; keep one dump to a file",
                              dump->file_name, mention->line, mention->guid, last->line);
-        if (last->port_count < mention->port_count)
-            last->port_count = mention->port_count;
-        if (last->guid > mention->guid)
-            last->guid = mention->guid;
+        last->port_count = MAX(mention->port_count, last->port_count);
+        last->guid = MIN(mention->guid, last->guid);
     }
     dump->device_count = kept;
     return true;

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/hostlist.h"
 #include "fabric-model/formats/format.h"
@@ -120,8 +121,7 @@ static void write_block_sizes(const struct writer *writer, const char *separator
     uint32_t base = UINT32_MAX;
 
     for (uint32_t i = 0; i < sus->count; i++)
-        if (sus->items[i].children.count < base)
-            base = sus->items[i].children.count;
+        base = MIN(sus->items[i].children.count, base);
     text_print(writer->out, "%u", base);
     if (in_pod > 1)
         text_print(writer->out, "%s%u", separator, base * in_pod);

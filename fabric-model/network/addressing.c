@@ -1,6 +1,7 @@
 /* A scenario's networks: which nodes each claims, whether its prefix has room, and the addresses it gives. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/network/slots.h"
 
@@ -136,9 +137,9 @@ struct ipv4_prefix networks_rail_subnet(const struct networks *networks, struct 
                                         uint32_t rail)
 {
     const uint8_t for_every_node = subnet_length_for(networks->fabric->node_count);
-    const uint8_t ample = for_every_node < READABLE_SUBNET_LENGTH ? for_every_node : READABLE_SUBNET_LENGTH;
+    const uint8_t ample = MIN(for_every_node, READABLE_SUBNET_LENGTH);
     const uint8_t largest = (uint8_t)(prefix.length + rail_bits(networks));
-    struct ipv4_prefix subnet = {prefix.address, largest > ample ? largest : ample};
+    struct ipv4_prefix subnet = {prefix.address, MAX(largest, ample)};
 
     subnet.address += rail * (uint32_t)ipv4_prefix_size(subnet);
     return subnet;

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/random.h"
 #include "fabric-model/network/slots.h"
@@ -44,8 +45,7 @@ struct networks *networks_create(const struct fabric *fabric, struct error *erro
     networks->vacant_network = networks->vacant_interface = NO_INDEX;
     networks->rail_count = 1;
     for (uint32_t node = 0; node < fabric->node_count; node++)
-        if (fabric->nodes[node].nic_count > networks->rail_count)
-            networks->rail_count = fabric->nodes[node].nic_count;
+        networks->rail_count = MAX(fabric->nodes[node].nic_count, networks->rail_count);
     return networks;
 }
 

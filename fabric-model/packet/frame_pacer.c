@@ -1,6 +1,7 @@
 #include "fabric-model/packet/frame_pacer.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/packet/link.h"
 
@@ -63,8 +64,7 @@ void frame_pacer_ready(struct packet_engine *engine, uint32_t index)
 
 void frame_pacer_departed(struct packet_engine *engine, uint32_t index)
 {
-    schedule(engine, later_of(engine->now_ps, engine->pacers[index].limiter.next_ps), EVENT_PACER_READY,
-             index);
+    schedule(engine, MAX(engine->now_ps, engine->pacers[index].limiter.next_ps), EVENT_PACER_READY, index);
 }
 
 void frame_pacer_submit(struct packet_engine *engine, uint32_t packet)

@@ -1,5 +1,7 @@
 #include "fabric-model/packet/link.h"
 
+#include <sys/param.h>
+
 #include "fabric-model/engine/buffer.h"
 #include "fabric-model/engine/link_rate.h"
 #include "fabric-model/packet/arbiter.h"
@@ -18,7 +20,7 @@ static inline void wake_when_free(struct packet_engine *engine, uint32_t port)
     if (link->wake_pending)
         return;
     link->wake_pending = true;
-    schedule(engine, later_of(link->busy_until_ps, engine->now_ps), EVENT_LINK_FREE, port);
+    schedule(engine, MAX(link->busy_until_ps, engine->now_ps), EVENT_LINK_FREE, port);
 }
 
 void link_wake(struct packet_engine *engine, uint32_t port)
@@ -103,7 +105,7 @@ static void transmit(struct packet_engine *engine, uint32_t port, uint32_t index
     struct link *link = &engine->links[port];
     struct packet *packet = &engine->packets[index];
     const struct packet before = *packet;
-    const uint64_t start_ps = later_of(engine->now_ps, link->busy_until_ps);
+    const uint64_t start_ps = MAX(engine->now_ps, link->busy_until_ps);
 
     link->busy_until_ps = start_ps + sending_ps(engine, link, packet);
     link->sent_bytes += packet->bytes;

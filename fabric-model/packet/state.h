@@ -214,11 +214,6 @@ static inline void schedule(struct packet_engine *engine, uint64_t at_ps, enum e
     wheel_add(&engine->wheel, (struct event){at_ps, kind, index});
 }
 
-static inline uint64_t later_of(uint64_t a_ps, uint64_t b_ps)
-{
-    return a_ps > b_ps ? a_ps : b_ps;
-}
-
 /* The whole sequence number that lies nearest to a known one. */
 static inline uint64_t sequence_widen(uint32_t low_bits, uint64_t near)
 {

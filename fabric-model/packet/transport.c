@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/packet/link.h"
@@ -42,7 +43,7 @@ static bool recovering(const struct packet_flow *flow)
 static void open_window(const struct packet_engine *engine, struct packet_flow *flow)
 {
     const struct posted_burst *posted = &engine->bursts[flow->sending_burst];
-    const uint64_t acked = later_of(flow->acked_sequence, posted->first_sequence) - posted->first_sequence;
+    const uint64_t acked = MAX(flow->acked_sequence, posted->first_sequence) - posted->first_sequence;
     const uint64_t messages = acked / posted->packets_per_message;
 
     flow->window_end = messages - messages % posted->completion_every + posted->burst.depth;
@@ -63,7 +64,7 @@ static void seek(const struct packet_engine *engine, struct packet_flow *flow, u
 
     flow->message = (sequence - posted->first_sequence) / posted->packets_per_message;
     flow->packet_in_message = (sequence - posted->first_sequence) % posted->packets_per_message;
-    flow->next_message_ps = later_of(flow->next_message_ps, posted->ready_ps);
+    flow->next_message_ps = MAX(flow->next_message_ps, posted->ready_ps);
     open_window(engine, flow);
 }
 
@@ -114,8 +115,8 @@ static void wake_at(struct packet_engine *engine, uint32_t index, uint64_t at_ps
 static bool wait_for_rate(struct packet_engine *engine, uint32_t index)
 {
     const struct packet_flow *flow = &engine->flows[index];
-    const uint64_t due_ps = later_of(engine->controls_congestion ? flow->limiter.next_ps : 0,
-                                     is_lossy(engine) ? flow->restart.next_ps : 0);
+    const uint64_t due_ps = MAX(engine->controls_congestion ? flow->limiter.next_ps : 0,
+                                is_lossy(engine) ? flow->restart.next_ps : 0);
 
     if (due_ps > engine->now_ps)
         wake_at(engine, index, due_ps);
@@ -145,7 +146,7 @@ static void offer(struct packet_engine *engine, uint32_t index)
         return;
     if (flow->packet_in_message == 0) {
         const struct link *link = &engine->links[engine->base.fabric->nics[flow->spec.from_nic].port];
-        const uint64_t start_ps = later_of(engine->now_ps, link->busy_until_ps);
+        const uint64_t start_ps = MAX(engine->now_ps, link->busy_until_ps);
 
         if (flow->next_message_ps > start_ps) {
             wake_at(engine, index, flow->next_message_ps);
@@ -266,7 +267,7 @@ void transport_lost(struct packet_engine *engine, const struct packet *packet)
         receiver_miss(engine, packet);
     if (!recovering(flow))
         flow->progress_ps = engine->now_ps;
-    flow->lost_before_sequence = later_of(flow->lost_before_sequence, flow->next_sequence);
+    flow->lost_before_sequence = MAX(flow->lost_before_sequence, flow->next_sequence);
     if (!flow->timer_set && !flow->closed)
         set_timer(engine, index, timeout_ps(engine, flow));
     release(engine, index);

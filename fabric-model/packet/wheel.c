@@ -1,6 +1,7 @@
 #include "fabric-model/packet/wheel.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void add_to_slot(struct wheel *wheel, uint64_t tick, struct event event)
 {
@@ -41,7 +42,7 @@ void wheel_add_slowly(struct wheel *wheel, struct event event)
     const uint64_t tick = wheel_tick_of(event.at_ps);
 
     if (tick < wheel->tick + WHEEL_SLOTS) {
-        add_to_slot(wheel, tick < wheel->tick ? wheel->tick : tick, event);
+        add_to_slot(wheel, MAX(tick, wheel->tick), event);
         return;
     }
     timeline_set(&wheel->distant, event.at_ps - wheel->distant.now_ps, bring_near, wheel,
@@ -69,7 +70,7 @@ uint64_t wheel_next_ps(const struct wheel *wheel)
 {
     const uint64_t near = next_near_tick(wheel);
     const uint64_t distant = next_distant_tick(wheel);
-    const uint64_t tick = near < distant ? near : distant;
+    const uint64_t tick = MIN(near, distant);
 
     return tick == TIME_NEVER ? TIME_NEVER : tick << WHEEL_TICK_BITS;
 }

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     BATCH_TARGETS = 64,
@@ -26,7 +27,7 @@ static struct batch nearest_of(const struct batch *batches, const struct bundle 
         const uint8_t *far = batches[bundles[i].to].to;
 
         for (uint32_t target = 0; target < BATCH_TARGETS; target++)
-            nearest.to[target] = far[target] < nearest.to[target] ? far[target] : nearest.to[target];
+            nearest.to[target] = MIN(far[target], nearest.to[target]);
     }
     return nearest;
 }
@@ -69,7 +70,7 @@ bool distances_compute(const struct switch_graph *graph, const uint32_t *targets
     if (!batches)
         return false;
     for (uint32_t first = 0; first < target_count; first += BATCH_TARGETS) {
-        const uint32_t count = target_count - first < BATCH_TARGETS ? target_count - first : BATCH_TARGETS;
+        const uint32_t count = MIN(target_count - first, BATCH_TARGETS);
 
         memset(batches, DISTANCE_UNREACHABLE, vertex_count * sizeof *batches);
         for (uint32_t i = 0; i < count; i++)

@@ -8,6 +8,7 @@
 #include "fabric-model/routing/routes.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/routing/distances.h"
 #include "fabric-model/routing/switch_graph.h"
@@ -78,7 +79,7 @@ static void find_dividers(struct routes *routes, uint32_t nic_count)
     for (uint32_t i = 0; i < graph->vertex_count; i++) {
         const struct vertex *child = &graph->vertices[i];
         const uint64_t product = (uint64_t)routes->dividers[i] * child->parent_count;
-        const uint32_t divider = product < nic_count ? (uint32_t)product : nic_count;
+        const uint32_t divider = (uint32_t)MIN(product, nic_count);
 
         for (uint32_t j = 0; j < child->parent_count; j++) {
             uint32_t *above = &routes->dividers[graph->uplinks[child->first_uplink + j].to];

@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/topology/hierarchy.h"
 
@@ -36,14 +37,9 @@ static const struct hierarchy_entry *entry_at(const struct builder *builder, uin
     return &builder->hierarchy->levels[level].items[index];
 }
 
-static uint32_t larger(uint32_t a, uint32_t b)
-{
-    return a > b ? a : b;
-}
-
 static uint32_t widen(uint32_t downlinks, uint32_t needed)
 {
-    return larger(downlinks, needed < MOST_DOWNLINKS ? needed : MOST_DOWNLINKS);
+    return MAX(downlinks, MIN(needed, MOST_DOWNLINKS));
 }
 
 static void size_design(struct builder *builder)
@@ -63,7 +59,7 @@ static void size_design(struct builder *builder)
         }
         design->sus_per_pod = widen(design->sus_per_pod, leaves);
     }
-    design->radix = 2 * larger(LEAST_DOWNLINKS, larger(design->nodes_per_su, design->sus_per_pod));
+    design->radix = 2 * MAX(LEAST_DOWNLINKS, MAX(design->nodes_per_su, design->sus_per_pod));
 }
 
 static bool add_seat(struct builder *builder, uint32_t node)
@@ -261,7 +257,7 @@ struct fabric *fabric_build_hierarchy(struct hierarchy *hierarchy, const struct 
             .fabric = fabric,
             .error = error,
             .root = &roots->items[i],
-            .design = {.rails = larger(design->rails, 1),
+            .design = {.rails = MAX(design->rails, 1),
                        .nodes_per_su = 1,
                        .sus_per_pod = 1,
                        .oversubscription = design->oversubscription,
