@@ -51,7 +51,11 @@ test_a_history_replays_from_its_export_and_from_the_store() {
             compare "$release" replay
         done
         expect_exit 0 railyard down --purge
-        expect_exit 0 railyard run "$release/history.yaml"
+        expect_exit 0 railyard run "$release/history.yaml" --format json
+        expect_json out "(.jobs | length) == $(grep -c '^  - {"name": "[a-z]*", "kind": ' "$release/history.yaml")"
+        mv out kept.json
+        expect_exit 0 railyard run exported.yaml --format json
+        diff <(jq .jobs kept.json) <(jq .jobs out) || fail "the store and the export of $release hold other jobs"
     done
 }
 
@@ -66,6 +70,19 @@ test_a_lab_goes_on_where_it_was_left() {
         source ./solution.sh >/dev/null
         expect_exit 0 railyard lab check
         expect_exit 0 railyard down --purge
+    done
+}
+
+test_an_unfinished_sweep_of_this_version_is_finished() {
+    local release runs jobs='.jobs | map_values({kind, status, bytes})'
+    for release in "${releases[@]}"; do
+        rm -rf sweep && cp -r "$release/sweep" .
+        runs=(sweep/runs/*)
+        mv "${runs[0]}" kept.json
+        jq --arg version "$(railyard --version)" '.railyard = ($version | split(" ")[1])' \
+            "$release/sweep/grid.json" >sweep/grid.json
+        expect_exit 0 railyard sweep --out sweep
+        diff <(jq "$jobs" kept.json) <(jq "$jobs" "${runs[0]}") || fail "$release has other jobs when run again"
     done
 }
 

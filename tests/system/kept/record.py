@@ -17,7 +17,16 @@ from survey import survey_lab, survey_site
 
 HERE = Path(__file__).resolve().parent
 WORK = """
-jobs: [{name: train, kind: all_reduce, nodes: "vm-*", size: 64MiB}]
+jobs:
+  - {name: reduce, kind: all_reduce, nodes: "vm-*", size: 1MiB..4MiB, factor: 4, algorithm: tree, qps: 2}
+  - {name: shuffle, kind: alltoall, nodes: "vm-*", size: 1MiB, gpus_per_node: 4, count: 2, after: reduce}
+  - name: train
+    kind: training
+    nodes: "vm-*"
+    count: 2
+    compute: 1ms
+    collectives: [{kind: all_gather, size: 2MiB}, {kind: all_reduce, size: 2MiB, algorithm: ring}]
+  - {name: disk, kind: storage, from: vm-0, to: vm-1, size: 128KiB, read_share: 70%, depth: 4, count: 50, sl: 1}
 events:
   - {at: 1us, link: node0003/2, state: down}
   - {at: 2us, link: node0004/0, rate: EDR, loss: 1e-9}
@@ -26,7 +35,11 @@ events:
 """
 SWEPT = """
 fabric: {preset: superpod, nodes: 2}
-jobs: [{name: copy, kind: write, from: node0001, to: node0002, size: 1MiB}]
+jobs:
+  - {name: copy, kind: write, from: node0001, to: node0002, size: 1MiB}
+  - {name: reduce, kind: all_reduce, size: 4MiB, after: copy}
+  - {name: train, kind: training, compute: 1ms, collectives: [{kind: reduce_scatter, size: 4MiB}], after: reduce}
+  - {name: disk, kind: storage, from: node0001, to: node0002, size: 128KiB, count: 50, after: train}
 """
 
 
