@@ -11,8 +11,10 @@ static uint64_t part_of(uint64_t whole, double part)
     return part < 1 ? (uint64_t)((double)whole * part + 0.5) : whole;
 }
 
-static struct tally tally_part(const struct tally *whole, double part)
+static inline struct tally tally_part(const struct tally *whole, double part)
 {
+    if (part >= 1)
+        return *whole;
     return (struct tally){part_of(whole->bytes, part), part_of(whole->packets, part),
                           part_of(whole->acks, part), part_of(whole->marks, part),
                           part_of(whole->discards, part)};
@@ -141,7 +143,8 @@ void accounts_update_counters(struct flow_engine *engine)
     for (uint32_t port = 0; port < port_count; port++) {
         struct pipe *pipe = &engine->pipes[engine->ports[port].pipe];
 
-        accounts_set_waiting(engine, pipe, pipe->waiting);
+        if (pipe->waiting != 0)
+            accounts_set_waiting(engine, pipe, pipe->waiting);
         if (engine->ports[port].capacity > 0 &&
             (pipe->uncounted.bytes > 0 || pipe->uncounted.acks > 0 || pipe->uncounted_wait_ps > 0))
             count_port(engine, port);

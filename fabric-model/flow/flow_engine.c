@@ -120,6 +120,8 @@ static void flow_routes_changed(struct engine *base)
 static void flow_update_counters(struct engine *base)
 {
     accounts_update_counters(fluid(base));
+    if (!base->timeline->out_of_memory)
+        sharing_audit(fluid(base));
 }
 
 static bool flow_peek(const struct engine *base, struct port_reading *readings)

@@ -70,14 +70,16 @@ double pace_shortest_ps(const struct flow_engine *engine, const struct fluid_flo
     const double message_bytes = leader->wire_bytes / count;
     const double sending_ps = message_bytes / path->first_capacity;
     const double trip_ps = (double)(path->latency_ps + path->return_latency_ps + NIC_TURNAROUND_PS);
-    double shortest_ps = (count - 1) * fmax(sending_ps, gap_ps) + sending_ps;
+    const double slowest_ps = message_bytes / path->least_capacity;
+    const double stopping_ps =
+        windowed_ps(&queued->burst, leader->spec.verb, MAX(slowest_ps, gap_ps), trip_ps);
+    double shortest_ps = (count - 1) * MAX(sending_ps, gap_ps) + sending_ps;
 
-    shortest_ps = fmax(shortest_ps, windowed_ps(&queued->burst, leader->spec.verb,
-                                                fmax(message_bytes / path->least_capacity, gap_ps), trip_ps));
+    shortest_ps = MAX(shortest_ps, stopping_ps);
     if (path->loss > 0)
-        shortest_ps = fmax(shortest_ps, leader->wire_bytes / path->least_capacity) +
+        shortest_ps = MAX(shortest_ps, leader->wire_bytes / path->least_capacity) +
                       recovery_ps(leader, path, engine->base.fabric->settings.lossy);
-    return fmax(shortest_ps, (double)queued->shortest_ps);
+    return MAX(shortest_ps, (double)queued->shortest_ps);
 }
 
 /*

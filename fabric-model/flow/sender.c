@@ -159,8 +159,12 @@ static void set_off(struct flow_engine *engine, uint32_t leader)
         /* Tuned: members' timeouts overlap in part, so together they cost between the most and the sum. */
         if (quality.loss > 0 || quality.return_loss > 0)
             timeouts = hypot(timeouts, pace_timeouts(engine, first, &quality));
-        shortest_ps = fmax(shortest_ps, pace_shortest_ps(engine, first, &quality));
-        latency_ps = fmax(latency_ps, (double)quality.latency_ps + queueing_ps(engine, &engine->flows[flow]));
+
+        const double own_shortest_ps = pace_shortest_ps(engine, first, &quality);
+        const double own_latency_ps = (double)quality.latency_ps + queueing_ps(engine, &engine->flows[flow]);
+
+        shortest_ps = MAX(shortest_ps, own_shortest_ps);
+        latency_ps = MAX(latency_ps, own_latency_ps);
     }
     if (first->phase == FLOW_STARTING)
         first->arrival_delay_ps = latency_ps + (double)NIC_RECEIVE_LATENCY_PS;
@@ -199,8 +203,14 @@ static uint64_t sent_of_burst(const struct flow_engine *engine, const struct flu
     const struct burst *burst = &engine->bursts[leader->first_burst].burst;
     const uint64_t payload_bytes = burst->message_bytes * burst->count;
 
-    return payload_bytes -
-           (uint64_t)((double)payload_bytes * (flow_left_bytes(engine, leader) / leader->wire_bytes));
+    if (leader->left_bytes == 0)
+        return payload_bytes;
+
+    const uint64_t left_bytes =
+        (uint64_t)((double)payload_bytes * (flow_left_bytes(engine, leader) / leader->wire_bytes));
+
+    /* Above 2^53 bytes a double may round up. */
+    return payload_bytes - MIN(left_bytes, payload_bytes);
 }
 
 /* Ends the present burst, as far as it has got, and lets the members go. */
@@ -211,9 +221,12 @@ static void end_burst(struct flow_engine *engine, uint32_t leader)
 
     if (first->phase == FLOW_SENDING)
         sharing_leave(engine, leader);
+    assert(first->counted.bytes <= first->whole.bytes &&
+           (first->left_bytes > 0 || first->counted.bytes == first->whole.bytes));
     for (uint32_t flow = leader, next; flow != NO_INDEX; flow = next) {
         next = engine->flows[flow].next_member;
         engine->flows[flow].sent_payload_bytes += sent_bytes;
+        assert(engine->flows[flow].sent_payload_bytes <= engine->flows[flow].posted_payload_bytes);
         engine->flows[flow].leader = flow;
         engine->flows[flow].next_member = NO_INDEX;
     }
@@ -244,6 +257,8 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
     first->last_arrival_ps = MAX(arrival_ps, first->last_arrival_ps);
     timeline_set(engine->base.timeline, first->last_arrival_ps - flow_now_ps(engine), report_arrival, engine,
                  (uint64_t)first->generation << 32 | leader);
+    /* The end of a burst is rounded to a picosecond. */
+    assert(flow_left_bytes(engine, first) <= first->rate + FLOW_ROUNDING * first->wire_bytes);
     first->left_bytes = 0;
     end_burst(engine, leader);
 }
@@ -316,6 +331,8 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
     engine->bursts[slot] = (struct queued_burst){*burst, ready_ps, shortest_ps, NO_INDEX};
     *(first->phase == FLOW_IDLE ? &first->first_burst : &engine->bursts[first->last_burst].next) = slot;
     first->last_burst = slot;
+    for (uint32_t i = 0; i < count; i++)
+        engine->flows[flows[i]].posted_payload_bytes += burst->message_bytes * burst->count;
     for (uint32_t i = 1; i < count; i++) {
         assert(engine->flows[flows[i]].phase == FLOW_IDLE && engine->flows[flows[i]].leader == flows[i]);
         engine->flows[flows[i]].leader = flows[0];

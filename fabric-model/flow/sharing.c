@@ -1,5 +1,6 @@
 #include "fabric-model/flow/sharing.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -17,8 +18,6 @@ enum {
 
 #define LEAST_PATIENCE 0.01
 #define MOST_PATIENCE 0.1
-/* Demand is a running sum, so it is compared with a margin. */
-#define ROUNDING 1e-6
 /* Clear of the solver's own error. */
 #define OVERFLOWS_FROM 1.01
 
@@ -102,7 +101,7 @@ void sharing_drop_hops(struct flow_engine *engine, uint32_t leader)
 
 static bool binds(const struct pipe *pipe)
 {
-    const double demand = pipe->demand * (1 - ROUNDING);
+    const double demand = pipe->demand * (1 - FLOW_ROUNDING);
 
     return pipe->held || demand > pipe->capacity || demand > pipe->lane_capacity;
 }
@@ -324,7 +323,7 @@ static void take_answer(struct flow_engine *engine)
         pipe->held_by = solver->pipes[answer->held_by_pipe].id;
         pipe->queue_ps =
             buffer_window_bytes(engine->base.fabric, answer->id) * answer->width / answer->held_rate;
-        accounts_set_waiting(engine, pipe, fmax(0, 1 - answer->load / answer->capacity - ROUNDING));
+        accounts_set_waiting(engine, pipe, fmax(0, 1 - answer->load / answer->capacity - FLOW_ROUNDING));
     }
 }
 
@@ -349,4 +348,27 @@ void sharing_solve(struct flow_engine *engine)
         solver_run(&engine->solver, patience(engine) < MOST_PATIENCE ? SOLVER_AMPLE_PASSES : HURRIED_PASSES);
     } while (reach_victims(engine));
     take_answer(engine);
+}
+
+void sharing_audit(const struct flow_engine *engine)
+{
+    if (pool_in_use(&engine->hop_pool) == 0)
+        return;
+    for (uint32_t port = 0; port < engine->base.fabric->port_count; port++) {
+        const struct pipe *pipe = &engine->pipes[port];
+        double load = 0;
+        double demand = 0;
+
+        if (pipe->first_hop == NO_INDEX)
+            continue;
+        for (uint32_t hop = pipe->first_hop; hop != NO_INDEX; hop = engine->hops[hop].next) {
+            const struct fluid_flow *leader = &engine->flows[engine->flows[engine->hops[hop].flow].leader];
+
+            assert(leader->phase == FLOW_SENDING && leader->rate <= leader->cap * (1 + FLOW_ROUNDING));
+            load += leader->rate;
+            demand += leader->cap;
+        }
+        assert(load <= pipe->capacity * (1 + 2 * FLOW_ROUNDING));
+        assert(fabs(pipe->demand - demand) <= FLOW_ROUNDING * MAX(demand, pipe->capacity));
+    }
 }

@@ -28,5 +28,7 @@ void sharing_leave(struct flow_engine *engine, uint32_t leader);
 
 /* Call at solve_at_ps. */
 void sharing_solve(struct flow_engine *engine);
+/* Asserts that no pipe carries more than its capacity, and no flow exceeds its cap. It visits every hop. */
+void sharing_audit(const struct flow_engine *engine);
 
 #endif

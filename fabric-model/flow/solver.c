@@ -1,5 +1,6 @@
 #include "fabric-model/flow/solver.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -14,6 +15,8 @@
 #define EASY_ROOM 1.03
 /* What priority leaves to the other lanes, so that no rate is ever zero. */
 #define STARVED 1e-6
+/* The relative error allowed in a sum of rates. */
+#define ROUNDING 1e-9
 
 static double total_rate(const struct claim *claims, uint32_t first)
 {
@@ -209,6 +212,12 @@ static void shed_overload(struct solver *solver)
                 factor = pipe->capacity / pipe->load;
         }
         group->rate *= factor;
+        for (uint32_t i = group->first_step; i < group->end_step; i++) {
+            struct solver_pipe *pipe = &solver->pipes[solver->channels[solver->steps[i].channel].pipe];
+
+            pipe->final_load += group->rate;
+            assert(pipe->final_load <= pipe->capacity * (1 + ROUNDING));
+        }
     }
 }
 

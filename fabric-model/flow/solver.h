@@ -34,7 +34,8 @@ struct solver_pipe {
     uint32_t rank;        /* lower is nearer the receivers; a wrong order costs only passes */
     uint32_t id;          /* the caller's */
 
-    double load;
+    double load;           /* of the last pass, before any overload is shed */
+    double final_load;     /* of the rates that solver_run() gives */
     uint32_t held_lane;    /* NO_INDEX, or a lane that has more to send and no room at the far end */
     uint32_t held_by_pipe; /* the next pipe, for which that lane's buffer is full of packets */
     double held_rate;      /* at which they leave */

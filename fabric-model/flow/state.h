@@ -11,6 +11,9 @@
 #include "fabric-model/flow/agenda.h"
 #include "fabric-model/flow/solver.h"
 
+/* The relative error allowed in a running sum of rates or bytes. */
+#define FLOW_ROUNDING 1e-6
+
 /* What has crossed a pipe, or what a burst will put on it. */
 struct tally {
     uint64_t bytes, packets;
@@ -79,7 +82,7 @@ struct fluid_flow {
     uint32_t first_hop;
     uint32_t first_ack_hop; /* the pipes against which its acknowledgements go; NO_INDEX for its own */
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
-    uint64_t sent_payload_bytes;
+    uint64_t posted_payload_bytes, sent_payload_bytes;
 
     /* A leader's. */
     enum flow_phase phase;

@@ -61,6 +61,8 @@ void endpoint_dropped(struct packet_engine *engine, uint32_t packet)
 {
     const struct packet dropped = engine->packets[packet];
 
+    if (dropped.came_by != NO_INDEX)
+        engine->dropped_bytes += dropped.bytes;
     pool_give(&engine->packet_pool, packet);
     if (dropped.kind == PACKET_FRAME)
         engine->listener.dropped(engine->listener.context, release_frame(engine, dropped.owner));
@@ -77,7 +79,10 @@ void endpoint_arrived(struct packet_engine *engine, uint32_t packet)
     if (arrived.hop == 0 &&
         ports[ports[arrived.came_by].peer].nic != endpoint_destination(engine, &arrived)) {
         endpoint_dropped(engine, packet);
-    } else if (arrived.kind == PACKET_FRAME) {
+        return;
+    }
+    engine->arrived_bytes += arrived.bytes;
+    if (arrived.kind == PACKET_FRAME) {
         pool_give(&engine->packet_pool, packet);
         frame_pacer_arrived(engine, &arrived);
         engine->listener.arrived(engine->listener.context, release_frame(engine, arrived.owner),

@@ -1,5 +1,6 @@
 #include "fabric-model/packet/link.h"
 
+#include <assert.h>
 #include <sys/param.h>
 
 #include "fabric-model/engine/buffer.h"
@@ -54,6 +55,7 @@ static inline void leave_buffer(struct packet_engine *engine, const struct packe
     struct channel *channel = &engine->lanes[packet->lane].channels[packet->came_by];
     const bool was_open = channel_is_open(channel);
 
+    assert(channel->used_bytes >= packet->bytes);
     channel->used_bytes -= packet->bytes;
     if (was_open || !channel_is_open(channel))
         return;
@@ -64,10 +66,11 @@ static inline void leave_buffer(struct packet_engine *engine, const struct packe
 }
 
 /* Takes room at the far end. With PFC, a buffer that fills up pauses the lane until it has drained to xon. */
-static void enter_buffer(struct packet_engine *engine, uint32_t port, const struct packet *packet)
+static inline void enter_buffer(struct packet_engine *engine, uint32_t port, const struct packet *packet)
 {
     struct channel *channel = &engine->lanes[packet->lane].channels[port];
 
+    assert(channel_is_open(channel));
     channel->used_bytes += packet->bytes;
     if (engine->flow_control != FLOW_CONTROL_PFC || channel_is_open(channel))
         return;
@@ -100,7 +103,9 @@ static void discard_for_lost_path(struct packet_engine *engine, uint32_t index, 
     discard(engine, index, counter);
 }
 
-static void transmit(struct packet_engine *engine, uint32_t port, uint32_t index)
+/* Inlined, because the call costs a tenth of a hop. */
+static inline __attribute__((always_inline)) void transmit(struct packet_engine *engine, uint32_t port,
+                                                           uint32_t index)
 {
     struct link *link = &engine->links[port];
     struct packet *packet = &engine->packets[index];

@@ -178,6 +178,8 @@ void links_update_counters(struct packet_engine *engine)
         }
         if (link->sent_packets == 0)
             continue;
+        if (fabric->devices[fabric->ports[port].device].kind == DEVICE_ADAPTER)
+            engine->sent_bytes += link->sent_bytes;
         counters[port].xmit_bytes += link->sent_bytes;
         counters[port].xmit_packets += link->sent_packets;
         counters[fabric->ports[port].peer].rcv_bytes += link->sent_bytes;

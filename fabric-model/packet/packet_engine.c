@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric-model/packet/audit.h"
 #include "fabric-model/packet/endpoint.h"
 #include "fabric-model/packet/frame_pacer.h"
 #include "fabric-model/packet/link.h"
@@ -151,9 +152,11 @@ static uint32_t packet_step(struct engine *base)
         struct event_chunk *chunk = wheel_take(&engine->wheel, engine->now_ps);
 
         for (; chunk; chunk = wheel_recycle(&engine->wheel, chunk)) {
+            const struct event *end = chunk->events + chunk->count;
+
             prefetch_events(engine, chunk);
-            for (uint32_t i = 0; i < chunk->count; i++)
-                dispatch(engine, &chunk->events[i]);
+            for (const struct event *event = chunk->events; event < end; event++)
+                dispatch(engine, event);
             count += chunk->count;
         }
         if (engine->routes_epoch > 0)
@@ -194,7 +197,11 @@ static void packet_routes_changed(struct engine *base)
 
 static void packet_update_counters(struct engine *base)
 {
-    links_update_counters(enter(base));
+    struct packet_engine *engine = enter(base);
+
+    links_update_counters(engine);
+    if (!base->timeline->out_of_memory)
+        audit_packets(engine);
 }
 
 static bool packet_peek(const struct engine *base, struct port_reading *readings)

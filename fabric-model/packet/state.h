@@ -40,7 +40,7 @@ struct packet {
     uint32_t next;      /* behind it from the same input to the same output */
     uint32_t next_turn; /* of the first packets of the inputs that wait for one output */
     uint32_t owner;     /* its flow, or its frame */
-    uint32_t came_by;   /* the link whose credits it holds, or NO_INDEX at its source */
+    uint32_t came_by;   /* the link that it last crossed; NO_INDEX while an adapter holds it */
     uint32_t sequence;  /* the low bits; in a CNP, congestion_marked_ps() */
     uint16_t bytes;
     uint16_t payload_bytes; /* in a reply, the bytes of the packet that it answers */
@@ -132,6 +132,7 @@ struct packet_flow {
     uint64_t message, packet_in_message; /* where next_sequence falls in the sending burst */
     uint64_t window_end;                 /* the first message of that burst that may not start */
     uint64_t next_message_ps;
+    uint64_t posted_bytes;
     uint32_t oldest_burst, sending_burst, newest_burst;
     bool in_nic_queue;
     bool wake_pending;
@@ -204,6 +205,8 @@ struct packet_engine {
     uint32_t hops_capacity;
     uint32_t queue_count;
     uint32_t paused_count;
+    uint64_t sent_bytes;                   /* by all adapters, as of the last update of the counters */
+    uint64_t arrived_bytes, dropped_bytes; /* of what has left an adapter */
     struct frame_listener listener;
     struct wheel wheel;
 };

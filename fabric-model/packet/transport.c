@@ -1,16 +1,17 @@
 #include "fabric-model/packet/transport.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "fabric-model/engine/nic.h"
+#include "fabric-model/packet/audit.h"
 #include "fabric-model/packet/link.h"
 #include "fabric-model/packet/link_setup.h"
 #include "fabric-model/packet/receiver.h"
 
 enum {
-
     /* After a loss a sender runs only this far ahead, which spares us following a dead flow at line rate. */
     PACKETS_AHEAD_OF_LOSS = 1024,
 };
@@ -21,6 +22,7 @@ static void release(struct packet_engine *engine, uint32_t index)
 
     if (--flow->references > 0)
         return;
+    audit_packet_flow(flow);
     for (uint32_t burst = flow->oldest_burst; burst != NO_INDEX; burst = engine->bursts[burst].next)
         pool_give(&engine->burst_pool, burst);
     free(flow->early);
@@ -187,6 +189,7 @@ void transport_acknowledged(struct packet_engine *engine, uint32_t packet)
     struct packet_flow *flow = &engine->flows[reply.owner];
     const uint64_t sequence = sequence_widen(reply.sequence, flow->acked_sequence);
 
+    assert(sequence <= flow->expected_sequence);
     pool_give(&engine->packet_pool, packet);
     if (sequence > flow->acked_sequence) {
         flow->acked_sequence = sequence;
@@ -289,6 +292,7 @@ void transport_arrived(struct packet_engine *engine, uint32_t packet)
     const struct packet arrived = engine->packets[packet];
 
     if (arrived.kind == PACKET_ACK) {
+        engine->packets[packet].came_by = NO_INDEX;
         schedule(engine, engine->now_ps + NIC_TURNAROUND_PS, EVENT_ACKNOWLEDGED, packet);
     } else if (arrived.kind == PACKET_NAK) {
         transport_acknowledged(engine, packet);
@@ -355,6 +359,7 @@ void transport_post(struct packet_engine *engine, uint32_t index, const struct b
         flow->end_sequence + burst->count * posted->packets_per_message;
     *(flow->oldest_burst == NO_INDEX ? &flow->oldest_burst : &engine->bursts[flow->newest_burst].next) = slot;
     flow->newest_burst = slot;
+    flow->posted_bytes += burst->message_bytes * burst->count;
     if (flow->sending_burst == NO_INDEX) {
         seek(engine, flow, slot, flow->next_sequence);
         wake_at(engine, index, posted->ready_ps);
