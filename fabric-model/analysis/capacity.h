@@ -34,13 +34,13 @@ struct capacity {
 };
 
 struct tier_capacity {
-    /* The worst group's. */
+    /* The oversubscription of the tier's worst group. */
     double oversubscription;
     uint32_t worst_switch; /* the first of that group, or NO_INDEX */
     uint64_t bisection_bps;
 };
 
-/* Borrows the fabric. Free it either way. */
+/* Borrows the fabric. Free the capacity after a failure too. */
 bool capacity_build(struct capacity *capacity, const struct fabric *fabric, struct error *error);
 /* The same, but a cable that is down or degraded counts in full. */
 bool capacity_build_as_cabled(struct capacity *capacity, const struct fabric *fabric, struct error *error);
@@ -53,7 +53,7 @@ uint64_t group_demand_bps(const struct switch_group *group);
 double group_oversubscription(const struct switch_group *group);
 
 struct tier_capacity capacity_of_tier(const struct capacity *capacity, uint32_t tier);
-/* The worst tier's; 1 where no group needs an exit, as under a single switch. */
+/* The oversubscription of the worst tier; 1 where no group needs an exit, as under a single switch. */
 double capacity_oversubscription(const struct capacity *capacity);
 uint64_t capacity_bisection_bps(const struct capacity *capacity);
 /* The share of the bisection that goes with the cables of `count` consecutive ports. Nothing stays changed.

@@ -35,7 +35,7 @@ struct failures {
     uint32_t visited, placed_nics, islands, judged;
 };
 
-/* NO_INDEX for an adapter's port that is no node's. */
+/* NO_INDEX for a port of an adapter that belongs to no node. */
 static uint32_t vertex_of(const struct fabric *fabric, uint32_t port)
 {
     const struct port *end = &fabric->ports[port];
@@ -45,7 +45,7 @@ static uint32_t vertex_of(const struct fabric *fabric, uint32_t port)
     return end->nic == NO_INDEX ? NO_INDEX : fabric->device_count + end->nic;
 }
 
-/* NO_INDEX after its last. */
+/* The vertex's next port, or NO_INDEX after its last. */
 static uint32_t take_port(struct failures *failures, uint32_t vertex)
 {
     const struct fabric *fabric = failures->fabric;
@@ -177,7 +177,7 @@ static void cut_off(struct failures *failures, struct range nics, struct failure
     }
 }
 
-/* The subtrees have come away from the rest of the island. */
+/* Adds up the cost when these subtrees lose their links to the rest of the island. */
 static void split(struct failures *failures, struct range island, const struct range *subtrees,
                   uint32_t count, struct failure *failure)
 {

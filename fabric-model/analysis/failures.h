@@ -24,7 +24,7 @@ struct failures;
 struct failures *failures_create(struct capacity *capacity, struct error *error);
 void failures_destroy(struct failures *failures);
 
-/* A NIC with no link in service is one by itself. */
+/* A NIC with no link in service is an island by itself. */
 uint32_t failures_island_count(const struct failures *failures);
 /* The link or switch must be in service. */
 struct failure failure_of_link(struct failures *failures, uint32_t port);

@@ -6,7 +6,7 @@
 
 struct tier {
     uint32_t switches;
-    uint32_t cables_down, cables_up, cables_across; /* down leaves out adapters that are no node's */
+    uint32_t cables_down, cables_up, cables_across; /* down leaves out adapters that belong to no node */
 };
 
 uint32_t fabric_switch_count(const struct fabric *fabric);
@@ -18,7 +18,7 @@ uint32_t tiers_top(const struct fabric *fabric);
 struct tier *tiers_count(const struct fabric *fabric);
 /* "leaf", "spine", "core", and "" for any other. */
 const char *tier_name(uint32_t tier);
-/* That of its upper end. */
+/* A cable is in the tier of its upper end. */
 uint32_t tier_of_cable(const struct fabric *fabric, uint32_t port);
 
 #endif

@@ -1,4 +1,4 @@
-/* They are three bytes of UTF-8 that differ in the last. */
+/* In UTF-8 the curly quotes are three bytes long, and differ only in the last. */
 #include "fabric-model/base/curly_quote.h"
 
 #include <stdint.h>

@@ -174,7 +174,7 @@ bool units_parse_size(const char *text, uint64_t *bytes, struct error *error)
 
     if (!split(&reading, text, error))
         return false;
-    /* All in lower case is only haste, but "Gb" is how gigabits are written. */
+    /* "gb" is read as gigabytes, but "Gb" is refused because it means gigabits. */
     if (reading.unit[0] && strchr("KMGT", reading.unit[0]) && strcmp(reading.unit + 1, "b") == 0)
         return refuse(&reading, "a small \"b\" means bits, and sizes are in bytes", error);
 

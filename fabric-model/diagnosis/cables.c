@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 
+/* A switch or node that has untested cables is at fault only with this many faulty ones. */
 enum {
-    FEWEST_WITH_UNTESTED = 3, /* faulty cables that condemn their owner though it has others, untested */
+    FEWEST_WITH_UNTESTED = 3,
 };
 
-struct sweep {
+struct cable_scan {
     struct inquiry *inquiry;
     const struct cable_check *check;
     const void *context;
@@ -32,11 +33,11 @@ static uint32_t port_of(const struct fabric *fabric, struct fabric_place place, 
 }
 
 /* A switch that is cut off because all its neighbours are dead has no fault of its own. */
-static bool condemned(const struct sweep *sweep, struct suspect *suspect)
+static bool is_at_fault(const struct cable_scan *scan, struct suspect *suspect)
 {
-    const struct fabric *fabric = sweep->inquiry->fabric;
+    const struct fabric *fabric = scan->inquiry->fabric;
     uint32_t untested = 0;
-    bool news = false;
+    bool unreported = false;
 
     for (uint32_t i = 0; i < port_count_of(fabric, suspect->place); i++) {
         const uint32_t port = port_of(fabric, suspect->place, i);
@@ -44,50 +45,50 @@ static bool condemned(const struct sweep *sweep, struct suspect *suspect)
         if (fabric->ports[port].peer == NO_INDEX)
             continue;
 
-        const enum verdict verdict = sweep->check->judge(sweep->inquiry, sweep->context, port);
+        const enum verdict verdict = scan->check->judge(scan->inquiry, scan->context, port);
 
         if (verdict == VERDICT_SOUND)
             return false;
         untested += verdict == VERDICT_UNKNOWN;
         if (verdict == VERDICT_FAULTY && suspect->faulty++ == 0)
             suspect->port = port;
-        news |= verdict == VERDICT_FAULTY && !sweep->reported[port];
+        unreported |= verdict == VERDICT_FAULTY && !scan->reported[port];
     }
     if (suspect->place.kind == PLACE_SWITCH && !fabric->devices[suspect->place.index].up)
         return suspect->faulty > 0;
-    return news &&
+    return unreported &&
            (suspect->place.kind == PLACE_PORT || suspect->faulty >= (untested ? FEWEST_WITH_UNTESTED : 2));
 }
 
-static void examine(struct sweep *sweep, enum place_kind kind, uint32_t index)
+static void examine(struct cable_scan *scan, enum place_kind kind, uint32_t index)
 {
-    struct inquiry *inquiry = sweep->inquiry;
+    struct inquiry *inquiry = scan->inquiry;
     const struct fabric *fabric = inquiry->fabric;
     struct suspect suspect = {.place = {kind, index}};
 
-    if (!condemned(sweep, &suspect))
+    if (!is_at_fault(scan, &suspect))
         return;
 
-    struct finding *finding = inquiry_add(inquiry, sweep->check->kind);
+    struct finding *finding = inquiry_add(inquiry, scan->check->kind);
 
     if (kind == PLACE_PORT)
         finding_add_link(inquiry, finding, index);
     else
         finding_add_place(inquiry, finding, kind, index);
     finding_add_remedy(finding, REMEDY_REPAIR, 0);
-    sweep->check->describe(inquiry, sweep->context, &suspect, finding);
+    scan->check->describe(inquiry, scan->context, &suspect, finding);
     for (uint32_t i = 0; i < port_count_of(fabric, suspect.place); i++) {
         const uint32_t port = port_of(fabric, suspect.place, i);
 
         if (fabric->ports[port].peer == NO_INDEX)
             continue;
-        sweep->reported[port] = sweep->reported[fabric->ports[port].peer] = true;
+        scan->reported[port] = scan->reported[fabric->ports[port].peer] = true;
         inquiry_blame_cable(inquiry, port);
     }
 }
 
-/* A cable goes by its lower end: the host's, or the leaf's. */
-static bool names_cable(const struct fabric *fabric, uint32_t port)
+/* A finding names a cable by its lower end: the host's, or the leaf's. */
+static bool is_lower_end(const struct fabric *fabric, uint32_t port)
 {
     if (fabric->ports[port].peer == NO_INDEX)
         return false;
@@ -98,13 +99,13 @@ static bool names_cable(const struct fabric *fabric, uint32_t port)
     return near == far ? !fabric_port_leads_cable(fabric, port) : near < far;
 }
 
-static void examine_switches(struct sweep *sweep, bool up)
+static void examine_switches(struct cable_scan *scan, bool up)
 {
-    const struct fabric *fabric = sweep->inquiry->fabric;
+    const struct fabric *fabric = scan->inquiry->fabric;
 
     for (uint32_t device = 0; device < fabric->device_count; device++)
         if (fabric->devices[device].kind == DEVICE_SWITCH && fabric->devices[device].up == up)
-            examine(sweep, PLACE_SWITCH, device);
+            examine(scan, PLACE_SWITCH, device);
 }
 
 static bool any_faulty(const struct inquiry *inquiry, const struct cable_check *check, const void *context)
@@ -123,18 +124,19 @@ void cables_check(struct inquiry *inquiry, const struct cable_check *check, cons
     if (!any_faulty(inquiry, check, context))
         return;
 
-    struct sweep sweep = {inquiry, check, context, inquiry_array(inquiry, fabric->port_count, sizeof(bool))};
+    struct cable_scan scan = {inquiry, check, context,
+                              inquiry_array(inquiry, fabric->port_count, sizeof(bool))};
 
-    if (!sweep.reported)
+    if (!scan.reported)
         return;
-    examine_switches(&sweep, false);
-    examine_switches(&sweep, true);
+    examine_switches(&scan, false);
+    examine_switches(&scan, true);
     for (uint32_t node = 0; node < fabric->node_count; node++)
-        examine(&sweep, PLACE_NODE, node);
+        examine(&scan, PLACE_NODE, node);
     for (uint32_t port = 0; port < fabric->port_count; port++)
-        if (names_cable(fabric, port))
-            examine(&sweep, PLACE_PORT, port);
-    free(sweep.reported);
+        if (is_lower_end(fabric, port))
+            examine(&scan, PLACE_PORT, port);
+    free(scan.reported);
 }
 
 static bool has_alternative(const struct fabric *fabric, uint32_t port)

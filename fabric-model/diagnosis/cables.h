@@ -13,20 +13,20 @@ enum verdict {
 struct suspect {
     struct fabric_place place; /* a switch, a node, or the near end of one cable */
     uint32_t port;             /* the near end of its first faulty cable */
-    uint32_t faulty;           /* how many of its cables are */
+    uint32_t faulty;           /* the number of its faulty cables */
 };
 
 struct cable_check {
     enum finding_kind kind;
-    /* The same from either end. */
+    /* Gives the same verdict from either end of a cable. */
     enum verdict (*judge)(const struct inquiry *inquiry, const void *context, uint32_t port);
-    /* The finding has its places, and REMEDY_REPAIR. */
+    /* Completes a finding that already has its places and REMEDY_REPAIR. */
     void (*describe)(const struct inquiry *inquiry, const void *context, const struct suspect *suspect,
                      struct finding *finding);
 };
 
 void cables_check(struct inquiry *inquiry, const struct cable_check *check, const void *context);
-/* Offers to turn off a single cable between switches, if both have another to the same tier. */
+/* Offers to turn off a single cable between switches, if both switches have another to the same tier. */
 void cables_offer_disabling(const struct inquiry *inquiry, const struct suspect *suspect,
                             struct finding *finding);
 

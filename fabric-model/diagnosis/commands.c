@@ -45,7 +45,7 @@ static void ethtool(struct text *command, const struct fabric *fabric, const cha
         command_run_on(command, port_device(fabric, port)->name);
 }
 
-/* A port that the subnet manager has given no LID goes by its GUID. */
+/* A port that the subnet manager has given no LID is addressed by its GUID. */
 static void address(struct text *command, const struct fabric *fabric, const char *tool, uint32_t port)
 {
     if (fabric->ports[port].lid)

@@ -13,16 +13,16 @@
 
 enum {
     WIDEST_LINK = 12,
-    MOST_ACCIDENTS = 8, /* more cables of a dump than this at one low speed are a generation, or a choice */
+    MOST_FAULTY_AT_ONE_SPEED = 8, /* more slow cables than this are older hardware, or deliberate */
 };
 
 struct speeds {
     uint64_t *best_bps; /* by device */
-    uint32_t lagging[LINK_SPEED_COUNT]
-                    [WIDEST_LINK + 1]; /* cables built slower than their ends are taken to be */
+    /* The number of cables that are slower than their ends support, by speed and width. */
+    uint32_t lagging[LINK_SPEED_COUNT][WIDEST_LINK + 1];
 };
 
-struct ability {
+struct supported_rate {
     uint64_t model;
     uint32_t device;
     uint64_t rate_bps;
@@ -30,36 +30,37 @@ struct ability {
 
 static int by_model(const void *one, const void *other)
 {
-    const uint64_t first = ((const struct ability *)one)->model;
-    const uint64_t second = ((const struct ability *)other)->model;
+    const uint64_t first = ((const struct supported_rate *)one)->model;
+    const uint64_t second = ((const struct supported_rate *)other)->model;
 
     return (first > second) - (first < second);
 }
 
-/* The rate of a port with at most four lanes: a wider one does not show that its neighbours could be wider.
+/* Counts at most four lanes: a wider port does not show that its neighbours could be wider.
  */
-static uint64_t ordinary_bps(const struct port *port)
+static uint64_t four_lane_bps(const struct port *port)
 {
     return port->width > FULL_WIDTH ? port->nominal_bps / port->width * FULL_WIDTH : port->nominal_bps;
 }
 
-static struct ability own_ability(const struct fabric *fabric, uint32_t index)
+static struct supported_rate own_best_rate(const struct fabric *fabric, uint32_t index)
 {
     const struct device *device = &fabric->devices[index];
     const bool alone = device->kind == DEVICE_SWITCH;
-    struct ability ability = {.model = alone ? (uint64_t)(index + 1) << 32 : device->product.device_id,
-                              .device = index};
+    struct supported_rate supported_rate = {
+        .model = alone ? (uint64_t)(index + 1) << 32 : device->product.device_id, .device = index};
 
     for (uint32_t port = device->first_port; port < device->first_port + device->port_count; port++)
-        if (fabric->ports[port].peer != NO_INDEX && ordinary_bps(&fabric->ports[port]) > ability.rate_bps)
-            ability.rate_bps = ordinary_bps(&fabric->ports[port]);
-    return ability;
+        if (fabric->ports[port].peer != NO_INDEX &&
+            four_lane_bps(&fabric->ports[port]) > supported_rate.rate_bps)
+            supported_rate.rate_bps = four_lane_bps(&fabric->ports[port]);
+    return supported_rate;
 }
 
-static void find_abilities(const struct fabric *fabric, struct ability *sorted, uint64_t *best_bps)
+static void find_best_rates(const struct fabric *fabric, struct supported_rate *sorted, uint64_t *best_bps)
 {
     for (uint32_t device = 0; device < fabric->device_count; device++)
-        sorted[device] = own_ability(fabric, device);
+        sorted[device] = own_best_rate(fabric, device);
     qsort(sorted, fabric->device_count, sizeof *sorted, by_model);
     for (uint32_t first = 0, end = 0; first < fabric->device_count; first = end) {
         uint64_t rate_bps = 0;
@@ -96,7 +97,7 @@ static enum verdict judge(const struct inquiry *inquiry, const void *context, ui
     if (port->rate_bps < port->nominal_bps)
         return VERDICT_FAULTY;
     return port->rate_bps < expected_bps(inquiry->fabric, speeds->best_bps, index) &&
-                   speeds->lagging[port->speed][port->width] <= MOST_ACCIDENTS
+                   speeds->lagging[port->speed][port->width] <= MOST_FAULTY_AT_ONE_SPEED
                ? VERDICT_FAULTY
                : VERDICT_SOUND;
 }
@@ -168,7 +169,7 @@ static uint64_t usual_bps(const struct fabric *fabric, bool between_switches)
     return 0;
 }
 
-static void report_generation(struct inquiry *inquiry, const struct speeds *speeds, bool between_switches)
+static void report_mixed_speeds(struct inquiry *inquiry, const struct speeds *speeds, bool between_switches)
 {
     const struct fabric *fabric = inquiry->fabric;
     const uint64_t rate_bps = usual_bps(fabric, between_switches);
@@ -224,17 +225,17 @@ void check_degraded_links(struct inquiry *inquiry)
     if (all_at_one_rate(fabric))
         return;
 
-    struct ability *sorted = inquiry_array(inquiry, fabric->device_count, sizeof *sorted);
+    struct supported_rate *sorted = inquiry_array(inquiry, fabric->device_count, sizeof *sorted);
     struct speeds speeds = {.best_bps = inquiry_array(inquiry, fabric->device_count, sizeof(uint64_t))};
 
     if (sorted && speeds.best_bps) {
-        find_abilities(fabric, sorted, speeds.best_bps);
+        find_best_rates(fabric, sorted, speeds.best_bps);
         for (uint32_t port = 0; port < fabric->port_count; port++)
             if (fabric_port_leads_cable(fabric, port) && lags(fabric, &speeds, port))
                 speeds.lagging[fabric->ports[port].speed][fabric->ports[port].width]++;
         cables_check(inquiry, &check, &speeds);
-        report_generation(inquiry, &speeds, false);
-        report_generation(inquiry, &speeds, true);
+        report_mixed_speeds(inquiry, &speeds, false);
+        report_mixed_speeds(inquiry, &speeds, true);
     }
     free(sorted);
     free(speeds.best_bps);

@@ -31,7 +31,7 @@ static void (*const checks[])(struct inquiry *inquiry) = {
     check_victims,    check_placement,      check_oversubscription, check_uplink_counts, check_collisions,
 };
 
-/* Every fault needs mending, but a long list of limits says no more than its head. */
+/* All faults are kept, but only the first few limits of each kind. */
 static void keep_first_limits(struct findings *findings)
 {
     uint32_t counts[FINDING_KINDS] = {0};

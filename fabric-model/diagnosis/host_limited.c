@@ -7,12 +7,12 @@
 #include "fabric-model/diagnosis/load.h"
 #include "fabric-model/engine/link_rate.h"
 
-/* A host that manages this share of its link keeps up. */
-#define KEEPS_UP 0.9
+/* A host that reaches this share of its link's rate is not reported. */
+#define HEALTHY_SHARE 0.9
 #define LEAST_HOST_WAIT_PS PS_PER_US
 
 struct host_cause {
-    /* The share of its link that this leaves a NIC, by its port; 1 when it does not apply. */
+    /* The share of its link that the cause leaves to the NIC at `port`; 1 when it does not apply. */
     double (*share)(const struct inquiry *inquiry, uint32_t port);
     void (*describe)(const struct inquiry *inquiry, uint32_t port, struct text *evidence);
     bool whole_node;
@@ -74,7 +74,7 @@ static void describe_staging(const struct inquiry *inquiry, uint32_t port, struc
         units_rate(fabric->ports[port].rate_bps).text);
 }
 
-/* Nothing but the host, or too small a buffer, can hold back the port that sends to it. */
+/* Nothing but the host, or too small a buffer, can hold back the port that sends to the NIC. */
 static double measured_share(const struct inquiry *inquiry, uint32_t port)
 {
     const uint32_t peer = inquiry->fabric->ports[port].peer;
@@ -145,7 +145,7 @@ static void describe(const struct inquiry *inquiry, const struct host_cause *cau
     finding_add_remedy(finding, cause->remedy, 0);
 }
 
-/* `ports` is room for one node's. The example is the NIC that held its switch port back the longest. */
+/* `ports` is scratch space. The finding describes the NIC that held its switch port back the longest. */
 static void check_cause(struct inquiry *inquiry, const struct host_cause *cause, struct index_list *ports)
 {
     const struct fabric *fabric = inquiry->fabric;
@@ -159,7 +159,7 @@ static void check_cause(struct inquiry *inquiry, const struct host_cause *cause,
         for (uint32_t rail = 0; rail < fabric->nodes[node].nic_count; rail++) {
             const uint32_t port = fabric->nics[fabric->nodes[node].first_nic + rail].port;
 
-            if (!fabric->ports[port].active || cause->share(inquiry, port) >= KEEPS_UP)
+            if (!fabric->ports[port].active || cause->share(inquiry, port) >= HEALTHY_SHARE)
                 continue;
             inquiry->out_of_memory |= !index_list_add(ports, port);
             if (example == NO_INDEX || load_wait_ps(inquiry, fabric->ports[port].peer) >
@@ -172,7 +172,7 @@ static void check_cause(struct inquiry *inquiry, const struct host_cause *cause,
         add_places(inquiry, cause, node, ports, finding);
         node_count++;
     }
-    /* A limit that every node shares puts none out of step, so it explains no collision. */
+    /* A limit on every node delays all alike, so it explains no collision. */
     if (node_count == fabric->node_count)
         inquiry->disturbed = was_disturbed;
     if (finding)

@@ -1,4 +1,4 @@
-/* Writing findings. Running out of memory is sticky, so that the checks need not look. */
+/* Writes findings. `out_of_memory` stays set, so the checks need not test each call. */
 #include "fabric-model/diagnosis/inquiry.h"
 
 #include <assert.h>

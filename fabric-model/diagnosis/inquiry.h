@@ -14,7 +14,7 @@ struct inquiry {
     /* What the surveys have found. */
     struct uplinks *uplinks; /* by device */
     struct inflow *inflows;  /* by NIC */
-    bool traffic_known;      /* the jobs account for all of it */
+    bool traffic_known;      /* the jobs account for all traffic */
     struct root *roots;      /* the busiest first */
     uint32_t root_count, root_capacity;
 
@@ -48,11 +48,11 @@ static inline bool inquiry_on_roce(const struct inquiry *inquiry)
     return inquiry->fabric->settings.link_layer == LINK_LAYER_ROCE;
 }
 
-/* Never NULL, and good until the next is added. */
+/* Never NULL. The pointer is valid until the next finding is added. */
 struct finding *inquiry_add(struct inquiry *inquiry, enum finding_kind kind);
 void finding_add_place(struct inquiry *inquiry, struct finding *finding, enum place_kind kind,
                        uint32_t index);
-/* This end, then the other. */
+/* Adds both ends of a cable as places, `port` first. */
 void finding_add_link(struct inquiry *inquiry, struct finding *finding, uint32_t port);
 void finding_add_remedy(struct finding *finding, enum remedy_kind kind, uint64_t value);
 void finding_free(struct finding *finding);

@@ -115,7 +115,7 @@ static bool one_switch_bounced(const struct inquiry *inquiry, uint32_t count)
     return false;
 }
 
-/* Many cables do not fail once each by chance. They share a cause, which their counters do not name. */
+/* Many cables that each went down once have a common cause, so they share one finding. */
 static bool report_mass_bounce(struct inquiry *inquiry)
 {
     const struct fabric *fabric = inquiry->fabric;

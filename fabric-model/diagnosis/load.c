@@ -7,7 +7,7 @@
 #include "fabric-model/base/units.h"
 #include "fabric-model/engine/wire.h"
 
-/* Of the time that a port had data to send. Bursts that merely meet stay below both. */
+/* A port waits if it reaches both: a share of the time it had data, and a total. Brief bursts do not. */
 #define LEAST_WAIT_SHARE 0.15
 #define LEAST_WAIT_PS (10 * PS_PER_US)
 

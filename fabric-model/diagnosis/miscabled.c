@@ -5,8 +5,9 @@
 #include "fabric-model/diagnosis/commands.h"
 #include "fabric-model/diagnosis/uplinks.h"
 
+/* Cables within a tier are taken to be deliberate if there is more than one for this many uplinks. */
 enum {
-    UPLINKS_FOR_EACH_STRAY = 10, /* with more cables across a tier than that, they are the design */
+    UPLINKS_FOR_EACH_STRAY = 10,
 };
 
 /* The rail that two thirds of a leaf's NICs are on, among nodes that have the same number of NICs. */

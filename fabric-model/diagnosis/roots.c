@@ -9,14 +9,22 @@
 #include "fabric-model/diagnosis/streams.h"
 #include "fabric-model/routing/path.h"
 
-#define LEAST_COVER 0.8     /* of a feeder's wait, for which its cause was sending or waiting */
-#define PASSED_ON_SHARE 0.3 /* of a feeder's wait, that an output must wait to be a branch and not a root */
-#define AS_BUSY 0.95        /* outputs this near the busiest are roots too */
-#define SAME_BYTES 0.02     /* an input and an output this alike may carry one stream */
-#define LOPSIDED 1.1        /* a NIC in a collective or a permutation receives what it sends */
-#define NEARLY_ALL 0.9      /* of a root's traffic, that goes on to one NIC */
-#define LEAST_MARKED 0.02   /* shares of a port's packets */
-#define LEAST_DISCARDED 0.001
+/* A feeder is a port that sends into the switch. An output can cause its wait only if the output was sending
+ * or waiting for this share of that time. */
+#define LEAST_COVERED_SHARE 0.8
+/* An output that waited for this share of a feeder's wait is a branch of the tree, not its root. */
+#define PASSED_ON_SHARE 0.3
+/* Outputs that score this share of the busiest are roots too. */
+#define NEAR_BUSIEST_SHARE 0.95
+/* An input and an output whose bytes differ by less than this share may carry one stream. */
+#define SAME_BYTES_TOLERANCE 0.02
+/* A NIC in a collective or a permutation receives what it sends. This many times more suggests an incast. */
+#define INCAST_RATIO 1.1
+/* A root moves to a NIC's link that is this share as busy, and may take this share of its traffic. */
+#define ONWARD_SHARE 0.9
+/* A port that marks or drops these shares of its packets is a root. */
+#define LEAST_MARKED_SHARE 0.02
+#define LEAST_DISCARDED_SHARE 0.001
 
 enum {
     LEAST_PACKETS = 16,      /* marked or discarded */
@@ -26,12 +34,12 @@ enum {
 struct output {
     uint32_t port;
     double busy_ps, wait_ps;
-    bool suspect; /* it could be a root */
+    bool candidate; /* for a root */
     bool waits;
-    bool plain; /* an input that never waited brought just what it sent */
+    bool single_stream; /* an input that never waited brought just what it sent */
 };
 
-struct hunt {
+struct root_search {
     struct inquiry *inquiry;
     uint32_t *root_of_port; /* the root's index plus 1 */
     struct output outputs[MAX_DEVICE_PORTS];
@@ -50,7 +58,7 @@ static bool is_known_incast(const struct inquiry *inquiry, uint32_t port)
     return nic != NO_INDEX && inquiry->inflows[nic].streams > 1;
 }
 
-static bool is_suspect(const struct inquiry *inquiry, uint32_t port)
+static bool may_be_root(const struct inquiry *inquiry, uint32_t port)
 {
     const struct port_counters *counters = inquiry_counters(inquiry, port);
 
@@ -60,22 +68,22 @@ static bool is_suspect(const struct inquiry *inquiry, uint32_t port)
         return port_joins_switches(inquiry->fabric, port);
     return is_known_incast(inquiry, port) ||
            (!inquiry->traffic_known &&
-            (double)counters->xmit_bytes >= LOPSIDED * (double)counters->rcv_bytes);
+            (double)counters->xmit_bytes >= INCAST_RATIO * (double)counters->rcv_bytes);
 }
 
-static void add_root(struct hunt *hunt, uint32_t port, uint32_t witness, bool waited)
+static void add_root(struct root_search *search, uint32_t port, uint32_t witness, bool waited)
 {
-    struct inquiry *inquiry = hunt->inquiry;
+    struct inquiry *inquiry = search->inquiry;
     const struct root root = {port, witness, waited, false, load_busy_ps(inquiry, port)};
 
-    if (hunt->root_of_port[port]) {
-        struct root *known = &inquiry->roots[hunt->root_of_port[port] - 1];
+    if (search->root_of_port[port]) {
+        struct root *known = &inquiry->roots[search->root_of_port[port] - 1];
 
         if (waited && known->waited && load_wait_ps(inquiry, witness) > load_wait_ps(inquiry, known->witness))
             *known = root;
     } else if (ARRAY_RESERVE(inquiry->roots, inquiry->root_capacity, inquiry->root_count + 1)) {
         inquiry->roots[inquiry->root_count++] = root;
-        hunt->root_of_port[port] = inquiry->root_count;
+        search->root_of_port[port] = inquiry->root_count;
     } else {
         inquiry->out_of_memory = true;
     }
@@ -100,59 +108,60 @@ static bool may_feed(const struct inquiry *inquiry, uint32_t feeder, uint32_t ou
 }
 
 /* A stream that has a link to itself keeps it as busy as an incast would. */
-static void pair_off(struct hunt *hunt, uint32_t feeder)
+static void match_single_stream(struct root_search *search, uint32_t feeder)
 {
-    const double bytes = (double)inquiry_counters(hunt->inquiry, feeder)->xmit_bytes;
-    double least_gap = SAME_BYTES * bytes;
+    const double bytes = (double)inquiry_counters(search->inquiry, feeder)->xmit_bytes;
+    double least_gap = SAME_BYTES_TOLERANCE * bytes;
     struct output *best = NULL;
 
-    for (struct output *output = hunt->outputs; output < hunt->outputs + hunt->output_count; output++) {
-        const double gap = fabs((double)inquiry_counters(hunt->inquiry, output->port)->xmit_bytes - bytes);
+    for (struct output *output = search->outputs; output < search->outputs + search->output_count; output++) {
+        const double gap = fabs((double)inquiry_counters(search->inquiry, output->port)->xmit_bytes - bytes);
 
-        if (gap < least_gap && !output->plain && !output->waits &&
-            may_feed(hunt->inquiry, feeder, output->port)) {
+        if (gap < least_gap && !output->single_stream && !output->waits &&
+            may_feed(search->inquiry, feeder, output->port)) {
             least_gap = gap;
             best = output;
         }
     }
     if (best)
-        best->plain = true;
+        best->single_stream = true;
 }
 
-static double suspicion(const struct output *output)
+static double root_score(const struct output *output)
 {
-    return output->plain ? output->busy_ps / 2 : output->busy_ps;
+    return output->single_stream ? output->busy_ps / 2 : output->busy_ps;
 }
 
-static void trace_feeder(struct hunt *hunt, uint32_t feeder)
+static void trace_feeder(struct root_search *search, uint32_t feeder)
 {
-    const struct inquiry *inquiry = hunt->inquiry;
+    const struct inquiry *inquiry = search->inquiry;
     const double wait_ps = load_wait_ps(inquiry, feeder);
-    const struct output *suspects[MAX_DEVICE_PORTS];
+    const struct output *candidates[MAX_DEVICE_PORTS];
     uint32_t count = 0;
     double most = 0;
     bool explained = false;
 
-    for (const struct output *output = hunt->outputs; output < hunt->outputs + hunt->output_count; output++) {
+    for (const struct output *output = search->outputs; output < search->outputs + search->output_count;
+         output++) {
         const bool branch = output->waits && output->wait_ps >= PASSED_ON_SHARE * wait_ps;
         const bool blamed = inquiry->blamed[output->port];
 
-        if (output->busy_ps + output->wait_ps < LEAST_COVER * wait_ps ||
-            !(blamed || branch || output->suspect) || !may_feed(inquiry, feeder, output->port))
+        if (output->busy_ps + output->wait_ps < LEAST_COVERED_SHARE * wait_ps ||
+            !(blamed || branch || output->candidate) || !may_feed(inquiry, feeder, output->port))
             continue;
         if (blamed || branch) {
             explained = true;
         } else if (is_known_incast(inquiry, output->port)) {
             explained = true;
-            add_root(hunt, output->port, feeder, true);
+            add_root(search, output->port, feeder, true);
         } else {
-            suspects[count++] = output;
-            most = fmax(most, suspicion(output));
+            candidates[count++] = output;
+            most = fmax(most, root_score(output));
         }
     }
     for (uint32_t i = 0; i < count && !explained; i++)
-        if (suspicion(suspects[i]) >= AS_BUSY * most)
-            add_root(hunt, suspects[i]->port, feeder, true);
+        if (root_score(candidates[i]) >= NEAR_BUSIEST_SHARE * most)
+            add_root(search, candidates[i]->port, feeder, true);
 }
 
 static bool marks_or_drops(const struct inquiry *inquiry, uint32_t port)
@@ -160,18 +169,18 @@ static bool marks_or_drops(const struct inquiry *inquiry, uint32_t port)
     const struct port_counters *counters = inquiry_counters(inquiry, port);
     const double packets = (double)counters->xmit_packets;
 
-    return (double)counters->marked_packets >= fmax(LEAST_PACKETS, LEAST_MARKED * packets) ||
-           (double)counters->xmit_discards >= fmax(LEAST_PACKETS, LEAST_DISCARDED * packets);
+    return (double)counters->marked_packets >= fmax(LEAST_PACKETS, LEAST_MARKED_SHARE * packets) ||
+           (double)counters->xmit_discards >= fmax(LEAST_PACKETS, LEAST_DISCARDED_SHARE * packets);
 }
 
-static void examine_switch(struct hunt *hunt, const struct device *device)
+static void examine_switch(struct root_search *search, const struct device *device)
 {
-    const struct inquiry *inquiry = hunt->inquiry;
+    const struct inquiry *inquiry = search->inquiry;
     const struct port *ports = inquiry->fabric->ports;
     uint32_t waiting[MAX_DEVICE_PORTS];
     uint32_t waiting_count = 0;
 
-    hunt->output_count = 0;
+    search->output_count = 0;
     for (uint32_t port = device->first_port; port < device->first_port + device->port_count; port++) {
         if (ports[port].peer == NO_INDEX)
             continue;
@@ -179,21 +188,21 @@ static void examine_switch(struct hunt *hunt, const struct device *device)
         const struct output output = {port,
                                       load_busy_ps(inquiry, port),
                                       load_wait_ps(inquiry, port),
-                                      is_suspect(inquiry, port),
+                                      may_be_root(inquiry, port),
                                       load_waits(inquiry, port),
                                       false};
 
-        hunt->outputs[hunt->output_count++] = output;
-        if (output.suspect && !output.waits && marks_or_drops(inquiry, port))
-            add_root(hunt, port, port, false);
+        search->outputs[search->output_count++] = output;
+        if (output.candidate && !output.waits && marks_or_drops(inquiry, port))
+            add_root(search, port, port, false);
         if (load_waits(inquiry, ports[port].peer))
             waiting[waiting_count++] = ports[port].peer;
     }
-    for (uint32_t i = 0; i < hunt->output_count && waiting_count > 0; i++)
-        if (!load_waits(inquiry, ports[hunt->outputs[i].port].peer))
-            pair_off(hunt, ports[hunt->outputs[i].port].peer);
+    for (uint32_t i = 0; i < search->output_count && waiting_count > 0; i++)
+        if (!load_waits(inquiry, ports[search->outputs[i].port].peer))
+            match_single_stream(search, ports[search->outputs[i].port].peer);
     for (uint32_t i = 0; i < waiting_count; i++)
-        trace_feeder(hunt, waiting[i]);
+        trace_feeder(search, waiting[i]);
 }
 
 static int busiest_first(const void *one, const void *other)
@@ -210,7 +219,7 @@ static int busiest_first(const void *one, const void *other)
 static bool leads_to(const struct inquiry *inquiry, uint32_t port, uint32_t last)
 {
     const uint32_t nic = nic_behind(inquiry->fabric, last);
-    const double least_bytes = NEARLY_ALL * (double)inquiry_counters(inquiry, port)->xmit_bytes;
+    const double least_bytes = ONWARD_SHARE * (double)inquiry_counters(inquiry, port)->xmit_bytes;
 
     if (!load_may_carry(inquiry, port, nic))
         return false;
@@ -232,11 +241,11 @@ static bool leads_to(const struct inquiry *inquiry, uint32_t port, uint32_t last
     return port == last;
 }
 
-/* Senders that meet early queue there, and the last link, which is just as full, has nobody waiting for it.
+/* An incast whose senders merge early queues where they merge, so no port waits for its last link.
  */
-static void move_to_receivers(struct hunt *hunt, struct root *receivers)
+static void move_to_receivers(struct root_search *search, struct root *receivers)
 {
-    struct inquiry *inquiry = hunt->inquiry;
+    struct inquiry *inquiry = search->inquiry;
     const struct fabric *fabric = inquiry->fabric;
     const uint32_t root_count = inquiry->root_count;
     uint32_t count = 0;
@@ -244,7 +253,7 @@ static void move_to_receivers(struct hunt *hunt, struct root *receivers)
     for (uint32_t nic = 0; nic < fabric->nic_count; nic++) {
         const uint32_t port = fabric->ports[fabric->nics[nic].port].peer;
 
-        if (fabric_peer_switch(fabric, fabric->nics[nic].port) != NO_INDEX && is_suspect(inquiry, port))
+        if (fabric_peer_switch(fabric, fabric->nics[nic].port) != NO_INDEX && may_be_root(inquiry, port))
             receivers[count++] = (struct root){.port = port, .busy_ps = load_busy_ps(inquiry, port)};
     }
     qsort(receivers, count, sizeof *receivers, busiest_first);
@@ -253,11 +262,11 @@ static void move_to_receivers(struct hunt *hunt, struct root *receivers)
 
         for (uint32_t at = 0; at < count && at <= ROUTE_LOOKUPS / root_count; at++) {
             if (nic_behind(fabric, root.port) != NO_INDEX ||
-                receivers[at].busy_ps < NEARLY_ALL * root.busy_ps)
+                receivers[at].busy_ps < ONWARD_SHARE * root.busy_ps)
                 break;
             if (leads_to(inquiry, root.port, receivers[at].port)) {
                 inquiry->roots[i].explained = true;
-                add_root(hunt, receivers[at].port, root.witness, root.waited);
+                add_root(search, receivers[at].port, root.witness, root.waited);
                 break;
             }
         }
@@ -277,7 +286,7 @@ static void drop_explained(struct inquiry *inquiry)
     inquiry->root_count = kept;
 }
 
-static bool any_pressure(const struct inquiry *inquiry)
+static bool any_congestion(const struct inquiry *inquiry)
 {
     for (uint32_t port = 0; inquiry->seen->counters && port < inquiry->fabric->port_count; port++) {
         const struct port_counters *counters = &inquiry->seen->counters[port];
@@ -292,23 +301,23 @@ void survey_roots(struct inquiry *inquiry)
 {
     const struct fabric *fabric = inquiry->fabric;
 
-    if (!any_pressure(inquiry))
+    if (!any_congestion(inquiry))
         return;
 
-    struct hunt hunt = {.inquiry = inquiry,
-                        .root_of_port = inquiry_array(inquiry, fabric->port_count, sizeof(uint32_t))};
+    struct root_search search = {
+        .inquiry = inquiry, .root_of_port = inquiry_array(inquiry, fabric->port_count, sizeof(uint32_t))};
     struct root *receivers = inquiry_array(inquiry, fabric->nic_count, sizeof *receivers);
 
     for (uint32_t device = 0; device < fabric->device_count && !inquiry->out_of_memory; device++)
         if (fabric->devices[device].kind == DEVICE_SWITCH)
-            examine_switch(&hunt, &fabric->devices[device]);
+            examine_switch(&search, &fabric->devices[device]);
     if (inquiry->root_count > 0 && !inquiry->out_of_memory) {
         if (inquiry->seen->routes)
-            move_to_receivers(&hunt, receivers);
+            move_to_receivers(&search, receivers);
         drop_explained(inquiry);
         qsort(inquiry->roots, inquiry->root_count, sizeof *inquiry->roots, busiest_first);
     }
-    free(hunt.root_of_port);
+    free(search.root_of_port);
     free(receivers);
 }
 

@@ -10,15 +10,15 @@
 struct root {
     uint32_t port;    /* a switch's output, to a NIC or to another switch */
     uint32_t witness; /* the port whose counters show it best */
-    bool waited;      /* the witness did; otherwise it marked or dropped */
-    bool explained;   /* by a finding */
+    bool waited;      /* the witness waited; otherwise it marked or dropped packets */
+    bool explained;   /* a finding accounts for it */
     double busy_ps;
 };
 
 /* Fills `roots`. Those that a fault accounts for are left out. */
 void survey_roots(struct inquiry *inquiry);
 
-/* What it sent, and what its witness counted. */
+/* Appends what the root sent, and what its witness counted. */
 void root_describe(const struct inquiry *inquiry, const struct root *root, struct text *text);
 /* Of a root between switches: the end of its cable in the lower tier, whose uplink it is. */
 uint32_t root_uplink(const struct fabric *fabric, const struct root *root);

@@ -6,7 +6,7 @@
 
 #include "fabric-model/analysis/capacity.h"
 
-/* A spare host or a missing uplink on a full leaf stays below this. */
+/* A full leaf with one host too many or one uplink too few stays below this ratio. */
 #define LEAST_OVERSUBSCRIPTION 1.1
 
 struct member {
@@ -52,7 +52,7 @@ static int by_group(const void *one, const void *other)
     return (first > second) - (first < second);
 }
 
-/* The highest of those that tie. */
+/* A tie goes to the highest value. */
 static uint32_t commonest(const uint32_t counts[MAX_DEVICE_PORTS + 1])
 {
     uint32_t best = 0;

@@ -9,9 +9,9 @@ struct uplinks {
     uint32_t cables, parents;
     uint32_t thinnest, thickest; /* the cables to one parent */
     uint32_t thickest_port;      /* the last cable of that bundle */
-    /* The commonest among the switches of its tier and POD that have uplinks. */
+    /* The commonest counts among the switches of its tier and POD that have uplinks. */
     uint32_t usual_cables, usual_parents;
-    /* Of its group, as capacity.h has them. The ratio is 0 unless the group's exits are clearly too few. */
+    /* These describe its group (capacity.h). The ratio is 0 unless the group's exits are clearly too few. */
     uint64_t demand_bps, exit_bps;
     double oversubscription;
 };

@@ -175,7 +175,7 @@ static void peek_at_flows(const struct flow_engine *engine, uint32_t leader, str
     }
 }
 
-/* Counting rounds and draws random numbers, so a look that must not change the run goes round it. */
+/* This does not use count_port(), whose rounding and random draws would change the run. */
 bool accounts_peek(const struct flow_engine *engine, struct port_reading *readings)
 {
     const struct fabric *fabric = engine->base.fabric;

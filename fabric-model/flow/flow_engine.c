@@ -73,9 +73,9 @@ static uint64_t flow_delivered_bytes(struct engine *base, uint32_t flow)
 static uint64_t flow_next_ps(const struct engine *base)
 {
     const struct flow_engine *engine = (const struct flow_engine *)base;
-    const uint64_t appointment_ps = agenda_next_ps(&engine->agenda);
+    const uint64_t deadline_ps = agenda_next_ps(&engine->agenda);
 
-    return MIN(appointment_ps, engine->solve_at_ps);
+    return MIN(deadline_ps, engine->solve_at_ps);
 }
 
 /* All that is due at one instant comes before the one solve that follows from it. */
@@ -85,7 +85,7 @@ static uint32_t flow_step(struct engine *base)
     const uint64_t work_before = engine->solver.work;
 
     if (agenda_next_ps(&engine->agenda) <= flow_now_ps(engine))
-        sender_attend(engine, engine->agenda.heap[0].flow);
+        sender_wake(engine, engine->agenda.heap[0].flow);
     else
         sharing_solve(engine);
     return (uint32_t)(engine->solver.work - work_before);
@@ -93,13 +93,13 @@ static uint32_t flow_step(struct engine *base)
 
 static void lay_out_again(struct flow_engine *engine, bool new_routes)
 {
-    senders_lift(engine);
+    senders_detach(engine);
     accounts_update_counters(engine);
     if (new_routes && !pipes_follow_routes(engine))
         engine->base.timeline->out_of_memory = true;
     pipes_follow_fabric(engine);
     sharing_follow_settings(engine);
-    senders_set_down(engine);
+    senders_attach(engine);
 }
 
 static void flow_fabric_changed(struct engine *base)

@@ -8,7 +8,7 @@
 
 /* The median of a Poisson count is 0 until its mean reaches ln 2, and then steps at nearly equal intervals.
  */
-#define FIRST_TIMEOUT_AT 0.693
+#define FIRST_TIMEOUT_MEAN 0.693
 
 struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec *spec,
                         const struct burst *burst)
@@ -100,14 +100,14 @@ double pace_timeouts(const struct flow_engine *engine, const struct fluid_flow *
            last_packets * path->loss + stops * pow(path->return_loss, 1 + later_acks);
 }
 
-/* Flows share one account: many that each seldom time out must still delay the job that waits for them all.
+/* Expected timeouts are summed over all flows, so that many rare ones still delay a job.
  */
 double pace_charge_timeouts_ps(struct flow_engine *engine, struct fluid_flow *leader, double mean_timeouts)
 {
     if (mean_timeouts != leader->mean_timeouts && leader->left_bytes > 0) {
         const double part_left = leader->left_bytes / leader->wire_bytes;
         const double owed = engine->timeouts_owed + mean_timeouts * part_left;
-        const double charged = mean_timeouts > 0 ? fmax(0, floor(owed + 1 - FIRST_TIMEOUT_AT)) : 0;
+        const double charged = mean_timeouts > 0 ? fmax(0, floor(owed + 1 - FIRST_TIMEOUT_MEAN)) : 0;
 
         engine->timeouts_owed = owed - charged;
         leader->mean_timeouts = mean_timeouts;
@@ -116,8 +116,8 @@ double pace_charge_timeouts_ps(struct flow_engine *engine, struct fluid_flow *le
     return leader->timeouts * (double)nic_timeout_ps(engine->base.fabric->settings.lossy, 0);
 }
 
-bool pace_is_hopeless(const struct flow_engine *engine, const struct fluid_flow *leader,
-                      const struct path_quality *path)
+bool pace_exhausts_retries(const struct flow_engine *engine, const struct fluid_flow *leader,
+                           const struct path_quality *path)
 {
     if (path->loss == 0 && path->return_loss == 0)
         return false;

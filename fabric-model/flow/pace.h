@@ -12,8 +12,7 @@ struct path_quality {
 
 struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec *spec,
                         const struct burst *burst);
-/* The least time in which the sender can be rid of a leader's present burst, over such a path, but for
- * timeouts. */
+/* The shortest time to send a leader's present burst over such a path, without timeouts. */
 double pace_shortest_ps(const struct flow_engine *engine, const struct fluid_flow *leader,
                         const struct path_quality *path);
 /* The mean number of timeouts in the whole burst. */
@@ -23,7 +22,7 @@ double pace_timeouts(const struct flow_engine *engine, const struct fluid_flow *
  * run. */
 double pace_charge_timeouts_ps(struct flow_engine *engine, struct fluid_flow *leader, double mean_timeouts);
 /* Whether the burst is more likely than not to lose one packet, or all the answers, on every try. */
-bool pace_is_hopeless(const struct flow_engine *engine, const struct fluid_flow *leader,
-                      const struct path_quality *path);
+bool pace_exhausts_retries(const struct flow_engine *engine, const struct fluid_flow *leader,
+                           const struct path_quality *path);
 
 #endif

@@ -118,10 +118,10 @@ static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_qua
     bool alive = lay_path(engine, flow, quality);
 
     if (alive && engine->returns_differ) {
-        if (pace_is_hopeless(engine, leader, quality))
+        if (pace_exhausts_retries(engine, leader, quality))
             return false;
         alive = lay_return_path(engine, flow, quality);
-        if (alive && pace_is_hopeless(engine, leader, quality))
+        if (alive && pace_exhausts_retries(engine, leader, quality))
             return false;
     }
     if (!alive)
@@ -129,19 +129,19 @@ static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_qua
     return alive;
 }
 
-static void stall(struct flow_engine *engine, uint32_t leader, uint32_t culprit)
+static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_member)
 {
     struct fluid_flow *first = &engine->flows[leader];
     const uint64_t timeout_ps = nic_timeout_ps(engine->base.fabric->settings.lossy, first->retries);
 
     sharing_drop_hops(engine, leader);
     first->phase = FLOW_STALLED;
-    first->culprit = culprit;
+    first->dead_member = dead_member;
     agenda_set(&engine->agenda, leader, flow_now_ps(engine) + timeout_ps);
 }
 
 /* Sends what is left of the present burst, if every path is alive. */
-static void set_off(struct flow_engine *engine, uint32_t leader)
+static void start_sending(struct flow_engine *engine, uint32_t leader)
 {
     struct fluid_flow *first = &engine->flows[leader];
     double shortest_ps = 0;
@@ -263,7 +263,7 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
     end_burst(engine, leader);
 }
 
-void sender_attend(struct flow_engine *engine, uint32_t leader)
+void sender_wake(struct flow_engine *engine, uint32_t leader)
 {
     struct fluid_flow *first = &engine->flows[leader];
     const uint32_t retry_count = nic_retry_count(engine->base.fabric->settings.lossy);
@@ -271,27 +271,27 @@ void sender_attend(struct flow_engine *engine, uint32_t leader)
     if (first->phase == FLOW_SENDING) {
         finish_burst(engine, leader);
     } else if (first->phase == FLOW_STALLED && first->retries++ >= retry_count) {
-        const struct flow_spec *spec = &engine->flows[first->culprit].spec;
+        const struct flow_spec *spec = &engine->flows[first->dead_member].spec;
 
         agenda_set(&engine->agenda, leader, TIME_NEVER);
         spec->callback(spec->context, spec->tag, false);
     } else {
-        set_off(engine, leader);
+        start_sending(engine, leader);
     }
 }
 
-void senders_lift(struct flow_engine *engine)
+void senders_detach(struct flow_engine *engine)
 {
     for (uint32_t flow = 0; flow < engine->flow_pool.count; flow++)
         if (engine->flows[flow].phase == FLOW_SENDING)
             sharing_leave(engine, flow);
 }
 
-void senders_set_down(struct flow_engine *engine)
+void senders_attach(struct flow_engine *engine)
 {
     for (uint32_t flow = 0; flow < engine->flow_pool.count; flow++)
         if (engine->flows[flow].phase == FLOW_SENDING)
-            set_off(engine, flow);
+            start_sending(engine, flow);
 }
 
 uint32_t sender_open(struct flow_engine *engine, const struct flow_spec *spec)

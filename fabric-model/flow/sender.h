@@ -10,10 +10,10 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
 void sender_close(struct flow_engine *engine, uint32_t index);
 uint64_t sender_delivered_bytes(const struct flow_engine *engine, uint32_t index);
 
-/* The leader's appointment has come. */
-void sender_attend(struct flow_engine *engine, uint32_t leader);
+/* Starts, retries or finishes a leader's burst, at its deadline. */
+void sender_wake(struct flow_engine *engine, uint32_t leader);
 /* Takes every flow off the fabric and, once that has changed, puts each back on the path that it has then. */
-void senders_lift(struct flow_engine *engine);
-void senders_set_down(struct flow_engine *engine);
+void senders_detach(struct flow_engine *engine);
+void senders_attach(struct flow_engine *engine);
 
 #endif

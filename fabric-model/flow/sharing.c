@@ -12,14 +12,15 @@
 
 enum {
     FIRST_WORK_ALLOWED = 20000000,
-    HURRIED_PASSES = 16,
+    OVERRUN_PASSES = 16,
     WORK_ALLOWED_FOR_A_HOP = 20,
 };
 
-#define LEAST_PATIENCE 0.01
-#define MOST_PATIENCE 0.1
-/* Clear of the solver's own error. */
-#define OVERFLOWS_FROM 1.01
+/* The bounds of batch_share(), once the allowance is used up. */
+#define LEAST_BATCH_SHARE 0.01
+#define MOST_BATCH_SHARE 0.1
+/* A sender overflows a queue if it could go this many times faster, which exceeds the solver's error. */
+#define OVERFLOW_RATIO 1.01
 
 void sharing_follow_settings(struct flow_engine *engine)
 {
@@ -99,7 +100,7 @@ void sharing_drop_hops(struct flow_engine *engine, uint32_t leader)
     }
 }
 
-static bool binds(const struct pipe *pipe)
+static bool is_constraint(const struct pipe *pipe)
 {
     const double demand = pipe->demand * (1 - FLOW_ROUNDING);
 
@@ -118,18 +119,18 @@ static void set_rate(struct flow_engine *engine, uint32_t leader, double rate)
     agenda_set(&engine->agenda, leader, flow_after(engine, flow->left_bytes / rate));
 }
 
-/* The part of a flow's life for which a change may wait: more, the further the solver is over its allowance.
+/* The part of a flow's life for which a change may wait. It grows with the solver's overrun.
  */
-static double patience(const struct flow_engine *engine)
+static double batch_share(const struct flow_engine *engine)
 {
     const double overrun = (double)engine->solver.work / (double)engine->work_allowed - 1;
 
-    return overrun > 0 ? MIN(LEAST_PATIENCE * (1 + overrun), MOST_PATIENCE) : 0;
+    return overrun > 0 ? MIN(LEAST_BATCH_SHARE * (1 + overrun), MOST_BATCH_SHARE) : 0;
 }
 
 static void ask_for_solve(struct flow_engine *engine, double life_ps)
 {
-    const uint64_t at_ps = flow_after(engine, patience(engine) * MIN(engine->typical_life_ps, life_ps));
+    const uint64_t at_ps = flow_after(engine, batch_share(engine) * MIN(engine->typical_life_ps, life_ps));
 
     engine->solve_at_ps = MIN(at_ps, engine->solve_at_ps);
 }
@@ -144,7 +145,7 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
             struct pipe *pipe = &engine->pipes[engine->hops[hop].pipe];
 
             pipe->demand += first->cap;
-            bound |= binds(pipe);
+            bound |= is_constraint(pipe);
             engine->work_allowed += WORK_ALLOWED_FOR_A_HOP;
         }
     }
@@ -170,7 +171,7 @@ void sharing_leave(struct flow_engine *engine, uint32_t leader)
         for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
             struct pipe *pipe = &engine->pipes[engine->hops[hop].pipe];
 
-            if (binds(pipe))
+            if (is_constraint(pipe))
                 note(engine, &engine->changed_pipes, engine->hops[hop].pipe);
             pipe->demand -= first->cap;
         }
@@ -210,7 +211,7 @@ static uint32_t number_of(struct flow_engine *engine, uint32_t index)
     const struct solver *solver = &engine->solver;
 
     if (pipe->number >= solver->pipe_count || solver->pipes[pipe->number].id != index) {
-        if (binds(pipe))
+        if (is_constraint(pipe))
             search_pipe(engine, pipe);
         pipe->number = solver_add_pipe(&engine->solver, &(struct solver_pipe){
                                                             .capacity = pipe->capacity,
@@ -224,7 +225,7 @@ static uint32_t number_of(struct flow_engine *engine, uint32_t index)
 }
 
 /* Gives the solver the flows reached so far, and those that they reach in turn. */
-static void pose_problem(struct flow_engine *engine)
+static void load_solver(struct flow_engine *engine)
 {
     struct solver *solver = &engine->solver;
 
@@ -293,10 +294,10 @@ static double efficiency(const struct flow_engine *engine, const struct solver_g
         return 1;
     if (solver->settings->congestion_control)
         return CONGESTION_EFFICIENCY;
-    return MIN(group->cap, nic_level) > OVERFLOWS_FROM * group->rate ? SLOW_RESTART_EFFICIENCY : 1;
+    return MIN(group->cap, nic_level) > OVERFLOW_RATIO * group->rate ? SLOW_RESTART_EFFICIENCY : 1;
 }
 
-static void take_answer(struct flow_engine *engine)
+static void apply_solution(struct flow_engine *engine)
 {
     const struct solver *solver = &engine->solver;
 
@@ -340,14 +341,15 @@ void sharing_solve(struct flow_engine *engine)
     if (engine->reached.count == 0)
         return;
     do {
-        pose_problem(engine);
+        load_solver(engine);
         if (engine->solver.out_of_memory) {
             engine->base.timeline->out_of_memory = true;
             return;
         }
-        solver_run(&engine->solver, patience(engine) < MOST_PATIENCE ? SOLVER_AMPLE_PASSES : HURRIED_PASSES);
+        solver_run(&engine->solver,
+                   batch_share(engine) < MOST_BATCH_SHARE ? SOLVER_AMPLE_PASSES : OVERRUN_PASSES);
     } while (reach_victims(engine));
-    take_answer(engine);
+    apply_solution(engine);
 }
 
 void sharing_audit(const struct flow_engine *engine)

@@ -22,7 +22,7 @@ uint32_t sharing_add_ack_hop(struct flow_engine *engine, uint32_t flow, uint32_t
 /* Frees the hops of a leader and its members that have not joined, or have left. */
 void sharing_drop_hops(struct flow_engine *engine, uint32_t leader);
 
-/* A leader with hops and a cap begins to share its pipes. Its appointment is then the end of its burst. */
+/* A leader with hops and a cap begins to share its pipes. Its deadline is then the end of its burst. */
 void sharing_join(struct flow_engine *engine, uint32_t leader);
 void sharing_leave(struct flow_engine *engine, uint32_t leader);
 

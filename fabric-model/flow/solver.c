@@ -5,16 +5,16 @@
 #include <sys/param.h>
 
 /* Rates that change by less than this part in a pass stand still. */
-#define STILL 2e-4
+#define CONVERGED_SHARE 2e-4
 /* Back-pressure can swing a rate to and fro, so its stride shortens at each turn and lengthens otherwise. */
 #define STRIDE_CUT 0.7
 #define STRIDE_GROWTH 1.15
 /* Rates within this part of each other count as equal. */
-#define CLOSE 5e-3
+#define EQUAL_SHARE 5e-3
 /* An input that just fits, and would not grow anyway, has no backlog. It leaves its lane this much room. */
-#define EASY_ROOM 1.03
+#define NO_BACKLOG_ROOM 1.03
 /* What priority leaves to the other lanes, so that no rate is ever zero. */
-#define STARVED 1e-6
+#define LOW_PRIORITY_SHARE 1e-6
 /* The relative error allowed in a sum of rates. */
 #define ROUNDING 1e-9
 
@@ -44,7 +44,7 @@ static double level_with_spare(const struct claim *claims, uint32_t first, doubl
     double top_weight = 0;
 
     for (uint32_t i = first; i != NO_INDEX; i = claims[i].next)
-        if (claims[i].rate >= (1 - CLOSE) * top * claims[i].weight)
+        if (claims[i].rate >= (1 - EQUAL_SHARE) * top * claims[i].weight)
             top_weight += claims[i].weight;
     return top + spare / top_weight;
 }
@@ -104,7 +104,7 @@ static void find_pressure(struct solver *solver)
          group++) {
         bool pressing = false;
 
-        if (group->rate >= (1 - CLOSE) * group->cap)
+        if (group->rate >= (1 - EQUAL_SHARE) * group->cap)
             continue;
         for (const struct step *step = &solver->steps[group->first_step];
              step < &solver->steps[group->end_step]; step++) {
@@ -113,11 +113,11 @@ static void find_pressure(struct solver *solver)
 
             /* Of a group, only the flows that stand at their own NIC's level set its pace. */
             if (claim->from_channel == NO_INDEX)
-                pressing =
-                    step->channel == group->limit_channel || group->rate >= (1 - CLOSE) * channel->level;
+                pressing = step->channel == group->limit_channel ||
+                           group->rate >= (1 - EQUAL_SHARE) * channel->level;
             claim->pressing |= pressing;
-            pressing = pressing && claim->rate >= (1 - CLOSE) * channel->top * claim->weight &&
-                       solver->claims[channel->own_claim].rate < (1 - CLOSE) * channel->share;
+            pressing = pressing && claim->rate >= (1 - EQUAL_SHARE) * channel->top * claim->weight &&
+                       solver->claims[channel->own_claim].rate < (1 - EQUAL_SHARE) * channel->share;
         }
     }
 }
@@ -140,8 +140,8 @@ static void level_channel(struct solver *solver, struct solver_channel *channel,
         struct solver_channel *from = &solver->channels[claim->from_channel];
         double room = channel->level * claim->weight / claim->rate;
 
-        if (!claim->pressing && room > 1 - STILL && room < EASY_ROOM)
-            room = EASY_ROOM;
+        if (!claim->pressing && room > 1 - CONVERGED_SHARE && room < NO_BACKLOG_ROOM)
+            room = NO_BACKLOG_ROOM;
 
         if (room < from->room) {
             from->room = room;
@@ -155,7 +155,8 @@ static void level_pipe(struct solver *solver, const struct solver_pipe *pipe)
 {
     const double urgent = total_rate(solver->claims, pipe->lanes[1]);
     const double totals[2] = {pipe->load - urgent, urgent};
-    const double budgets[2] = {pipe->capacity - MIN(urgent, (1 - STARVED) * pipe->capacity), pipe->capacity};
+    const double budgets[2] = {pipe->capacity - MIN(urgent, (1 - LOW_PRIORITY_SHARE) * pipe->capacity),
+                               pipe->capacity};
     double levels[2] = {0, 0};
 
     for (uint32_t i = 0; i < 2; i++)
@@ -189,7 +190,7 @@ static bool follow_levels(struct solver *solver)
         }
 
         const double change = allowed - group->rate;
-        const bool near = fabs(change) <= STILL * allowed;
+        const bool near = fabs(change) <= CONVERGED_SHARE * allowed;
 
         group->stride = change * group->last_change < 0 ? group->stride * STRIDE_CUT
                                                         : MIN(1, group->stride * STRIDE_GROWTH);
@@ -227,7 +228,7 @@ static void find_held_lanes(struct solver *solver)
          channel < solver->channels + solver->channel_count; channel++) {
         struct solver_pipe *pipe = &solver->pipes[channel->pipe];
 
-        if (channel->last_room > 1 + CLOSE || !solver->claims[channel->limit_claim].pressing)
+        if (channel->last_room > 1 + EQUAL_SHARE || !solver->claims[channel->limit_claim].pressing)
             continue;
         pipe->held_lane = channel->lane;
         pipe->held_by_pipe = channel->limit_pipe;

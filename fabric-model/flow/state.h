@@ -88,7 +88,7 @@ struct fluid_flow {
     enum flow_phase phase;
     uint32_t first_burst, last_burst;
     uint32_t retries;
-    uint32_t culprit;            /* the member whose path is dead */
+    uint32_t dead_member;        /* the member whose path is dead */
     struct tally whole, counted; /* of the present burst */
     double wire_bytes;           /* the same with the gaps between packets */
     double left_bytes;           /* as of updated_ps */

@@ -68,7 +68,7 @@ static void name_adapter(struct dump_device *adapter)
         name_by_guid(adapter);
 }
 
-/* Hosts that have not learnt their names all call themselves localhost; a repeated device gives them away. */
+/* Hosts without a name all report localhost; a repeated device name shows that there are several. */
 static const char *claim_of(const struct dump_device *device)
 {
     const bool unnamed =

@@ -347,7 +347,7 @@ static bool parse_line(struct parser *parser, const char *line)
         return parse_listed_port(parser, at, &port);
     }
     at = line;
-    /* "[1]+  Done" is the shell's, of a job in the background. */
+    /* "[1]+  Done" is the shell's notice of a background job. */
     if (parser->dump->device_count > 0 && take_port(&at, &end.near_port) && *at != '+' && *at != '-')
         return parse_cable(parser, at, &end);
     parse_product(parser, line);

@@ -34,7 +34,7 @@ struct reader {
     struct leaf_node *nodes;
     uint32_t node_count, node_capacity;
     struct name_map node_names;
-    uint32_t current; /* the record in hand, and the one to blame */
+    uint32_t current; /* the record being read, which an error names */
     uint32_t mentions;
 };
 

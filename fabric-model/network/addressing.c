@@ -183,7 +183,7 @@ static bool add_to_default(struct networks *networks, const struct index_list *n
     return true;
 }
 
-/* Of the nodes from `first` on. */
+/* Adds to the default network the nodes from `first` on that are in no other. */
 static bool add_unclaimed(struct networks *networks, uint32_t first, struct error *error)
 {
     const struct fabric *fabric = networks->fabric;

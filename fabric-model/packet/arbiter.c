@@ -19,7 +19,7 @@ static uint32_t contenders(const struct packet_engine *engine, uint32_t port)
     return urgent ? urgent : ready;
 }
 
-/* Fair queueing: a lane owes its bytes over its weight, and all are forgiven what the least indebted owes. */
+/* Weighted fair queueing: the lane with the least debt sends, and then owes its bytes over its weight. */
 uint32_t arbiter_choose(struct packet_engine *engine, uint32_t port)
 {
     const uint32_t ready = contenders(engine, port);

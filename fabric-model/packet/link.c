@@ -9,8 +9,8 @@
 #include "fabric-model/packet/endpoint.h"
 #include "fabric-model/packet/forwarding.h"
 
-/* An assumption: the part of a lossy queue whose places go by chance. */
-#define CONTESTED_SHARE (1.0 / 32)
+/* Assumed: the last part of a lossy queue, in which a packet may be dropped at random. */
+#define RANDOM_DROP_SHARE (1.0 / 32)
 
 static void serve(struct packet_engine *engine, uint32_t port);
 
@@ -311,12 +311,12 @@ void link_inject(struct packet_engine *engine, uint32_t nic, uint32_t packet)
 
 /*
  * Senders that keep exact time fall into step with a full queue, and one takes every place that comes free
- * (the phase effect of Floyd and Jacobson, 1992). Real ones jitter, so the last places go by chance.
+ * (the phase effect of Floyd and Jacobson, 1992). Real ones jitter, so drops near the limit are random.
  */
 static bool overflows(struct packet_engine *engine, const struct marking_point *queue)
 {
     const double limit_bytes = buffer_lossy_bytes(&engine->base.fabric->settings);
-    const double room = (1 - queue->queued_bytes / limit_bytes) / CONTESTED_SHARE;
+    const double room = (1 - queue->queued_bytes / limit_bytes) / RANDOM_DROP_SHARE;
 
     return room < 1 && random_unit(engine->base.random) >= room;
 }

@@ -83,7 +83,7 @@ struct channel {
 /* What only lane weights, adaptive routing, congestion control and RoCE need to know of a channel. */
 struct channel_load {
     struct marking_point queue; /* its length is kept only if the engine watches queues */
-    uint32_t debt;              /* to the arbiter */
+    uint32_t debt;              /* in fair queueing (arbiter.c) */
 };
 
 /* Made when a lane first carries traffic. */
@@ -138,7 +138,7 @@ struct packet_flow {
     bool wake_pending;
 
     /* Recovery from loss. */
-    uint64_t lost_before_sequence; /* all is well once this is acknowledged */
+    uint64_t lost_before_sequence; /* recovery ends when this is acknowledged */
     uint64_t progress_ps;
     uint32_t retries;
     bool timer_set;
@@ -183,7 +183,7 @@ enum flow_control {
 
 struct packet_engine {
     struct engine base;
-    uint64_t now_ps; /* the exact time of the event in hand */
+    uint64_t now_ps; /* the exact time of the event being handled */
     struct packet *packets;
     struct link *links;
     struct flow_hops *hops;

@@ -12,7 +12,7 @@
 #include "fabric-model/packet/receiver.h"
 
 enum {
-    /* After a loss a sender runs only this far ahead, which spares us following a dead flow at line rate. */
+    /* After a loss a sender runs only this far ahead, so a dead flow is not simulated at line rate. */
     PACKETS_AHEAD_OF_LOSS = 1024,
 };
 

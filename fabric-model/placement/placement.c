@@ -6,13 +6,13 @@
 
 #include "fabric-model/base/random.h"
 
-struct spot {
+struct choice {
     uint32_t su;
     uint32_t skipped;
 };
 
 /* Compared term by term; the highest wins. */
-struct merit {
+struct score {
     int64_t terms[4];
 };
 
@@ -80,73 +80,74 @@ void placer_keep_to_default(struct placer *placer, const struct networks *networ
             placer_take(placer, node, NULL);
 }
 
-static bool outranks(struct merit merit, struct merit other)
+static bool outranks(struct score score, struct score other)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(merit.terms); i++)
-        if (merit.terms[i] != other.terms[i])
-            return merit.terms[i] > other.terms[i];
+    for (size_t i = 0; i < ARRAY_LENGTH(score.terms); i++)
+        if (score.terms[i] != other.terms[i])
+            return score.terms[i] > other.terms[i];
     return false;
 }
 
-typedef struct merit merit_rule(const struct census *room, const struct census *group, uint32_t pod,
+typedef struct score score_rule(const struct census *room, const struct census *group, uint32_t pod,
                                 uint32_t su);
 
-/* The first of equals wins. */
-static struct spot best_spot(const struct placer *placer, const struct census *group, merit_rule *merit_of)
+/* A tie goes to the first SU. */
+static struct choice best_choice(const struct placer *placer, const struct census *group,
+                                 score_rule *score_of)
 {
-    struct spot best = {.su = NO_INDEX};
-    struct merit best_merit = {0};
+    struct choice best = {.su = NO_INDEX};
+    struct score best_score = {0};
 
     for (uint32_t su = 0; su < placer->fabric->su_count; su++) {
         if (placer->free.in_su[su] == 0)
             continue;
 
         const uint32_t pod = placer->fabric->nodes[placer->nodes_of_su[su].items[0]].pod;
-        const struct merit merit = merit_of(&placer->free, group, pod, su);
+        const struct score score = score_of(&placer->free, group, pod, su);
 
-        if (best.su == NO_INDEX || outranks(merit, best_merit)) {
+        if (best.su == NO_INDEX || outranks(score, best_score)) {
             best.su = su;
-            best_merit = merit;
+            best_score = score;
         }
     }
     return best;
 }
 
-/* A group's final size is not known, so when it must break new ground it goes where there is most room. */
-static struct merit closeness(const struct census *room, const struct census *group, uint32_t pod,
+/* A group's final size is not known, so it starts a new SU or POD where most nodes are free. */
+static struct score closeness(const struct census *room, const struct census *group, uint32_t pod,
                               uint32_t su)
 {
-    return (struct merit){{group->in_su[su], group->in_pod[pod], room->in_su[su], room->in_pod[pod]}};
+    return (struct score){{group->in_su[su], group->in_pod[pod], room->in_su[su], room->in_pod[pod]}};
 }
 
-static struct merit remoteness(const struct census *room, const struct census *group, uint32_t pod,
+static struct score remoteness(const struct census *room, const struct census *group, uint32_t pod,
                                uint32_t su)
 {
-    return (struct merit){{-(int64_t)group->in_pod[pod], -(int64_t)group->in_su[su], room->in_su[su]}};
+    return (struct score){{-(int64_t)group->in_pod[pod], -(int64_t)group->in_su[su], room->in_su[su]}};
 }
 
-static struct spot pack(const struct placer *placer, const struct census *group)
+static struct choice pack(const struct placer *placer, const struct census *group)
 {
-    return best_spot(placer, group, closeness);
+    return best_choice(placer, group, closeness);
 }
 
-static struct spot spread(const struct placer *placer, const struct census *group)
+static struct choice spread(const struct placer *placer, const struct census *group)
 {
-    return best_spot(placer, group, remoteness);
+    return best_choice(placer, group, remoteness);
 }
 
-static struct spot draw(const struct placer *placer, const struct census *group)
+static struct choice draw(const struct placer *placer, const struct census *group)
 {
     struct random random = {random_mix(placer->seed) + placer->free.total};
-    struct spot spot = {.skipped = random_below(&random, placer->free.total)};
+    struct choice choice = {.skipped = random_below(&random, placer->free.total)};
 
     (void)group;
-    while (spot.skipped >= placer->free.in_su[spot.su])
-        spot.skipped -= placer->free.in_su[spot.su++];
-    return spot;
+    while (choice.skipped >= placer->free.in_su[choice.su])
+        choice.skipped -= placer->free.in_su[choice.su++];
+    return choice;
 }
 
-static struct spot (*const policies[PLACEMENT_POLICIES])(const struct placer *, const struct census *) = {
+static struct choice (*const policies[PLACEMENT_POLICIES])(const struct placer *, const struct census *) = {
     [PLACEMENT_PACK] = pack,
     [PLACEMENT_SPREAD] = spread,
     [PLACEMENT_RANDOM] = draw,
@@ -157,11 +158,11 @@ uint32_t placer_choose(const struct placer *placer, enum placement_policy policy
     if (placer->free.total == 0)
         return NO_INDEX;
 
-    struct spot spot = policies[policy](placer, group);
-    const struct index_list *nodes = &placer->nodes_of_su[spot.su];
+    struct choice choice = policies[policy](placer, group);
+    const struct index_list *nodes = &placer->nodes_of_su[choice.su];
     uint32_t start = 0;
 
-    while (placer->taken[nodes->items[start]] || spot.skipped-- > 0)
+    while (placer->taken[nodes->items[start]] || choice.skipped-- > 0)
         start++;
     for (uint32_t i = 0; placer->is_busy && i < nodes->count; i++) {
         const uint32_t node = nodes->items[(start + i) % nodes->count];

@@ -1,6 +1,6 @@
 /*
  * Gives a hierarchy switches and cables. Each of its fabrics gets a regular design whose SUs and PODs are as
- * large as its largest; the nodes take seats in that template, and what stays empty is left out of the copy.
+ * large as its largest; the nodes fill slots in that template, and what stays empty is left out of the copy.
  * An SU or POD too large for one switch spans several of the template's.
  */
 #include <stdio.h>
@@ -22,10 +22,10 @@ struct builder {
     const struct hierarchy *hierarchy;
     struct fabric *fabric;
     struct error *error;
-    /* Of the hierarchy's fabric in hand. */
+    /* The rest describe the fabric that is being built. */
     const struct hierarchy_entry *root;
     struct fabric_design design;
-    struct index_list seats; /* for each node of the template, the hierarchy's node or NO_INDEX */
+    struct index_list slots; /* for each node of the template, the hierarchy's node or NO_INDEX */
     struct fabric *template;
     uint32_t *copies;                         /* for each device of the template, its copy or NO_INDEX */
     const struct hierarchy_entry *last_group; /* of the switch last named, and that switch's number in it */
@@ -62,25 +62,25 @@ static void size_design(struct builder *builder)
     design->radix = 2 * MAX(LEAST_DOWNLINKS, MAX(design->nodes_per_su, design->sus_per_pod));
 }
 
-static bool add_seat(struct builder *builder, uint32_t node)
+static bool add_slot(struct builder *builder, uint32_t node)
 {
-    if (builder->seats.count == MAX_DESIGN_NODES)
+    if (builder->slots.count == MAX_DESIGN_NODES)
         return error_set(
             builder->error, ERROR_INPUT,
             "with every SU and POD as large as the largest, it has more than %d nodes, the limit",
             MAX_DESIGN_NODES);
-    return index_list_add(&builder->seats, node) || error_out_of_memory(builder->error);
+    return index_list_add(&builder->slots, node) || error_out_of_memory(builder->error);
 }
 
-static bool skip_to_multiple(struct builder *builder, uint32_t seats)
+static bool skip_to_multiple(struct builder *builder, uint32_t slots)
 {
-    while (builder->seats.count % seats != 0)
-        if (!add_seat(builder, NO_INDEX))
+    while (builder->slots.count % slots != 0)
+        if (!add_slot(builder, NO_INDEX))
             return false;
     return true;
 }
 
-static bool seat_pod(struct builder *builder, const struct hierarchy_entry *pod)
+static bool place_pod(struct builder *builder, const struct hierarchy_entry *pod)
 {
     bool ok = skip_to_multiple(builder, builder->design.nodes_per_su * builder->design.sus_per_pod);
 
@@ -89,15 +89,15 @@ static bool seat_pod(struct builder *builder, const struct hierarchy_entry *pod)
 
         ok = skip_to_multiple(builder, builder->design.nodes_per_su);
         for (uint32_t j = 0; ok && j < nodes->count; j++)
-            ok = add_seat(builder, nodes->items[j]);
+            ok = add_slot(builder, nodes->items[j]);
     }
     return ok;
 }
 
-/* The SU of whoever has the seat. */
-static uint32_t su_at(const struct builder *builder, uint32_t seat)
+/* The SU of the node in a slot; NO_INDEX if it is empty. */
+static uint32_t su_at(const struct builder *builder, uint32_t slot)
 {
-    const uint32_t node = seat < builder->seats.count ? builder->seats.items[seat] : NO_INDEX;
+    const uint32_t node = slot < builder->slots.count ? builder->slots.items[slot] : NO_INDEX;
 
     return node == NO_INDEX ? NO_INDEX : entry_at(builder, LEVEL_NODE, node)->parent;
 }
@@ -151,15 +151,15 @@ static bool copy_switch(struct builder *builder, uint32_t device)
     return true;
 }
 
-static bool copy_node(struct builder *builder, uint32_t seat)
+static bool copy_node(struct builder *builder, uint32_t slot)
 {
     const struct fabric *template = builder->template;
-    const struct hierarchy_entry *entry = entry_at(builder, LEVEL_NODE, builder->seats.items[seat]);
+    const struct hierarchy_entry *entry = entry_at(builder, LEVEL_NODE, builder->slots.items[slot]);
     struct fabric *fabric = builder->fabric;
     uint32_t ports[MAX_DESIGN_RAILS];
 
     for (uint32_t rail = 0; rail < builder->design.rails; rail++) {
-        const uint32_t port = template->nics[template->nodes[seat].first_nic + rail].port;
+        const uint32_t port = template->nics[template->nodes[slot].first_nic + rail].port;
         const uint32_t copy = fabric_add_adapter(fabric, next_guid(fabric), 1, builder->error);
 
         if (copy == NO_INDEX)
@@ -211,8 +211,8 @@ static bool copy_template(struct builder *builder)
         if (template->devices[device].kind == DEVICE_SWITCH && !copy_switch(builder, device))
             return false;
     }
-    for (uint32_t seat = 0; seat < builder->seats.count; seat++)
-        if (builder->seats.items[seat] != NO_INDEX && !copy_node(builder, seat))
+    for (uint32_t slot = 0; slot < builder->slots.count; slot++)
+        if (builder->slots.items[slot] != NO_INDEX && !copy_node(builder, slot))
             return false;
     for (uint32_t port = 0; port < template->port_count; port++)
         if (fabric_port_leads_cable(template, port))
@@ -226,14 +226,14 @@ static bool build_root(struct builder *builder)
 
     size_design(builder);
     for (uint32_t i = 0; ok && i < builder->root->children.count; i++)
-        ok = seat_pod(builder, entry_at(builder, LEVEL_POD, builder->root->children.items[i]));
-    builder->design.nodes = builder->seats.count;
+        ok = place_pod(builder, entry_at(builder, LEVEL_POD, builder->root->children.items[i]));
+    builder->design.nodes = builder->slots.count;
     if (ok)
         builder->template =
             fabric_build("template", &builder->design, &builder->fabric->settings, builder->error);
     ok = builder->template && copy_template(builder);
     fabric_destroy(builder->template);
-    index_list_free(&builder->seats);
+    index_list_free(&builder->slots);
     free(builder->copies);
     return ok || error_prefix(builder->error, "cannot cable fabric \"%s\": ", builder->root->name);
 }
