@@ -4,6 +4,7 @@
 #include "cli/scenario_io.h"
 #include "emulator/client.h"
 #include "fabric-model/base/array.h"
+#include "scenarios/json/fields.h"
 
 /* A file may hold these keys, since `up` reads it too. Typed here they would be passed over against one's
  * will. */
@@ -34,10 +35,18 @@ static bool run(struct invocation *invocation, struct error *error)
     json_t *snapshot = invocation_capture_scenario(invocation, invocation->operands[0], error);
     if (!snapshot)
         return false;
-    json_t *arguments = json_pack("{s:o, s:b}", "snapshot", snapshot, "every_port",
+    json_t *arguments = json_pack("{s:o, s:b}", "snapshot", snapshot, "with_files",
                                   invocation_option(invocation, "out") != NULL);
-    json_t *results = client_request("apply", arguments, error);
-    return results && invocation_report(invocation, results, error);
+    json_t *answer = client_request("apply", arguments, error);
+    if (!answer)
+        return false;
+    struct report_files files = {0};
+    text_print(&files.ports_csv, "%s", string_at(answer, "ports_csv"));
+    text_print(&files.report_html, "%s", string_at(answer, "report_html"));
+    const bool ok = invocation_report(invocation, json_object_get(answer, "results"), &files, error);
+    report_files_free(&files);
+    json_decref(answer);
+    return ok;
 }
 
 static const struct command_option options[] = {

@@ -43,7 +43,7 @@ static json_t *ask_testbed(const struct invocation *invocation, struct error *er
 
 static json_t *diagnose_file(const struct invocation *invocation, struct error *error)
 {
-    json_t *results = invocation_run_scenario(invocation, error);
+    json_t *results = invocation_run_scenario(invocation, NULL, error);
     json_t *diagnosis = NULL;
 
     if (json_object_get(results, "failed_step")) {

@@ -54,12 +54,14 @@ static json_t *measure(const struct lab *lab, struct error *error)
     static const char *const shown[] = {"version", "passed",      "engine", "seed",        "fabric",
                                         "jobs",    "failed_jobs", "growth", "expectations"};
     json_t *snapshot = lab_scenario(lab, LAB_MEASURE, error);
-    json_t *all = snapshot ? client_request("apply", json_pack("{so}", "snapshot", snapshot), error) : NULL;
+    json_t *answer =
+        snapshot ? client_request("apply", json_pack("{so}", "snapshot", snapshot), error) : NULL;
+    const json_t *all = json_object_get(answer, "results");
     json_t *results = all ? json_object() : NULL;
 
     for (size_t i = 0; results && i < ARRAY_LENGTH(shown); i++)
         (void)json_object_set(results, shown[i], json_object_get(all, shown[i]));
-    json_decref(all);
+    json_decref(answer);
     return results;
 }
 

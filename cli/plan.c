@@ -7,6 +7,7 @@
 #include "cli/scenario_io.h"
 #include "emulator/client.h"
 #include "scenarios/input/file.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/plan/checks.h"
 #include "scenarios/report/junit.h"
 #include "scenarios/report/report.h"
@@ -41,13 +42,25 @@ static bool read_required(const struct invocation *invocation, json_t *requireme
     return true;
 }
 
-/* Adds the scenario's own requirements. */
-static json_t *make(const struct invocation *invocation, json_t *requirements, struct error *error)
+static json_t *ask_testbed(struct text *cables, struct error *error)
 {
-    const bool with_cables = wants(invocation, "csv") || invocation_option(invocation, "out");
+    json_t *answer = client_request("plan", json_pack("{sb}", "with_cables", cables != NULL), error);
+    json_t *plan = json_incref(json_object_get(answer, "plan"));
 
+    if (cables)
+        text_print(cables, "%s", string_at(answer, "cables_csv"));
+    json_decref(answer);
+    return plan;
+}
+
+/* Adds the scenario's own requirements. */
+static json_t *make(const struct invocation *invocation, json_t *requirements, struct text *cables,
+                    struct error *error)
+{
+    if (!wants(invocation, "csv") && !invocation_option(invocation, "out"))
+        cables = NULL;
     if (invocation->operand_count == 0)
-        return client_request("plan", json_pack("{sb}", "with_cables", with_cables), error);
+        return ask_testbed(cables, error);
 
     struct scenario *scenario = invocation_load_scenario(invocation, invocation->operands[0], error);
     json_t *plan = NULL;
@@ -55,42 +68,35 @@ static json_t *make(const struct invocation *invocation, json_t *requirements, s
     heartbeat_start("planning", invocation->operands[0]);
     if (scenario &&
         (json_array_extend(requirements, scenario->requirements) == 0 || error_out_of_memory(error)))
-        plan = plan_make(scenario, with_cables, error);
+        plan = plan_make(scenario, cables, error);
     heartbeat_stop();
     scenario_destroy(scenario);
     return plan;
 }
 
-static bool save(const json_t *plan, const json_t *cables, const char *folder, struct error *error)
+static bool save(const json_t *plan, const struct text *cables, const char *folder, struct error *error)
 {
     struct text text = {0};
 
     report_json(plan, &text);
     return file_write_text(folder, "plan.json", &text, error) &&
-           file_write(folder, "cables.csv", json_string_value(cables), json_string_length(cables), error) &&
-           junit_save(plan, folder, error);
+           file_write(folder, "cables.csv", cables, error) && junit_save(plan, folder, error);
 }
 
-static bool report(struct invocation *invocation, json_t *plan, struct error *error)
+static bool report(struct invocation *invocation, const json_t *plan, struct text *cables,
+                   struct error *error)
 {
     const char *folder = invocation_option(invocation, "out");
-    json_t *cables = json_incref(json_object_get(plan, PLAN_CABLES_KEY));
     struct text text = {0};
-
-    (void)json_object_del(plan, PLAN_CABLES_KEY);
-
     const bool saved = !folder || save(plan, cables, folder, error);
 
-    if (wants(invocation, "csv"))
-        text_append(&text, json_string_value(cables), json_string_length(cables));
-    else if (wants(invocation, "junit"))
+    if (wants(invocation, "junit"))
         junit_write(plan, &text);
-    else
+    else if (!wants(invocation, "csv"))
         (invocation_wants_json(invocation) ? report_json : plan_print)(plan, &text);
-    json_decref(cables);
     if (!json_is_true(json_object_get(plan, "passed")))
         invocation->exit_status = ERROR_FAILED;
-    return command_print(&text, error) && saved;
+    return command_print(wants(invocation, "csv") ? cables : &text, error) && saved;
 }
 
 static bool run(struct invocation *invocation, struct error *error)
@@ -98,12 +104,14 @@ static bool run(struct invocation *invocation, struct error *error)
     if (invocation->operand_count == 0 && invocation_option(invocation, "set"))
         return error_set(error, ERROR_INPUT, "--set changes a scenario, so it needs a FILE");
 
+    struct text cables = {0};
     json_t *requirements = json_array();
     json_t *plan = read_required(invocation, requirements, error) && invocation_prepare_out(invocation, error)
-                       ? make(invocation, requirements, error)
+                       ? make(invocation, requirements, &cables, error)
                        : NULL;
-    const bool ok = plan && plan_judge(plan, requirements, error) && report(invocation, plan, error);
+    const bool ok = plan && plan_judge(plan, requirements, error) && report(invocation, plan, &cables, error);
 
+    text_free(&cables);
     json_decref(plan);
     json_decref(requirements);
     return ok;

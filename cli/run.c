@@ -11,12 +11,12 @@
 #include "scenarios/live/live.h"
 
 static json_t *run_with_commands(const struct invocation *invocation, const struct scenario *scenario,
-                                 struct rehearsal *rehearsal, struct error *error)
+                                 struct rehearsal *rehearsal, struct report_files *files, struct error *error)
 {
     const char *folder = invocation_option(invocation, "out");
     const char **links = calloc(invocation->option_count + (size_t)1, sizeof *links);
     struct live_options options = {
-        .every_port = folder != NULL, .capture_links = links, .capture_folder = folder ? folder : "."};
+        .files = files, .capture_links = links, .capture_folder = folder ? folder : "."};
 
     if (!links) {
         (void)error_out_of_memory(error);
@@ -34,7 +34,7 @@ static json_t *run_with_commands(const struct invocation *invocation, const stru
 }
 
 static json_t *run_without_commands(const struct invocation *invocation, const struct scenario *scenario,
-                                    struct error *error)
+                                    struct report_files *files, struct error *error)
 {
     struct progress progress;
 
@@ -45,8 +45,7 @@ static json_t *run_without_commands(const struct invocation *invocation, const s
     }
     progress_begin(&progress);
 
-    json_t *results = run_modelled(scenario, invocation_option(invocation, "out") != NULL, progress_watch,
-                                   &progress, error);
+    json_t *results = run_modelled(scenario, files, progress_watch, &progress, error);
 
     progress_end(&progress);
     return results;
@@ -65,7 +64,8 @@ static bool add_remedies(json_t *results, const json_t *snapshot, struct error *
            (json_object_set_new(results, "remedies", remedies) == 0 || error_out_of_memory(error));
 }
 
-json_t *invocation_run_scenario(const struct invocation *invocation, struct error *error)
+json_t *invocation_run_scenario(const struct invocation *invocation, struct report_files *files,
+                                struct error *error)
 {
     struct scenario *scenario = invocation_load_scenario(invocation, invocation->operands[0], error);
     const bool tries = invocation_option(invocation, "try") != NULL;
@@ -75,8 +75,9 @@ json_t *invocation_run_scenario(const struct invocation *invocation, struct erro
     if (scenario && invocation_prepare_out(invocation, error) &&
         (scenario->steps.count == 0 || rehearsal_open(&rehearsal, scenario, error)) &&
         (!tries || scenario->steps.failed || trials_admit(scenario, error)))
-        results = scenario_has_commands(scenario) ? run_with_commands(invocation, scenario, &rehearsal, error)
-                                                  : run_without_commands(invocation, scenario, error);
+        results = scenario_has_commands(scenario)
+                      ? run_with_commands(invocation, scenario, &rehearsal, files, error)
+                      : run_without_commands(invocation, scenario, files, error);
     rehearsal_close(&rehearsal);
     if (results && tries && !scenario->steps.failed && !add_remedies(results, scenario->snapshot, error)) {
         json_decref(results);
@@ -95,9 +96,14 @@ static bool run(struct invocation *invocation, struct error *error)
         return error_set(error, ERROR_INPUT,
                          "run needs FILE; `railyard run --list` names the shipped scenarios");
 
-    json_t *results = invocation_run_scenario(invocation, error);
+    struct report_files files = {0};
+    json_t *results =
+        invocation_run_scenario(invocation, invocation_option(invocation, "out") ? &files : NULL, error);
+    const bool ok = results && invocation_report(invocation, results, &files, error);
 
-    return results && invocation_report(invocation, results, error);
+    json_decref(results);
+    report_files_free(&files);
+    return ok;
 }
 
 static const struct command_option options[] = {

@@ -5,9 +5,11 @@
 #include <jansson.h>
 
 #include "cli/command.h"
+#include "scenarios/report/report.h"
 
-/* The results of the scenario that the first operand names. It honours whichever of run's options are given.
- */
-json_t *invocation_run_scenario(const struct invocation *invocation, struct error *error);
+/* Runs the scenario that the first operand names, with whichever of run's options are given. `files` may be
+ * NULL. */
+json_t *invocation_run_scenario(const struct invocation *invocation, struct report_files *files,
+                                struct error *error);
 
 #endif

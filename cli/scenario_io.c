@@ -9,7 +9,6 @@
 #include "fabric-model/topology/hierarchy.h"
 #include "scenarios/input/file.h"
 #include "scenarios/report/junit.h"
-#include "scenarios/report/report.h"
 #include "scenarios/sections/load.h"
 
 static bool is_override(const char *option)
@@ -84,10 +83,11 @@ const char *format_of_results(uint32_t index)
     return names[index];
 }
 
-bool invocation_report(struct invocation *invocation, json_t *results, struct error *error)
+bool invocation_report(struct invocation *invocation, const json_t *results, const struct report_files *files,
+                       struct error *error)
 {
     const char *folder = invocation_option(invocation, "out");
-    const bool saved = !folder || report_save(results, folder, error);
+    const bool saved = !folder || report_save(results, files, folder, error);
     struct text text = {0};
 
     /* Printed even when saving failed, so that a long run is not lost. */
@@ -100,6 +100,5 @@ bool invocation_report(struct invocation *invocation, json_t *results, struct er
                     stderr);
     if (!json_is_true(json_object_get(results, "passed")))
         invocation->exit_status = ERROR_FAILED;
-    json_decref(results);
     return command_print(&text, error) && saved;
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "cli/command.h"
+#include "scenarios/report/report.h"
 #include "scenarios/spec/scenario.h"
 
 /* Rows for a command's options. */
@@ -44,8 +45,9 @@ json_t *invocation_capture_scenario(const struct invocation *invocation, const c
 bool invocation_prepare_out(const struct invocation *invocation, struct error *error);
 /* The `format_name` of a command that calls invocation_report(). */
 const char *format_of_results(uint32_t index);
-/* Prints the results in the chosen format, honours --out, sets the exit status, and releases the results. */
-bool invocation_report(struct invocation *invocation, json_t *results, struct error *error);
+/* Prints the results in the chosen format, honours --out and sets the exit status. */
+bool invocation_report(struct invocation *invocation, const json_t *results, const struct report_files *files,
+                       struct error *error);
 
 /* Each line goes to standard error as a message of the program's. */
 void print_notes(const char *notes);

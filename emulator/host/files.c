@@ -67,12 +67,18 @@ bool host_read_file(const char *path, struct text *contents, struct error *error
     return ok;
 }
 
+void host_draft_path(char draft[PATH_MAX], const char *path, pid_t writer)
+{
+    const char *name = basename(path);
+    host_path(draft, "%.*s.%s.%d", (int)(name - path), path, name, writer);
+}
+
 bool host_replace_file(const char *path, const struct text *contents, struct error *error)
 {
     if (contents->failed)
         return error_out_of_memory(error);
     char draft[PATH_MAX];
-    host_path(draft, "%s.new", path);
+    host_draft_path(draft, path, getpid());
     FILE *file = fopen(draft, "we");
     bool ok = file != NULL && fwrite(text_string(contents), 1, contents->length, file) == contents->length &&
               fflush(file) == 0 && fsync(fileno(file)) == 0 && rename(draft, path) == 0;

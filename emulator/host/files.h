@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "fabric-model/base/error.h"
 #include "fabric-model/base/text.h"
@@ -19,8 +20,10 @@ const char *host_setting(const char *name);
 /* Both append to `contents`. The first sets errno when it fails. */
 bool host_read_to_end(int file, struct text *contents);
 bool host_read_file(const char *path, struct text *contents, struct error *error);
-/* Readers see the old file or the whole new one. Writers must take turns. */
+/* Readers see the old file or the whole new one. Of several writers, the last wins. */
 bool host_replace_file(const char *path, const struct text *contents, struct error *error);
+/* The file that a process leaves if it is killed in host_replace_file(). */
+void host_draft_path(char draft[PATH_MAX], const char *path, pid_t writer);
 bool host_make_folders(const char *path, struct error *error);
 void host_remove_tree(const char *path);
 

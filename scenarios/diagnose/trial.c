@@ -118,7 +118,7 @@ static json_t *rerun(const struct trials *trials, const json_t *settings, struct
         ok = json_array_append_new(overrides, json_pack("[sO]", "set", json_array_get(settings, i))) == 0 ||
              error_out_of_memory(error);
     if (ok && prepare(snapshot, &scenario, &rehearsal, error))
-        results = run_modelled(scenario, false, trials->watch, trials->context, error);
+        results = run_modelled(scenario, NULL, trials->watch, trials->context, error);
     rehearsal_close(&rehearsal);
     scenario_destroy(scenario);
     json_decref(snapshot);

@@ -12,11 +12,9 @@
 
 #include "emulator/host/files.h"
 #include "emulator/host/interrupt.h"
-#include "scenarios/input/name.h"
 #include "scenarios/input/pasted.h"
 #include "scenarios/input/utf8.h"
 
-#define DRAFT_PATH "%s/.%s.%d"
 #define MAX_FILE_BYTES ((uint32_t)MAX_FILE_MIB << 20)
 
 enum {
@@ -103,52 +101,26 @@ bool file_read(const char *path, struct text *text, struct error *error)
     return ok;
 }
 
-static bool write_bytes(const char *path, const char *bytes, size_t length)
-{
-    FILE *stream = fopen(path, "wbe");
-
-    if (!stream)
-        return false;
-
-    const bool written = fwrite(bytes, 1, length, stream) == length;
-
-    return fclose(stream) == 0 && written;
-}
-
-bool file_write(const char *folder, const char *name, const char *bytes, size_t length, struct error *error)
+bool file_write(const char *folder, const char *name, const struct text *text, struct error *error)
 {
     char path[PATH_MAX];
-    char draft[PATH_MAX];
 
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX ||
-        snprintf(draft, sizeof draft, DRAFT_PATH, folder, name, getpid()) >= PATH_MAX)
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX)
         return error_set(error, ERROR_INPUT, "the path of %s is too long", name);
 
     const sigset_t before = interrupt_hold();
-    const bool ok = (write_bytes(draft, bytes, length) && rename(draft, path) == 0) ||
-                    error_set(error, ERROR_MACHINE, "cannot write %s: %s", path, strerror(errno));
+    const bool ok = host_replace_file(path, text, error);
 
-    if (!ok)
-        (void)unlink(draft);
     interrupt_release(&before);
     return ok;
 }
 
 bool file_write_text(const char *folder, const char *name, struct text *text, struct error *error)
 {
-    const bool ok = text->failed ? error_out_of_memory(error)
-                                 : file_write(folder, name, text_string(text), text->length, error);
+    const bool ok = file_write(folder, name, text, error);
 
     text_free(text);
     return ok;
-}
-
-void file_remove_draft(const char *folder, const char *name, pid_t writer)
-{
-    char draft[PATH_MAX];
-
-    host_path(draft, DRAFT_PATH, folder, name, writer);
-    (void)unlink(draft);
 }
 
 bool file_make_folder(const char *folder, struct error *error)

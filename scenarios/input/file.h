@@ -3,7 +3,6 @@
 #define SCENARIOS_INPUT_FILE_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "fabric-model/base/text.h"
 
@@ -17,12 +16,10 @@ enum {
  */
 bool file_read(const char *path, struct text *text, struct error *error);
 
-/* Replaces FOLDER/NAME in one step, so that a failure leaves the old file whole. */
-bool file_write(const char *folder, const char *name, const char *bytes, size_t length, struct error *error);
-/* The same for a text, which it frees. One that ran out of memory is not written. */
+/* host_replace_file() on FOLDER/NAME, with Ctrl-C put off until it is done. */
+bool file_write(const char *folder, const char *name, const struct text *text, struct error *error);
+/* The same, and frees the text. */
 bool file_write_text(const char *folder, const char *name, struct text *text, struct error *error);
-/* Removes what a process that was killed in file_write() has left. */
-void file_remove_draft(const char *folder, const char *name, pid_t writer);
 /* Makes the folder and its parents, and checks that files can be written there. */
 bool file_make_folder(const char *folder, struct error *error);
 

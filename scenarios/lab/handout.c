@@ -124,8 +124,12 @@ static bool check_file(const struct lab *lab, const char *name, const json_t *co
 static bool write_file(const struct lab *lab, const char *name, const json_t *content, json_t *paths,
                        struct error *error)
 {
-    return file_make_folder(lab->folder, error) &&
-           file_write(lab->folder, name, json_string_value(content), json_string_length(content), error) &&
+    struct text text = {0};
+
+    if (!file_make_folder(lab->folder, error))
+        return false;
+    text_append(&text, json_string_value(content), json_string_length(content));
+    return file_write_text(lab->folder, name, &text, error) &&
            (json_array_append_new(paths, json_sprintf("%s/%s", lab->folder, name)) == 0 ||
             error_out_of_memory(error));
 }

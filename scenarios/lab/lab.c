@@ -133,16 +133,17 @@ static bool check_section(struct lab *lab, struct error *error)
 /* Takes over the pattern. */
 static json_t *fill_at(const struct lab *lab, json_t *pattern, struct place place, struct error *error)
 {
-    json_t *filled = pattern ? references_fill(pattern, lab->variables, error) : NULL;
+    bool unresolved = false;
+    json_t *filled = pattern ? references_fill(pattern, lab->variables, &unresolved, error) : NULL;
 
     if (!pattern)
         (void)error_out_of_memory(error);
-    else if (!filled && strstr(error->message, REFERENCES_TOO_LARGE))
-        place_prefix(place, error);
-    else if (!filled && error->kind == ERROR_INPUT)
+    else if (unresolved)
         (void)place_refuse(
             place, error,
             "a ${...} here names nothing that the lab has drawn or set; for a plain ${ write $${");
+    else if (!filled && error->kind == ERROR_INPUT)
+        place_prefix(place, error);
     json_decref(pattern);
     return filled;
 }

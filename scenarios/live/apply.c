@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "scenarios/history/record.h"
+#include "scenarios/input/utf8.h"
 #include "scenarios/live/provision.h"
 #include "scenarios/live/session.h"
 #include "scenarios/sections/load.h"
@@ -12,6 +13,7 @@
 struct application {
     struct scenario *scenario;
     struct live_session *session;
+    struct report_files files;
     uint64_t began_ps; /* on the history's clock */
 };
 
@@ -41,7 +43,9 @@ static void on_done(void *context, json_t *results, const struct error *error)
         error_format_prefix(&unrecorded, "these jobs are missing from the history: ");
         send_notice(call, unrecorded.message);
     }
-    control_finish(call, results);
+    control_finish(call, json_pack("{so so so}", "results", results, "ports_csv",
+                                   utf8_json_text(&application->files.ports_csv), "report_html",
+                                   utf8_json_text(&application->files.report_html)));
 }
 
 static bool check_datapath(const struct scenario *scenario, const struct testbed *testbed,
@@ -61,6 +65,7 @@ static void end(struct control_call *call)
     if (application->session)
         live_session_destroy(application->session);
     scenario_destroy(application->scenario);
+    report_files_free(&application->files);
     free(application);
 }
 
@@ -70,7 +75,7 @@ static bool start(struct control_call *call, struct error *error)
     struct live_session_config config = {
         .scenario = application->scenario,
         .origin = call->origin,
-        .every_port = json_is_true(json_object_get(call->arguments, "every_port")),
+        .files = json_is_true(json_object_get(call->arguments, "with_files")) ? &application->files : NULL,
         .await_events = true,
         .notice = send_notice,
         .starting = on_starting,
@@ -88,8 +93,8 @@ static bool begin(struct control_call *call, struct error *error)
     struct application *application = call->state = calloc(1, sizeof *application);
     if (!application)
         return error_out_of_memory(error);
-    const struct scenario *scenario = application->scenario = scenario_restore_live(
-        json_object_get(call->arguments, "snapshot"), call->testbed->fabric, call->testbed->networks, error);
+    const struct scenario *scenario = application->scenario =
+        scenario_restore_live(json_object_get(call->arguments, "snapshot"), call->testbed->cloud, error);
     if (scenario &&
         ((scenario_has_commands(scenario) && !control_prepare_programs(call)) || start(call, error)))
         return true;

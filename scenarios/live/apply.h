@@ -4,7 +4,10 @@
 
 #include "emulator/control/server.h"
 
-/* {"snapshot", "every_port"}: notices, then the results. Its jobs stop if the client leaves. */
+/*
+ * {"snapshot", "with_files"}: notices, then {"results", "ports_csv", "report_html"}. The last two are empty
+ * without `with_files`. Its jobs stop if the client leaves.
+ */
 extern const struct control_handler apply_request;
 
 #endif

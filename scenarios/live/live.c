@@ -94,7 +94,7 @@ static void on_done(void *context, json_t *results, const struct error *error)
     testbed_stop(live->testbed);
 }
 
-static bool run_session(struct live *live, const struct scenario *scenario, bool every_port)
+static bool run_session(struct live *live, const struct scenario *scenario, struct report_files *files)
 {
     char directory[PATH_MAX];
     if (!getcwd(directory, sizeof directory))
@@ -102,7 +102,7 @@ static bool run_session(struct live *live, const struct scenario *scenario, bool
     struct live_session_config config = {
         .scenario = scenario,
         .origin = {.directory = directory, .environment = (const char *const *)environ},
-        .every_port = every_port,
+        .files = files,
         .notice = print_notice,
         .done = on_done,
         .context = live,
@@ -124,7 +124,7 @@ json_t *live_run(const struct scenario *scenario, struct rehearsal *rehearsal,
     struct live live = {.testbed = rehearsal->testbed, .error = error};
     if (!live.testbed)
         return NULL;
-    bool ok = open_captures(&live, options) && run_session(&live, scenario, options->every_port);
+    bool ok = open_captures(&live, options) && run_session(&live, scenario, options->files);
     ok &= close_captures(&live);
     int32_t stop_signal = live.testbed->stop_signal;
     rehearsal_close(rehearsal);

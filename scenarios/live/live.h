@@ -7,9 +7,10 @@
 #include <stdint.h>
 
 #include "scenarios/live/provision.h"
+#include "scenarios/report/report.h"
 
 struct live_options {
-    bool every_port; /* as for run_results() */
+    struct report_files *files; /* as for run_results() */
     /* `run --capture LINK`: each link's real frames go to a pcap file in the folder, which must exist. */
     const char *const *capture_links;
     uint32_t capture_count;

@@ -9,17 +9,15 @@
 
 bool provision(struct scenario *scenario, struct cloud *cloud, struct error *error)
 {
-    if (scenario->steps.count == 0 && !scenario->borrows_fabric)
+    if (scenario->steps.count == 0)
         return true;
-    scenario_forget_work(scenario);
 
     const bool grows = growth_steps_any(&scenario->steps);
     struct fabric *before = grows ? fabric_copy(scenario->fabric, error) : NULL;
-    bool ok = (!grows || before) && steps_run(&scenario->steps, cloud, error);
+    const bool ok = (!grows || before) && steps_run(&scenario->steps, cloud, error) &&
+                    scenario_read_after_steps(scenario, cloud, error) &&
+                    (!grows || scenario->steps.failed || growth_steps_drop_undone(scenario, before, error));
 
-    if (ok && !scenario->steps.failed)
-        ok = scenario_read_work(scenario, cloud, error) &&
-             (!grows || growth_steps_drop_undone(scenario, before, error));
     fabric_destroy(before);
     return ok;
 }
@@ -40,8 +38,7 @@ bool provision_testbed(struct scenario *scenario, struct cloud *cloud, struct er
 bool rehearsal_open(struct rehearsal *rehearsal, struct scenario *scenario, struct error *error)
 {
     /* The events are left for the run to apply. */
-    scenario_forget_work(scenario);
-    rehearsal->testbed = live_testbed_create(scenario, error);
+    rehearsal->testbed = live_testbed_create_healthy(scenario, error);
     rehearsal->store = rehearsal->testbed ? store_open(NULL, error) : NULL;
     rehearsal->cloud =
         rehearsal->store ? live_cloud_create(rehearsal->testbed, rehearsal->store, scenario, error) : NULL;

@@ -36,14 +36,19 @@ struct live_session {
     struct slot slots[];
 };
 
-struct testbed *live_testbed_create(const struct scenario *scenario, struct error *error)
+struct testbed *live_testbed_create_healthy(const struct scenario *scenario, struct error *error)
 {
     struct testbed_config config = {.fabric = scenario->fabric,
                                     .networks = scenario->networks,
                                     .seed = scenario->seed,
                                     .engine = scenario->engine,
                                     .datapath = datapath_find(scenario->datapath, error)};
-    struct testbed *testbed = config.datapath ? testbed_create(&config, error) : NULL;
+    return config.datapath ? testbed_create(&config, error) : NULL;
+}
+
+struct testbed *live_testbed_create(const struct scenario *scenario, struct error *error)
+{
+    struct testbed *testbed = live_testbed_create_healthy(scenario, error);
     for (uint32_t i = 0; testbed && i < scenario->fault_count; i++) {
         const struct fault *fault = &scenario->faults[i];
         if (fault_last_ps(fault) == 0 && !(fault->changes & FAULT_GROW) &&
@@ -138,7 +143,7 @@ static bool start_jobs(struct live_session *session, struct error *error)
     session->phase = RUNNING;
     if ((session->config.starting && !session->config.starting(session->config.context, error)) ||
         !run_start(&session->run, scenario, session->testbed->simulation, error) ||
-        (session->config.every_port && !run_record(&session->run, error)))
+        (session->config.files && !run_record(&session->run, error)))
         return false;
     live_page_run_began(session->testbed, &session->run);
     for (uint32_t i = 0; session->config.await_events && i < scenario->fault_count; i++) {
@@ -209,7 +214,7 @@ static void on_turn(void *context)
     bool ok = error->kind == ERROR_NONE && (session->phase != STARTING_NODES || start_nodes(session, error));
     if (ok && (session->phase != RUNNING || !has_finished(session)))
         return;
-    json_t *results = ok ? run_results(&session->run, session->config.every_port, error) : NULL;
+    json_t *results = ok ? run_results(&session->run, session->config.files, error) : NULL;
     session->phase = DONE;
     live_page_run_ended(session->testbed, &session->run, results);
     release_holds(session);

@@ -9,16 +9,19 @@
 #include <jansson.h>
 
 #include "emulator/testbed.h"
+#include "scenarios/report/report.h"
 #include "scenarios/spec/scenario.h"
 
-/* A testbed on the scenario's fabric and networks, with its events at time 0 in force. */
+/* A testbed on the scenario's fabric and networks, with none of its events. */
+struct testbed *live_testbed_create_healthy(const struct scenario *scenario, struct error *error);
+/* The same with its events at time 0 in force. */
 struct testbed *live_testbed_create(const struct scenario *scenario, struct error *error);
 
 struct live_session_config {
     const struct scenario *scenario; /* borrowed, like the origin */
     struct program_origin origin;
-    bool every_port;
-    bool await_events; /* go on after the last job, until every event has happened */
+    struct report_files *files; /* filled before `done` is called; may be NULL */
+    bool await_events;          /* go on after the last job, until every event has happened */
     void (*notice)(void *context, const char *line);
     /* Called as the events are scheduled and the jobs start. May be NULL. */
     bool (*starting)(void *context, struct error *error);

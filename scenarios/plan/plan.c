@@ -1,5 +1,6 @@
 #include "scenarios/plan/plan.h"
 
+#include "scenarios/input/utf8.h"
 #include "scenarios/plan/cables.h"
 #include "scenarios/plan/checks.h"
 #include "scenarios/plan/section.h"
@@ -13,25 +14,13 @@ static const struct plan_section *const sections[] = {
     &structure_section, &growth_section, &quota_section, &security_section, NULL,
 };
 
-static json_t *describe_cables(const struct fabric *fabric)
-{
-    struct text csv = {0};
-
-    cables_write_csv(fabric, &csv);
-
-    json_t *string = csv.failed ? NULL : json_stringn(csv.bytes, csv.length);
-
-    text_free(&csv);
-    return string;
-}
-
-static json_t *make(struct plan_subject subject, bool with_cables, struct error *error)
+static json_t *make(struct plan_subject subject, struct text *cables, struct error *error)
 {
     json_t *plan = json_pack("{si}", "version", PLAN_VERSION);
     bool ok = plan || error_out_of_memory(error);
 
-    if (ok && with_cables)
-        ok = plan_put(plan, PLAN_CABLES_KEY, describe_cables(subject.fabric), error);
+    if (cables)
+        cables_write_csv(subject.fabric, cables);
     for (uint32_t i = 0; ok && sections[i]; i++)
         ok = sections[i]->make(&subject, plan, error);
     rehearsal_close(&subject.rehearsal);
@@ -41,15 +30,23 @@ static json_t *make(struct plan_subject subject, bool with_cables, struct error 
     return NULL;
 }
 
-json_t *plan_make(struct scenario *scenario, bool with_cables, struct error *error)
+json_t *plan_make(struct scenario *scenario, struct text *cables, struct error *error)
 {
-    return make((struct plan_subject){.fabric = scenario->fabric, .scenario = scenario}, with_cables, error);
+    return make((struct plan_subject){.fabric = scenario->fabric, .scenario = scenario}, cables, error);
 }
 
 static json_t *answer(const struct control_call *call, struct error *error)
 {
-    return make((struct plan_subject){.fabric = call->testbed->fabric, .cloud = call->testbed->cloud},
-                json_is_true(json_object_get(call->arguments, "with_cables")), error);
+    struct text cables = {0};
+    json_t *plan =
+        make((struct plan_subject){.fabric = call->testbed->fabric, .cloud = call->testbed->cloud},
+             json_is_true(json_object_get(call->arguments, "with_cables")) ? &cables : NULL, error);
+    json_t *reply = plan ? json_pack("{so so}", "plan", plan, "cables_csv", utf8_json_text(&cables)) : NULL;
+
+    if (plan && !reply)
+        (void)error_out_of_memory(error);
+    text_free(&cables);
+    return reply;
 }
 
 const struct control_handler plan_request = {.name = "plan", .answer = answer};

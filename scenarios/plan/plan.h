@@ -5,13 +5,11 @@
 #include "emulator/control/server.h"
 #include "scenarios/spec/scenario.h"
 
-#define PLAN_CABLES_KEY "cables_csv"
-
-/* `with_cables` adds the cabling list, under that key. The plan is not yet judged. */
-json_t *plan_make(struct scenario *scenario, bool with_cables, struct error *error);
+/* The plan is not yet judged. Unless `cables` is NULL, it gets the cabling list as CSV. */
+json_t *plan_make(struct scenario *scenario, struct text *cables, struct error *error);
 void plan_print(const json_t *plan, struct text *out);
 
-/* {"with_cables"}: the plan of the live testbed as it stands. */
+/* {"with_cables"}: {"plan", "cables_csv"} of the live testbed as it stands. */
 extern const struct control_handler plan_request;
 
 #endif

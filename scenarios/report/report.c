@@ -1,8 +1,6 @@
 /* Results as JSON, with a line for each job or port so that grep and diff work on them, and as files. */
 #include "scenarios/report/report.h"
 
-#include <string.h>
-
 #include "emulator/host/interrupt.h"
 #include "scenarios/input/file.h"
 #include "scenarios/report/junit.h"
@@ -71,29 +69,26 @@ void report_json(const json_t *results, struct text *out)
     text_print(out, "\n}\n");
 }
 
-/* Moves a text that the run made from the results to its file; with `wanted` false it only drops it. */
-static bool move_to_file(json_t *results, const char *key, const char *folder, const char *name, bool wanted,
-                         struct error *error)
-{
-    const json_t *text = json_object_get(results, key);
-    const bool ok = wanted && (!text || file_write(folder, name, json_string_value(text),
-                                                   json_string_length(text), error));
-
-    (void)json_object_del(results, key);
-    return ok;
-}
-
-bool report_save(json_t *results, const char *folder, struct error *error)
+bool report_save(const json_t *results, const struct report_files *files, const char *folder,
+                 struct error *error)
 {
     /* The files belong together, so Ctrl-C waits for the last. */
     const sigset_t before = interrupt_hold();
-    struct text text = {0};
-    bool ok = move_to_file(results, "ports_csv", folder, "ports.csv", true, error);
+    struct text json = {0};
 
-    ok = move_to_file(results, "report_html", folder, "report.html", ok, error);
-    report_json(results, &text);
-    ok = ok && file_write_text(folder, "results.json", &text, error) && junit_save(results, folder, error);
+    report_json(results, &json);
+
+    const bool ok = file_write(folder, "ports.csv", &files->ports_csv, error) &&
+                    file_write(folder, "report.html", &files->report_html, error) &&
+                    file_write(folder, "results.json", &json, error) && junit_save(results, folder, error);
+
     interrupt_release(&before);
-    text_free(&text);
+    text_free(&json);
     return ok;
+}
+
+void report_files_free(struct report_files *files)
+{
+    text_free(&files->ports_csv);
+    text_free(&files->report_html);
 }

@@ -1,4 +1,5 @@
 /* The results of a finished run. Nothing in them depends on the wall clock or on where the scenario lies. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -198,32 +199,18 @@ static void judge(json_t **results, const struct run *run, const struct port_cou
     put(results, "passed", json_boolean(passed));
 }
 
-static json_t *describe_every_port(const struct fabric *fabric, const struct port_counters *counters)
+static bool write_files(const struct run *run, const struct port_counters *counters, const json_t *results,
+                        struct report_files *files)
 {
-    struct text csv = {0};
-
-    ports_write_csv(fabric, counters, &csv);
-
-    json_t *string = csv.failed ? NULL : json_stringn(csv.bytes, csv.length);
-
-    text_free(&csv);
-    return string;
+    assert(run->recording);
+    ports_write_csv(run->simulation->fabric, counters, &files->ports_csv);
+    recording_catch_up(run->recording);
+    picture_write_html(&(struct picture){.recording = run->recording, .results = results},
+                       &files->report_html);
+    return !files->ports_csv.failed && !files->report_html.failed;
 }
 
-static json_t *draw_report(struct recording *recording, const json_t *results)
-{
-    struct text html = {0};
-
-    recording_catch_up(recording);
-    picture_write_html(&(struct picture){.recording = recording, .results = results}, &html);
-
-    json_t *string = html.failed ? NULL : json_stringn(html.bytes, html.length);
-
-    text_free(&html);
-    return string;
-}
-
-static json_t *describe_run(const struct run *run, const struct port_counters *counters, bool every_port)
+static json_t *describe_run(const struct run *run, const struct port_counters *counters)
 {
     const struct simulation *simulation = run->simulation;
     json_t *results = json_pack("{si sb ss sI ss*}", "version", RESULTS_VERSION, "passed", false, "engine",
@@ -246,14 +233,10 @@ static json_t *describe_run(const struct run *run, const struct port_counters *c
     judge(&results, run, counters);
     put(&results, "ports", ports_used(simulation->fabric, counters));
     put(&results, "port_errors", ports_with_errors(simulation->fabric, counters));
-    if (every_port)
-        put(&results, "ports_csv", describe_every_port(simulation->fabric, counters));
-    if (run->recording)
-        put(&results, "report_html", draw_report(run->recording, results));
     return results;
 }
 
-json_t *run_results(const struct run *run, bool every_port, struct error *error)
+json_t *run_results(const struct run *run, struct report_files *files, struct error *error)
 {
     const uint32_t port_count = run->simulation->fabric->port_count;
     const struct port_counters *now = simulation_counters(run->simulation);
@@ -265,8 +248,12 @@ json_t *run_results(const struct run *run, bool every_port, struct error *error)
             port_counters_subtract(&counters[i], &run->counters_before[i]);
     }
 
-    json_t *results = counters ? describe_run(run, counters, every_port) : NULL;
+    json_t *results = counters ? describe_run(run, counters) : NULL;
 
+    if (results && files && !write_files(run, counters, results, files)) {
+        json_decref(results);
+        results = NULL;
+    }
     free(counters);
     if (!results)
         (void)error_out_of_memory(error);

@@ -70,8 +70,8 @@ static bool advance_to_end(const struct run *run, run_watcher *watch, void *cont
     return true;
 }
 
-json_t *run_modelled(const struct scenario *scenario, bool every_port, run_watcher *watch, void *context,
-                     struct error *error)
+json_t *run_modelled(const struct scenario *scenario, struct report_files *files, run_watcher *watch,
+                     void *context, struct error *error)
 {
     const bool capped = memory_cap_set();
     struct simulation *simulation =
@@ -79,14 +79,15 @@ json_t *run_modelled(const struct scenario *scenario, bool every_port, run_watch
     struct run run = {0};
     json_t *results = NULL;
 
-    if (simulation && run_start(&run, scenario, simulation, error) &&
-        (!every_port || run_record(&run, error)) && advance_to_end(&run, watch, context, error))
-        results = run_results(&run, every_port, error);
+    if (simulation && run_start(&run, scenario, simulation, error) && (!files || run_record(&run, error)) &&
+        advance_to_end(&run, watch, context, error))
+        results = run_results(&run, files, error);
     run_free(&run);
     simulation_destroy(simulation);
     if (capped)
         memory_cap_lift();
-    if (!results && strcmp(error->message, "out of memory") == 0)
+    /* Memory is all that the model needs of the machine. */
+    if (!results && error->kind == ERROR_MACHINE)
         error_format(
             error, ERROR_MACHINE,
             "out of memory; run fewer nodes, queue pairs or jobs at once, or give the run more memory");

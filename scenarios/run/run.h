@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "scenarios/metrics/growth.h"
+#include "scenarios/report/report.h"
 #include "scenarios/spec/scenario.h"
 
 struct run {
@@ -25,8 +26,7 @@ struct run {
 /* Adds the events and starts the jobs, from the simulation's present. Free the run even when this fails. */
 bool run_start(struct run *run, const struct scenario *scenario, struct simulation *simulation,
                struct error *error);
-/* Right after run_start(): samples the run, so that its results hold "report_html", the text of report.html.
- */
+/* Samples the run for report.html. Call it right after run_start(). */
 bool run_record(struct run *run, struct error *error);
 /* Whether every job has ended, and every growth has settled. */
 bool run_finished(const struct run *run);
@@ -36,17 +36,17 @@ void run_end_stalled_jobs(const struct run *run);
 void run_free(struct run *run);
 
 /*
- * The results of a finished run, with its expectations judged; "passed" is the verdict. With `every_port`
- * they also hold "ports_csv", the text of ports.csv, which report_save() takes out again, like the
- * "report_html" of a recorded run.
+ * The results of a finished run, with its expectations judged; "passed" is the verdict. Unless `files` is
+ * NULL it is filled too, which needs run_record().
  */
-json_t *run_results(const struct run *run, bool every_port, struct error *error);
+json_t *run_results(const struct run *run, struct report_files *files, struct error *error);
 
 /* Called every few milliseconds. Returning false, error filled, ends the run. */
 typedef bool run_watcher(void *context, const struct run *run, struct error *error);
 
-/* Runs a scenario without commands as fast as it goes, and gives its results. `watch` may be NULL. */
-json_t *run_modelled(const struct scenario *scenario, bool every_port, run_watcher *watch, void *context,
-                     struct error *error);
+/* Runs a scenario without commands as fast as it goes, and gives its results. `files` and `watch` may be
+ * NULL. */
+json_t *run_modelled(const struct scenario *scenario, struct report_files *files, run_watcher *watch,
+                     void *context, struct error *error);
 
 #endif

@@ -57,7 +57,7 @@ bool read_ahead_of_instances(struct reader *reader, const struct value *root,
     scenario->fabric->aliases = aliases;
     if (ok || !reader->missed_instance)
         return ok;
-    scenario_forget_work(scenario);
+    scenario_clear_work(scenario);
     *reader->error = (struct error){0};
     return true;
 }

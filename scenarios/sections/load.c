@@ -1,11 +1,21 @@
 /* From a snapshot of a scenario's sources to the checked scenario. */
 #include "scenarios/sections/load.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "emulator/cloud/cloud.h"
 #include "scenarios/sections/sections.h"
 #include "scenarios/spec/snapshot.h"
+
+/* `cloud` is NULL until the scenario has a testbed. */
+static struct reader reader_for(struct scenario *scenario, const struct cloud *cloud, struct error *error)
+{
+    return (struct reader){.scenario = scenario,
+                           .live_networks = cloud ? cloud->testbed->networks : NULL,
+                           .machines = cloud ? cloud->machines : NULL,
+                           .error = error};
+}
 
 static bool read_snapshot(struct reader reader, bool (*read)(struct reader *reader, const struct value *root))
 {
@@ -22,8 +32,8 @@ static bool read_snapshot(struct reader reader, bool (*read)(struct reader *read
 }
 
 /* Takes over the snapshot, which is NULL after an error. */
-static struct scenario *create(json_t *snapshot, struct fabric *live_fabric,
-                               const struct networks *live_networks, struct error *error)
+static struct scenario *create(json_t *snapshot, struct fabric *live_fabric, const struct cloud *cloud,
+                               struct error *error)
 {
     if (!snapshot)
         return NULL;
@@ -39,8 +49,7 @@ static struct scenario *create(json_t *snapshot, struct fabric *live_fabric,
                                   .fabric = live_fabric,
                                   .borrows_fabric = live_fabric != NULL,
                                   .snapshot = snapshot};
-    if (read_snapshot((struct reader){.scenario = scenario, .live_networks = live_networks, .error = error},
-                      read_scenario))
+    if (read_snapshot(reader_for(scenario, cloud, error), read_scenario))
         return scenario;
     scenario_destroy(scenario);
     return NULL;
@@ -52,27 +61,28 @@ struct scenario *scenario_parse(const char *text, const char *name, const char *
     return create(snapshot_create(text, name, folder, options, error), NULL, NULL, error);
 }
 
-struct scenario *scenario_restore(const json_t *snapshot, struct fabric *live_fabric, struct error *error)
-{
-    return scenario_restore_live(snapshot, live_fabric, NULL, error);
-}
-
-struct scenario *scenario_restore_live(const json_t *snapshot, struct fabric *live_fabric,
-                                       const struct networks *live_networks, struct error *error)
+static json_t *copy_snapshot(const json_t *snapshot, struct error *error)
 {
     json_t *copy = snapshot ? json_deep_copy(snapshot) : json_object();
 
     if (!copy)
         (void)error_out_of_memory(error);
-    return create(copy, live_fabric, live_networks, error);
+    return copy;
 }
 
-bool scenario_read_work(struct scenario *scenario, const struct cloud *cloud, struct error *error)
+struct scenario *scenario_restore(const json_t *snapshot, struct fabric *live_fabric, struct error *error)
 {
-    scenario_forget_work(scenario);
-    return read_snapshot((struct reader){.scenario = scenario,
-                                         .live_networks = cloud->testbed->networks,
-                                         .machines = cloud->machines,
-                                         .error = error},
-                         read_work);
+    return create(copy_snapshot(snapshot, error), live_fabric, NULL, error);
+}
+
+struct scenario *scenario_restore_live(const json_t *snapshot, const struct cloud *cloud, struct error *error)
+{
+    return create(copy_snapshot(snapshot, error), cloud->testbed->fabric, cloud, error);
+}
+
+bool scenario_read_after_steps(struct scenario *scenario, const struct cloud *cloud, struct error *error)
+{
+    assert(scenario->steps.count > 0);
+    scenario_clear_work(scenario);
+    return scenario->steps.failed || read_snapshot(reader_for(scenario, cloud, error), read_work);
 }

@@ -125,7 +125,9 @@ static bool read_sections(struct reader *reader, const struct value *root)
     if ((!scenario->borrows_fabric && !read_setting(reader, root)) ||
         !read_section(reader, root, "steps", read_steps) || !read_requirements(reader, root))
         return false;
-    if (scenario->borrows_fabric || scenario->steps.count > 0)
+    if (scenario->steps.count > 0)
+        reader->machines = NULL; /* the steps will change them */
+    if (!reader->machines && (scenario->borrows_fabric || scenario->steps.count > 0))
         return read_ahead_of_instances(reader, root, read_work);
     return read_work(reader, root);
 }

@@ -13,7 +13,7 @@ static void expectation_free(struct expectation *expectation)
     free(expectation->word);
 }
 
-void scenario_forget_work(struct scenario *scenario)
+void scenario_clear_work(struct scenario *scenario)
 {
     for (uint32_t i = 0; i < scenario->job_count; i++)
         job_spec_free(&scenario->jobs[i]);
@@ -36,7 +36,7 @@ void scenario_destroy(struct scenario *scenario)
 {
     if (!scenario)
         return;
-    scenario_forget_work(scenario);
+    scenario_clear_work(scenario);
     steps_free(&scenario->steps);
     networks_destroy(scenario->networks);
     if (!scenario->borrows_fabric)

@@ -53,7 +53,8 @@ struct scenario {
 
 void scenario_destroy(struct scenario *scenario);
 
-void scenario_forget_work(struct scenario *scenario);
+/* Frees its jobs, events and expectations. */
+void scenario_clear_work(struct scenario *scenario);
 
 /* The fabric that has every node, switch and port that its jobs, events and expectations name. */
 static inline const struct fabric *scenario_last_fabric(const struct scenario *scenario)

@@ -19,6 +19,7 @@ struct filling {
     bool names_only; /* the answers are not in yet */
     struct error *error;
     size_t bytes; /* that references have stood for so far */
+    bool unresolved;
 };
 
 static json_t *member_at(json_t *parent, const char *key, size_t length)
@@ -83,6 +84,7 @@ static json_t *look_up(struct filling *filling, const char **text)
     char path[PATH_BYTES];
 
     if (!start[length] || length >= sizeof path) {
+        filling->unresolved = true;
         error_format(filling->error, ERROR_INPUT, "\"%.40s\" does not end in }; for a plain ${ write $${",
                      *text);
         return NULL;
@@ -94,14 +96,15 @@ static json_t *look_up(struct filling *filling, const char **text)
     json_t *answer = json_object_getn(filling->answers, path, name_length);
     json_t *found = answer && !filling->names_only ? reference_follow(filling->answers, path) : answer;
 
+    filling->unresolved = !found;
     if (!answer) {
         path[name_length] = '\0';
         refuse_name(filling, path);
     } else if (!found) {
         error_format(filling->error, ERROR_INPUT, "${%s}: that step's answer has no such field", path);
     } else if ((filling->bytes += json_dumpb(found, NULL, 0, JSON_ENCODE_ANY)) >> 20 >= MAX_FILLED_MIB) {
-        error_format(filling->error, ERROR_INPUT, "with ${%s} " REFERENCES_TOO_LARGE " of %d MiB", path,
-                     MAX_FILLED_MIB);
+        error_format(filling->error, ERROR_INPUT, "with ${%s} filled in, this passes the limit of %d MiB",
+                     path, MAX_FILLED_MIB);
         return NULL;
     }
     return found;
@@ -168,14 +171,19 @@ static json_t *fill(struct filling *filling, json_t *pattern)
 
 bool references_check(json_t *pattern, json_t *known, struct error *error)
 {
-    json_t *filled = fill(&(struct filling){known, true, error, 0}, pattern);
+    json_t *filled = fill(&(struct filling){.answers = known, .names_only = true, .error = error}, pattern);
     const bool ok = filled != NULL;
 
     json_decref(filled);
     return ok;
 }
 
-json_t *references_fill(json_t *pattern, json_t *answers, struct error *error)
+json_t *references_fill(json_t *pattern, json_t *answers, bool *unresolved, struct error *error)
 {
-    return fill(&(struct filling){answers, false, error, 0}, pattern);
+    struct filling filling = {.answers = answers, .error = error};
+    json_t *filled = fill(&filling, pattern);
+
+    if (unresolved)
+        *unresolved = filling.unresolved;
+    return filled;
 }

@@ -51,7 +51,7 @@ static bool run_once(struct steps *steps, const struct step *step, uint32_t inde
         return error_out_of_memory(error);
 
     struct step_reply reply = {0};
-    json_t *call = references_fill(step->call, steps->answers, error);
+    json_t *call = references_fill(step->call, steps->answers, NULL, error);
     bool ok = call && step_call(cloud, call, &reply, error);
     const bool passed = meets(steps, step, &reply);
 

@@ -67,10 +67,7 @@ int32_t folder_lock(const char *folder, struct error *error)
 
 bool folder_write(const struct sweep *sweep, const char *name, struct text *text, struct error *error)
 {
-    const char *slash = strchr(name, '/');
-
-    return file_write_text(slash ? path_in(sweep->folder, RUNS_FOLDER).text : sweep->folder,
-                           slash ? slash + 1 : name, text, error);
+    return file_write_text(sweep->folder, name, text, error);
 }
 
 static bool write_json(const struct sweep *sweep, const char *name, const json_t *json, struct error *error)
@@ -210,8 +207,10 @@ bool folder_save_error(const struct sweep *sweep, uint32_t run, const char *caus
 
 void folder_remove_drafts(const struct sweep *sweep, uint32_t run, pid_t worker)
 {
-    const struct path runs = path_in(sweep->folder, RUNS_FOLDER);
+    char draft[PATH_MAX];
 
-    file_remove_draft(runs.text, run_file(sweep, run, RESULTS).text + sizeof RUNS_FOLDER, worker);
-    file_remove_draft(runs.text, run_file(sweep, run, CAUSE).text + sizeof RUNS_FOLDER, worker);
+    host_draft_path(draft, run_path(sweep, run, RESULTS).text, worker);
+    (void)unlink(draft);
+    host_draft_path(draft, run_path(sweep, run, CAUSE).text, worker);
+    (void)unlink(draft);
 }

@@ -67,7 +67,7 @@ json_t *sweep_run(const struct sweep *sweep, uint32_t run, struct error *error)
 {
     struct loaded_run loaded;
     json_t *results =
-        load(sweep, run, &loaded, error) ? run_modelled(loaded.scenario, false, NULL, NULL, error) : NULL;
+        load(sweep, run, &loaded, error) ? run_modelled(loaded.scenario, NULL, NULL, NULL, error) : NULL;
 
     unload(&loaded);
     return results;

@@ -154,7 +154,7 @@ static void expectations_decide_the_verdict(void **state)
         (void)snprintf(text, sizeof text, WITH_JOB "expect:\n- %s", claim->text);
 
         struct scenario *scenario = parse(text);
-        json_t *results = run_modelled(scenario, false, NULL, NULL, &error);
+        json_t *results = run_modelled(scenario, NULL, NULL, NULL, &error);
 
         assert_ok(results != NULL, &error);
         if (json_is_true(json_object_get(results, "passed")) != claim->holds)
@@ -174,7 +174,10 @@ static void a_snapshot_outlives_its_files(void **state)
 
     (void)state;
     assert_non_null(mkdtemp(folder));
-    assert_ok(file_write(folder, "site.yaml", preset, strlen(preset), &error), &error);
+    struct text text = {0};
+
+    text_print(&text, "%s", preset);
+    assert_ok(file_write_text(folder, "site.yaml", &text, &error), &error);
 
     struct scenario *first = scenario_parse("fabric: {preset: site.yaml}", "lab.yaml", folder,
                                             &(struct scenario_options){.overrides = &override, 1}, &error);
