@@ -2,6 +2,7 @@
 #include "cli/shipped.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "scenarios/input/shipped.h"
 #include "scenarios/report/report.h"
@@ -39,7 +40,7 @@ static void write_table(const json_t *entries, struct text *out)
     json_array_foreach (entries, index, entry) {
         const size_t length = json_string_length(json_object_get(entry, "name"));
 
-        width = length > width ? length : width;
+        width = MAX(length, width);
     }
     json_array_foreach (entries, index, entry) {
         text_print(out, "%-*s  ", (int32_t)width, json_string_value(json_object_get(entry, "name")));

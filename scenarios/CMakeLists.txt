@@ -1,4 +1,4 @@
-pkg_check_modules(SCENARIO_LIBS REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1 jansson)
+pkg_check_modules(SCENARIO_LIBS REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1 jansson icu-uc)
 
 railyard_layer(railyard_scenarios)
 target_link_libraries(railyard_scenarios PUBLIC railyard_emulator PkgConfig::SCENARIO_LIBS)

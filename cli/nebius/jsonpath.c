@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/array.h"
 
@@ -108,7 +109,7 @@ static int64_t clamp_index(int64_t index, int64_t size)
 {
     if (index < 0)
         return index < -size ? 0 : index + size;
-    return index < size ? index : size;
+    return MIN(index, size);
 }
 
 static void select_slice(struct scanner *scanner, const json_t *from, json_t *to)

@@ -5,17 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
+#include <yaml.h>
 
 #include "cli/nebius/jsonpath.h"
 #include "emulator/nebius/message.h"
 #include "fabric-model/base/array.h"
-#include "fabric-model/formats/quote.h"
 
 #define JSONPATH_PREFIX "jsonpath="
 
 enum {
     INDENT = 2,
     COLUMN_COUNT = 4,
+    LITERAL_BYTES = 32, /* of a number, a boolean or null */
 };
 
 /* Whether every YAML reader takes it, unquoted, for this very string. */
@@ -39,14 +41,6 @@ static bool is_plain(const char *string)
     return *end && radix + strspn(string + radix, "0123456789-_.") < length;
 }
 
-static void write_string(const char *string, struct text *out)
-{
-    if (is_plain(string))
-        text_print(out, "%s", string);
-    else
-        quote_json(out, string);
-}
-
 static void write_json(const json_t *value, struct text *out)
 {
     char *json = json_dumps(value, JSON_INDENT(INDENT) | JSON_ENCODE_ANY);
@@ -55,34 +49,83 @@ static void write_json(const json_t *value, struct text *out)
     free(json);
 }
 
-/* The first line's indent is already written. */
-static void write_block(json_t *value, int32_t indent, struct text *out)
+static int add_scalar(yaml_document_t *document, const char *text, bool plain)
 {
-    if (json_is_string(value)) {
-        write_string(json_string_value(value), out);
-        text_print(out, "\n");
-    } else if (json_array_size(value) + json_object_size(value) == 0) {
-        write_json(value, out);
+    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+                                    plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+}
+
+/* Returns the node's id, or 0 when memory runs out. */
+static int add_node(yaml_document_t *document, json_t *value)
+{
+    if (json_is_string(value))
+        return add_scalar(document, json_string_value(value), is_plain(json_string_value(value)));
+    if (!json_is_array(value) && !json_is_object(value)) {
+        char literal[LITERAL_BYTES] = {0};
+        return json_dumpb(value, literal, sizeof literal - 1, JSON_ENCODE_ANY)
+                   ? add_scalar(document, literal, true)
+                   : 0;
     }
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        text_print(out, "%*s- ", i ? indent : 0, "");
-        write_block(json_array_get(value, i), indent + INDENT, out);
+    const int node = json_is_array(value)
+                         ? yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE)
+                         : yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE);
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *child = NULL;
+    json_array_foreach (value, index, child) {
+        const int item = node ? add_node(document, child) : 0;
+        if (!item || !yaml_document_append_sequence_item(document, node, item))
+            return 0;
     }
-    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member)) {
-        json_t *child = json_object_iter_value(member);
-        text_print(out, "%*s", member == json_object_iter(value) ? 0 : indent, "");
-        write_string(json_object_iter_key(member), out);
-        if (json_array_size(child) + json_object_size(child) > 0)
-            text_print(out, ":\n%*s", indent + INDENT, "");
-        else
-            text_print(out, ": ");
-        write_block(child, indent + INDENT, out);
+    json_object_foreach (value, key, child) {
+        const int name = node ? add_scalar(document, key, is_plain(key)) : 0;
+        const int item = name ? add_node(document, child) : 0;
+        if (!item || !yaml_document_append_mapping_pair(document, node, name, item))
+            return 0;
+    }
+    return node;
+}
+
+static int append_bytes(void *text, unsigned char *bytes, size_t length)
+{
+    text_append(text, bytes, length);
+    return 1;
+}
+
+/* libyaml starts a list in the column of its key and has no setting for it. Nebius's CLI indents the list. */
+static void indent_lists(const char *yaml, struct text *out)
+{
+    uint64_t open_lists = 0; /* a bit for each level of indentation */
+    for (const char *line = yaml, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const size_t column = strspn(line, " ");
+        const uint64_t level = UINT64_C(1) << MIN(column / INDENT, 63);
+        const bool is_item = strncmp(line + column, "- ", 2) == 0;
+        open_lists &= (level - 1) | (is_item ? level : 0);
+        if (is_item && line > yaml && line[-2] == ':')
+            open_lists |= level;
+        text_print(out, "%*s%.*s\n", INDENT * __builtin_popcountll(open_lists), "", (int32_t)(end - line),
+                   line);
     }
 }
 
 static void write_yaml(json_t *value, struct text *out)
 {
-    write_block(value, 0, out);
+    yaml_emitter_t emitter;
+    yaml_document_t document = {0};
+    struct text yaml = {0};
+    bool ok = yaml_emitter_initialize(&emitter) &&
+              yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) && add_node(&document, value);
+    if (ok) {
+        yaml_emitter_set_output(&emitter, append_bytes, &yaml);
+        yaml_emitter_set_unicode(&emitter, 1);
+        yaml_emitter_set_width(&emitter, -1);
+        ok = yaml_emitter_dump(&emitter, &document);
+    }
+    indent_lists(text_string(&yaml), out);
+    out->failed |= !ok || yaml.failed;
+    text_free(&yaml);
+    yaml_document_delete(&document);
+    yaml_emitter_delete(&emitter);
 }
 
 /* Row 0 is the heading. */
@@ -111,7 +154,7 @@ static void write_table(json_t *value, struct text *out)
     for (size_t column = 0; column + 1 < COLUMN_COUNT; column++) {
         for (size_t row = 0; row <= count; row++) {
             const size_t width = strlen(cell(rows, row, column)) + INDENT;
-            widths[column] = width > widths[column] ? width : widths[column];
+            widths[column] = MAX(width, widths[column]);
         }
     }
     for (size_t row = 0; row <= count; row++) {

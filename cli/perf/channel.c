@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -102,8 +103,7 @@ static int32_t try_address(struct perf_channel *channel, const struct addrinfo *
     set_option(channel->socket, IPPROTO_TCP, TCP_NODELAY, 1);
     if (connect(channel->socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
         cause = errno;
-    else if (!perf_poll_one(channel->socket, POLLOUT,
-                            attempt_end_ns < deadline_ns ? attempt_end_ns : deadline_ns))
+    else if (!perf_poll_one(channel->socket, POLLOUT, MIN(attempt_end_ns, deadline_ns)))
         cause = ETIMEDOUT;
     else
         (void)getsockopt(channel->socket, SOL_SOCKET, SO_ERROR, &cause, &length);

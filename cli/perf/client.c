@@ -1,6 +1,7 @@
 /* The end that drives the three tests. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/perf/deadline.h"
 #include "cli/perf/probe.h"
@@ -89,7 +90,7 @@ static bool test_integrity(struct client *client, struct error *error)
     for (struct perf_round round = {0}; wants_more(client, round.first); round.first += round.count) {
         const uint64_t left = client->options->iterations - round.first;
 
-        round.count = left < slot_count ? left : slot_count;
+        round.count = MIN(left, slot_count);
         if (!verify_round(client, round, error))
             return false;
         client->result->verified_bytes += round.count * client->endpoint.plan.message_bytes;

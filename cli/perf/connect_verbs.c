@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "cli/perf/deadline.h"
 #include "cli/perf/endpoint.h"
@@ -84,7 +85,7 @@ static bool verbs_connect(struct perf_endpoint *endpoint, struct error *error)
     struct ibv_qp_attr receiving = {
         .qp_state = IBV_QPS_RTR,
         .ah_attr = path_to_peer(endpoint),
-        .path_mtu = (enum ibv_mtu)(own->mtu < peer->mtu ? own->mtu : peer->mtu),
+        .path_mtu = (enum ibv_mtu)(MIN(own->mtu, peer->mtu)),
         .dest_qp_num = (uint32_t)peer->qp_number,
         .rq_psn = (uint32_t)peer->first_psn,
         .max_dest_rd_atomic = perf_endpoint_max_reads(endpoint),

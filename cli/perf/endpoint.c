@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "fabric-model/base/units.h"
@@ -14,11 +15,6 @@ enum {
     SPARE_RECEIVES = 256,
 };
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 bool perf_call_failed(const char *call, int32_t cause, struct error *error)
 {
     return error_set(error, ERROR_FAILED, "%s failed: %s", call, strerror(cause));
@@ -26,8 +22,8 @@ bool perf_call_failed(const char *call, int32_t cause, struct error *error)
 
 static uint32_t queue_length(const struct perf_endpoint *endpoint)
 {
-    return (uint32_t)least(endpoint->plan.depth + (endpoint->is_server ? SPARE_RECEIVES : 0),
-                           (uint64_t)endpoint->device->limits.max_qp_wr);
+    return (uint32_t)MIN(endpoint->plan.depth + (endpoint->is_server ? SPARE_RECEIVES : 0),
+                         (uint64_t)endpoint->device->limits.max_qp_wr);
 }
 
 struct ibv_qp_init_attr perf_endpoint_qp_shape(const struct perf_endpoint *endpoint)
@@ -46,7 +42,7 @@ struct ibv_qp_init_attr perf_endpoint_qp_shape(const struct perf_endpoint *endpo
 
 uint8_t perf_endpoint_max_reads(const struct perf_endpoint *endpoint)
 {
-    return (uint8_t)least(least(endpoint->own.max_reads, endpoint->peer.max_reads), UINT8_MAX);
+    return (uint8_t)MIN(MIN(endpoint->own.max_reads, endpoint->peer.max_reads), UINT8_MAX);
 }
 
 struct perf_span perf_endpoint_span(const struct perf_endpoint *endpoint, struct perf_round round)
@@ -72,7 +68,7 @@ static bool check_limits(const struct perf_endpoint *endpoint, struct error *err
 
 static bool register_buffer(struct perf_endpoint *endpoint, struct error *error)
 {
-    const uint64_t slots = least(RING_BYTES / endpoint->plan.message_bytes, endpoint->plan.depth);
+    const uint64_t slots = MIN(RING_BYTES / endpoint->plan.message_bytes, endpoint->plan.depth);
     const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
 
     endpoint->slot_count = slots ? (uint32_t)slots : 1;
@@ -118,7 +114,7 @@ bool perf_endpoint_open(struct perf_endpoint *endpoint, struct error *error)
         .rkey = endpoint->region->rkey,
         .mtu = device->port_state.active_mtu,
         .max_reads =
-            least((uint64_t)device->limits.max_qp_rd_atom, (uint64_t)device->limits.max_qp_init_rd_atom),
+            MIN((uint64_t)device->limits.max_qp_rd_atom, (uint64_t)device->limits.max_qp_init_rd_atom),
     };
     return endpoint->connector->offer(endpoint, error);
 }

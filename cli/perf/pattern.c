@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/random.h"
 
@@ -51,7 +52,7 @@ bool perf_pattern_check(const uint8_t *bytes, struct perf_span span, struct erro
     uint64_t first_bad = 0;
 
     for (uint64_t done = 0; done < span.length; done += CHUNK_BYTES) {
-        const uint64_t length = span.length - done < CHUNK_BYTES ? span.length - done : CHUNK_BYTES;
+        const uint64_t length = MIN(span.length - done, CHUNK_BYTES);
 
         perf_pattern_fill(expected, (struct perf_span){span.seed, span.offset + done, length});
         if (memcmp(expected, bytes + done, length) == 0)

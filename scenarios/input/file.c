@@ -2,12 +2,12 @@
 #include "scenarios/input/file.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicode/ucnv.h>
 #include <unistd.h>
 
 #include "emulator/host/files.h"
@@ -43,49 +43,21 @@ static bool read_bytes(const char *path, const char *name, struct text *raw, str
     return !raw->failed || error_out_of_memory(error);
 }
 
-/* A Windows shell starts UTF-16 with a byte-order mark, which iconv() follows. */
-static bool append_utf16(const struct text *raw, const char *name, struct text *text, struct error *error)
+/* A file is UTF-8 unless its byte-order mark says otherwise, as those from a Windows shell do. */
+static bool decode(const struct text *raw, const char *name, struct text *text, struct error *error)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    char *from = raw->bytes;
-    size_t left = raw->length;
-    bool ok = true;
+    UErrorCode status = U_ZERO_ERROR;
+    const char *marked = ucnv_detectUnicodeSignature(text_string(raw), (int32_t)raw->length, NULL, &status);
 
-    if ((intptr_t)converter == -1)
-        return error_set(error, ERROR_MACHINE, "cannot convert %s from UTF-16: %s", name, strerror(errno));
-    while (ok && left > 0) {
-        char block[BLOCK_BYTES];
-        char *to = block;
-        size_t room = sizeof block;
-
-        ok = iconv(converter, &from, &left, &to, &room) != (size_t)-1 || errno == E2BIG;
-        text_append(text, block, sizeof block - room);
-    }
-    (void)iconv_close(converter);
-    return ok ||
-           error_set(error, ERROR_INPUT, "%s is UTF-16 that is cut off or damaged; save it again", name);
-}
-
-static bool refuse_binary(const struct text *text, const char *name, struct error *error)
-{
+    utf8_convert(text, marked ? marked : "UTF-8", text_string(raw), raw->length);
+    if (marked && strstr(marked, "UTF-16") && raw->length % 2)
+        return error_set(error, ERROR_INPUT, "%s is UTF-16 that is cut off or damaged; save it again", name);
     return strlen(text_string(text)) == text->length ||
            error_set(
                error, ERROR_INPUT,
                "%s is not a text file, as it holds NUL bytes; if it is compressed, unpack it, and if it is "
                "UTF-16 with no byte-order mark, save it as UTF-8",
                name);
-}
-
-static bool decode(const struct text *raw, const char *name, struct text *text, struct error *error)
-{
-    const char *bytes = text_string(raw);
-
-    if (strncmp(bytes, "\xff\xfe", 2) == 0 || strncmp(bytes, "\xfe\xff", 2) == 0)
-        return append_utf16(raw, name, text, error) && refuse_binary(text, name, error);
-    if (!refuse_binary(raw, name, error))
-        return false;
-    utf8_append(text, bytes, raw->length);
-    return true;
 }
 
 bool file_read(const char *path, struct text *text, struct error *error)

@@ -1,70 +1,37 @@
-/* UTF-8 as RFC 3629 defines it. */
+/* ICU does all the converting. */
 #include "scenarios/input/utf8.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unicode/ucnv.h>
+#include <unicode/utf8.h>
 
-#define REPLACEMENT "\ufffd"
-
-enum {
-    HIGH_SURROGATES = 0xd800,
-    SURROGATES_END = 0xe000,
-    LAST_CHARACTER = 0x10ffff,
-};
-
-static bool is_character(uint32_t code)
+void utf8_convert(struct text *out, const char *encoding, const char *bytes, size_t length)
 {
-    return code > 0 && code <= LAST_CHARACTER && (code < HIGH_SURROGATES || code >= SURROGATES_END);
-}
+    const size_t capacity = U8_MAX_LENGTH * length + 1;
+    char *converted = capacity <= INT32_MAX ? malloc(capacity) : NULL;
+    UErrorCode status = converted ? U_ZERO_ERROR : U_MEMORY_ALLOCATION_ERROR;
+    const int32_t converted_length =
+        ucnv_convert("UTF-8", encoding, converted, (int32_t)capacity, bytes, (int32_t)length, &status);
 
-static uint32_t encoded_length(uint32_t code)
-{
-    return 1U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-}
-
-/* 0 when the bytes do not start with a character beyond ASCII in its shortest form. */
-static uint32_t character_length(const uint8_t *bytes, size_t available)
-{
-    const uint32_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0xffU >> length);
-
-    if (bytes[0] < 0xc0 || length > available)
-        return 0;
-    for (uint32_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    return is_character(code) && encoded_length(code) == length ? length : 0;
-}
-
-void utf8_append(struct text *out, const char *bytes, size_t length)
-{
-    size_t copied = 0;
-
-    for (size_t at = 0; at < length;) {
-        while (at < length && (int8_t)bytes[at] > 0)
-            at++;
-        if (at == length)
-            break;
-
-        const uint32_t step = character_length((const uint8_t *)bytes + at, length - at);
-
-        at += step;
-        if (step == 0) {
-            text_append(out, bytes + copied, at - copied);
-            text_append(out, REPLACEMENT, strlen(REPLACEMENT));
-            copied = ++at;
-        }
-    }
-    text_append(out, bytes + copied, length - copied);
+    if (U_SUCCESS(status))
+        text_append(out, converted, (size_t)converted_length);
+    else
+        out->failed = true;
+    free(converted);
 }
 
 json_t *utf8_json(const char *bytes, size_t length)
 {
     struct text valid = {0};
 
-    utf8_append(&valid, bytes, length);
+    for (const char *nul; length && (nul = memchr(bytes, '\0', length)); bytes = nul + 1) {
+        utf8_convert(&valid, "UTF-8", bytes, (size_t)(nul - bytes));
+        text_print(&valid, "\ufffd");
+        length -= (size_t)(nul + 1 - bytes);
+    }
+    utf8_convert(&valid, "UTF-8", length ? bytes : "", length);
 
     json_t *string = valid.failed ? NULL : json_stringn_nocheck(valid.bytes, valid.length);
 
@@ -87,6 +54,6 @@ size_t utf8_length(const char *string)
     size_t length = 0;
 
     for (; *string; string++)
-        length += ((uint8_t)*string & 0xc0) != 0x80;
+        length += !U8_IS_TRAIL(*string);
     return length;
 }

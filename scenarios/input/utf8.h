@@ -8,9 +8,9 @@
 
 #include "fabric-model/base/text.h"
 
-/* Each NUL, and each byte that is not part of a character, becomes U+FFFD. */
-void utf8_append(struct text *out, const char *bytes, size_t length);
-/* A JSON string by way of utf8_append(); NULL when memory runs out. */
+/* Appends the bytes as UTF-8. What is no character in `encoding`, an ICU name, becomes U+FFFD. */
+void utf8_convert(struct text *out, const char *encoding, const char *bytes, size_t length);
+/* A JSON string of UTF-8 bytes, in which NUL becomes U+FFFD too. NULL when memory runs out. */
 json_t *utf8_json(const char *bytes, size_t length);
 json_t *utf8_json_string(const char *string);
 /* Also NULL when writing the text ran out of memory. */

@@ -2,6 +2,7 @@
 #include "scenarios/live/session.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "emulator/core/command_job.h"
 #include "emulator/datapaths.h"
@@ -148,7 +149,7 @@ static bool start_jobs(struct live_session *session, struct error *error)
     live_page_run_began(session->testbed, &session->run);
     for (uint32_t i = 0; session->config.await_events && i < scenario->fault_count; i++) {
         uint64_t at_ps = time_after(session->run.started_ps, fault_last_ps(&scenario->faults[i]));
-        session->last_event_ps = at_ps > session->last_event_ps ? at_ps : session->last_event_ps;
+        session->last_event_ps = MAX(at_ps, session->last_event_ps);
     }
     return true;
 }

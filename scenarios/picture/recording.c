@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     FEWEST_STRETCHES = 6,
@@ -41,7 +42,7 @@ static uint32_t stretch_limit(const struct recording *recording)
 
     if (affordable < FEWEST_STRETCHES)
         return FEWEST_STRETCHES;
-    return affordable < MOST_STRETCHES ? affordable : MOST_STRETCHES;
+    return MIN(affordable, MOST_STRETCHES);
 }
 
 static void compare_with_next(struct recording *recording, uint32_t index)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static enum link_state state_of(const struct port *port)
 {
@@ -72,7 +73,7 @@ struct contrast stretch_contrast(const struct stretch *earlier, const struct str
         const float difference =
             squared_difference(before.load, after->load) + squared_difference(before.waiting, after->waiting);
 
-        most = difference > most ? difference : most;
+        most = MAX(difference, most);
         contrast.states_differ |= before.state != after->state || before.gbps != after->gbps;
     }
     contrast.blur_ps = length_ps(earlier) * length_ps(later) / (length_ps(earlier) + length_ps(later)) * most;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/formats/quote.h"
 #include "scenarios/input/utf8.h"
@@ -148,7 +149,7 @@ void summary_plot(const struct sweep *sweep, const json_t *summary, struct text 
     choose_axes(&plot);
 
     const uint64_t panel_count = json_array_size(sweep->metrics) * (uint64_t)plot.facet_count;
-    const uint32_t panels = panel_count < MOST_PANELS ? (uint32_t)panel_count : MOST_PANELS;
+    const uint32_t panels = (uint32_t)MIN(panel_count, MOST_PANELS);
 
     plot.order = calloc(plot.x.axis->count, sizeof *plot.order);
     if (!plot.order) {

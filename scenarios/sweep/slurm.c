@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "emulator/host/files.h"
@@ -113,7 +114,7 @@ static bool write_script(const struct array *array, const struct slurm_options *
 
 static uint32_t tasks_for(const struct slurm_options *options, uint32_t runs)
 {
-    return runs < options->most_tasks ? runs : options->most_tasks;
+    return MIN(runs, options->most_tasks);
 }
 
 bool slurm_script(const struct sweep *sweep, const struct slurm_options *options, struct text *script,

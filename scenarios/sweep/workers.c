@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ uint32_t workers_available(void)
     const int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                               : sysconf(_SC_NPROCESSORS_ONLN);
 
-    return count < 1 ? 1 : count > MAX_WORKERS ? MAX_WORKERS : (uint32_t)count;
+    return (uint32_t)MIN(MAX(count, 1), MAX_WORKERS);
 }
 
 /* It keeps the parent's signals blocked, so that Ctrl-C is not taken for a crash: the parent ends it. */

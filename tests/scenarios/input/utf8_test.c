@@ -16,7 +16,7 @@ static void valid_text_is_kept_and_the_rest_mended(void **state)
 
         for (size_t i = 0; i < length; i++)
             bytes[i] = (char)(0x70 + random_below(&random, i ? 0x58 : 0x90));
-        utf8_append(&text, bytes, length);
+        utf8_convert(&text, "UTF-8", bytes, length);
 
         json_t *before = json_stringn(bytes, length);
         json_t *after = json_stringn(text.bytes, text.length);
@@ -29,10 +29,20 @@ static void valid_text_is_kept_and_the_rest_mended(void **state)
     }
 }
 
+static void a_nul_and_a_stray_byte_are_replaced(void **state)
+{
+    json_t *string = utf8_json("\0a\xe9z\0", 5);
+
+    (void)state;
+    assert_string_equal(json_string_value(string), "\ufffda\ufffdz\ufffd");
+    json_decref(string);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(valid_text_is_kept_and_the_rest_mended),
+        cmocka_unit_test(a_nul_and_a_stray_byte_are_replaced),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
