@@ -6,8 +6,7 @@
 #include "fabric-model/base/array.h"
 #include "scenarios/json/fields.h"
 
-/* A file may hold these keys, since `up` reads it too. Typed here they would be passed over against one's
- * will. */
+/* A file may hold these keys, since `up` reads it too. Given with --set they are refused, not ignored. */
 static bool check_settings(const struct invocation *invocation, struct error *error)
 {
     static const char *const kept_keys[] = {"fabric", "networks", "cloud", "engine", "seed"};

@@ -139,7 +139,7 @@ static const struct check checks[] = {
     {"rdma-devices", .optional = true, .run = check_devices},
 };
 
-/* A wrong setting stops guests as surely as a missing package does, whichever check meets it. */
+/* A wrong setting also stops guests, so it counts as a lack in whichever check finds it. */
 static json_t *run_check(const struct check *check, const struct datapath *wanted, bool *ready)
 {
     struct text detail = {0};

@@ -138,7 +138,7 @@ static bool start(struct invocation *invocation, json_t *result, struct error *e
 
     const bool is_prepared = lab_open(&lab, lab_capture(invocation->operands[1], seed, error), error) &&
                              prepare(invocation, &lab, replace, result, error);
-    /* A lab whose brief was never shown would only be in the way of the next start. */
+    /* A lab that failed before showing its brief is discarded, so that the next start needs no --replace. */
     const sigset_t before = interrupt_hold();
     bool ok =
         is_prepared && launch(invocation, &lab, replace ? OLD_IS_PURGED : OLD_IS_ABSENT, &is_ready, error);
@@ -186,7 +186,7 @@ static bool hint(struct invocation *invocation, json_t *result, struct error *er
     return ok;
 }
 
-/* The workload ran when the lab started, so if it is refused now, what it needs has been taken away. */
+/* The workload ran when the lab started, so a refusal now means that something it names was removed. */
 static bool judge(struct invocation *invocation, const struct lab *lab, json_t *result, struct error *error)
 {
     json_t *results = measure(lab, error);

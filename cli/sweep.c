@@ -232,7 +232,7 @@ static bool run_missing(struct request *request, struct error *error)
     return ok && !request->watch.stop_signal;
 }
 
-/* Judging is for whoever collects; a shard fails only if it leaves a run without results. */
+/* A shard judges no results; it fails only if it leaves a run without any. */
 static bool report_shard(const struct request *request)
 {
     const struct sweep *sweep = &request->sweep;

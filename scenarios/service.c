@@ -19,7 +19,7 @@
 #include "scenarios/live/diagnosis.h"
 #include "scenarios/live/page.h"
 #include "scenarios/live/provision.h"
-#include "scenarios/live/record.h"
+#include "scenarios/live/resume.h"
 #include "scenarios/live/session.h"
 #include "scenarios/plan/plan.h"
 #include "scenarios/sections/load.h"
@@ -67,9 +67,9 @@ static bool choose_scenario(struct live_service *service, struct error *error)
 {
     if (service->scenario) {
         service->resumed = store_count(service->store, NULL, NULL) > 0;
-        return live_record_admits(service->store, service->scenario, error);
+        return resume_admits(service->store, service->scenario, error);
     }
-    if (!live_record_load(service->store, &service->scenario, error))
+    if (!resume_load(service->store, &service->scenario, error))
         return false;
     service->resumed = service->scenario != NULL;
     if (!service->resumed)
@@ -77,11 +77,11 @@ static bool choose_scenario(struct live_service *service, struct error *error)
     return service->scenario != NULL;
 }
 
-/* The same port again keeps a shell's variables good across a restart. */
+/* The stored port is tried first, so that what `railyard env` printed stays valid across a restart. */
 static int open_port(struct store *store, struct http_address *address, struct error *error)
 {
     if (address->port == 0) {
-        address->port = live_record_port(store);
+        address->port = resume_port(store);
         struct error taken;
         int listener = http_address_listen(address, &taken);
         if (listener >= 0)
@@ -107,8 +107,8 @@ static bool start_cloud(struct live_service *service, struct http_address addres
         return false;
     if (!http_address_is_loopback(&address))
         withdraw_default_keys(&service->scenario->cloud);
-    if (live_record_save(service->store, service->scenario, testbed->datapath->name, address.port,
-                         !service->resumed, error))
+    if (resume_save(service->store, service->scenario, testbed->datapath->name, address.port,
+                    !service->resumed, error))
         service->cloud = live_cloud_create(testbed, service->store, service->scenario, error);
     if (!service->cloud) {
         close(listener);
@@ -120,7 +120,7 @@ static bool start_cloud(struct live_service *service, struct http_address addres
     return service->http != NULL;
 }
 
-/* The store held no resources before, and a later `up` would take half of the steps for all of them. */
+/* An interrupt purges the store, which was empty before: a later `up` would resume it as if complete. */
 static bool provision_or_discard(struct live_service *service, struct error *error)
 {
     struct error ignored;

@@ -56,16 +56,16 @@ static uint32_t find_job(const struct scenario *scenario, const char *name)
 }
 
 /* `finding` and `remedy` are NULL for a remedy that is tried anyway. */
-static void propose(json_t **proposals, const struct patient *patient, const struct recipe *recipe,
+static void propose(json_t **proposals, const struct remedy_subject *subject, const struct recipe *recipe,
                     const json_t *finding, const json_t *remedy)
 {
-    const struct fabric *fabric = scenario_last_fabric(patient->scenario);
+    const struct fabric *fabric = scenario_last_fabric(subject->scenario);
     struct draft draft = {
-        .patient = patient,
+        .subject = subject,
         .fabric = fabric,
         .places = json_object_get(finding, "where"),
         .targets = find_targets(fabric, json_object_get(finding, "where")),
-        .job = find_job(patient->scenario, string_at(finding, "job")),
+        .job = find_job(subject->scenario, string_at(finding, "job")),
         .value = (uint64_t)number_at(remedy, "value"),
         .set = json_array(),
         .drop = json_array(),
@@ -85,7 +85,7 @@ static void propose(json_t **proposals, const struct patient *patient, const str
     text_free(&draft.description);
 }
 
-static void propose_for(json_t **proposals, const struct patient *patient, const json_t *finding)
+static void propose_for(json_t **proposals, const struct remedy_subject *subject, const json_t *finding)
 {
     const json_t *remedies = json_object_get(finding, "remedies");
 
@@ -94,19 +94,19 @@ static void propose_for(json_t **proposals, const struct patient *patient, const
 
         for (const struct recipe *recipe = recipes; recipe->write; recipe++)
             if (strcmp(findings_remedy_name(recipe->kind), string_at(remedy, "kind")) == 0)
-                propose(proposals, patient, recipe, finding, remedy);
+                propose(proposals, subject, recipe, finding, remedy);
     }
 }
 
-json_t *proposals_list(const struct patient *patient)
+json_t *proposals_list(const struct remedy_subject *subject)
 {
     json_t *proposals = json_array();
 
-    for (size_t i = 0; i < json_array_size(patient->findings) && json_array_size(proposals) < MOST_PROPOSALS;
+    for (size_t i = 0; i < json_array_size(subject->findings) && json_array_size(proposals) < MOST_PROPOSALS;
          i++)
-        propose_for(&proposals, patient, json_array_get(patient->findings, i));
+        propose_for(&proposals, subject, json_array_get(subject->findings, i));
     for (const struct recipe *recipe = recipes; recipe->write; recipe++)
         if (recipe->scope == FOR_FABRIC)
-            propose(&proposals, patient, recipe, NULL, NULL);
+            propose(&proposals, subject, recipe, NULL, NULL);
     return proposals;
 }

@@ -6,8 +6,8 @@
 
 #define APPEND_EVENT "events.+="
 
-/* What the remedies are for. */
-struct patient {
+/* The scenario that remedies are proposed for, and its diagnosis. */
+struct remedy_subject {
     const struct scenario *scenario; /* not yet run */
     const json_t *keys;              /* as they were written, with the overrides applied */
     const json_t *findings;
@@ -19,6 +19,6 @@ struct patient {
  *
  *     {"kind": "repair", "description": "...", "set": ["KEY=VALUE"], "drop": [positions of events]}
  */
-json_t *proposals_list(const struct patient *patient);
+json_t *proposals_list(const struct remedy_subject *subject);
 
 #endif

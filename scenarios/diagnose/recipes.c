@@ -18,17 +18,17 @@ enum {
 
 static const json_t *fabric_key(const struct draft *draft, const char *key)
 {
-    return json_object_get(json_object_get(draft->patient->keys, "fabric"), key);
+    return json_object_get(json_object_get(draft->subject->keys, "fabric"), key);
 }
 
 static const json_t *job_key(const struct draft *draft, const char *key)
 {
-    return json_object_get(json_array_get(json_object_get(draft->patient->keys, "jobs"), draft->job), key);
+    return json_object_get(json_array_get(json_object_get(draft->subject->keys, "jobs"), draft->job), key);
 }
 
 static const struct job_spec *job_of(const struct draft *draft)
 {
-    return &draft->patient->scenario->jobs[draft->job];
+    return &draft->subject->scenario->jobs[draft->job];
 }
 
 /* A path reaches a job by its name only if that was written, and holds nothing that a path gives a meaning.
@@ -99,7 +99,7 @@ static bool touches_any_place(const struct draft *draft, const struct fault *fau
 /* An event goes as a whole, so the description owns up when that undoes more than was asked. */
 static void drop_events(struct draft *draft, uint32_t changes)
 {
-    const struct scenario *scenario = draft->patient->scenario;
+    const struct scenario *scenario = draft->subject->scenario;
     bool undoes_more = false;
 
     for (uint32_t first = 0, end = 0; first < scenario->fault_count; first = end) {

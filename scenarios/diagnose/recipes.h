@@ -7,7 +7,7 @@
 
 /* A proposal in the making. One with nothing to set or drop would change nothing. */
 struct draft {
-    const struct patient *patient;
+    const struct remedy_subject *subject;
     const struct fabric *fabric; /* after any growth */
     const json_t *places;        /* the finding's; NULL without one */
     struct fault *targets;       /* each of those, as an event would name it */

@@ -51,8 +51,8 @@ static json_t *list_proposals(const struct trials *trials)
                                    ? snapshot_parse(trials->snapshot, &document, trials->error)
                                    : NULL;
     json_t *keys = root ? value_to_json(root) : NULL;
-    const struct patient patient = {scenario, keys, json_object_get(trials->baseline, "findings")};
-    json_t *proposals = keys ? proposals_list(&patient) : NULL;
+    const struct remedy_subject subject = {scenario, keys, json_object_get(trials->baseline, "findings")};
+    json_t *proposals = keys ? proposals_list(&subject) : NULL;
 
     if (root && !proposals)
         (void)error_out_of_memory(trials->error);

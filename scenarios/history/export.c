@@ -52,7 +52,7 @@ static json_t *expect_statuses(const json_t *jobs)
     return NULL;
 }
 
-/* JSON never escapes "$" or "{", and outside strings they do not meet. */
+/* Works on the JSON text: JSON never escapes "$" or "{", and "${" occurs only inside strings. */
 static json_t *escape_steps(const json_t *steps)
 {
     char *plain = json_dumps(steps, JSON_COMPACT);

@@ -1,5 +1,7 @@
 #include "scenarios/history/growth.h"
 
+#include <assert.h>
+
 #include "fabric-model/topology/growth.h"
 #include "scenarios/steps/call.h"
 
@@ -50,7 +52,7 @@ bool growth_steps_any(const struct steps *steps)
     return false;
 }
 
-/* The earliest event that grows to this size; the reader has seen to it that there is one. */
+/* The earliest event that grows to this size; the reader has checked that there is one. */
 static uint32_t find_growth(const struct scenario *scenario, uint32_t node_count)
 {
     const struct fault *faults = scenario->faults;
@@ -61,6 +63,7 @@ static uint32_t find_growth(const struct scenario *scenario, uint32_t node_count
             (found == NO_INDEX || faults[i].at_ps < faults[found].at_ps))
             found = i;
     }
+    assert(found != NO_INDEX);
     return found;
 }
 
@@ -78,6 +81,7 @@ static void drop_earlier(struct scenario *scenario, uint32_t growth, const struc
     const uint64_t growth_ps = scenario->faults[growth].at_ps;
     uint32_t kept = 0;
 
+    assert(scenario->fault_entries.count == scenario->fault_count);
     for (uint32_t i = 0; i < scenario->fault_count; i++) {
         const uint64_t last_ps = fault_last_ps(&scenario->faults[i]);
         const bool is_earlier = last_ps < growth_ps || (last_ps == growth_ps && i < growth);
@@ -90,7 +94,7 @@ static void drop_earlier(struct scenario *scenario, uint32_t growth, const struc
     scenario->fault_count = scenario->fault_entries.count = kept;
 }
 
-bool growth_steps_drop_undone(struct scenario *scenario, struct fabric *before, struct error *error)
+bool growth_steps_drop_recabled_faults(struct scenario *scenario, struct fabric *before, struct error *error)
 {
     bool ok = true;
 

@@ -15,6 +15,6 @@ bool growth_steps_any(const struct steps *steps);
  * A cable that a growth moves loses its faults. This drops the events that would put them back, after the
  * steps have run. `before` is a copy of the fabric from before those, and is grown.
  */
-bool growth_steps_drop_undone(struct scenario *scenario, struct fabric *before, struct error *error);
+bool growth_steps_drop_recabled_faults(struct scenario *scenario, struct fabric *before, struct error *error);
 
 #endif

@@ -78,7 +78,7 @@ static void add_event(struct recorder *recorder, uint32_t index, uint64_t began_
     last_until(recorder, time_after(began_ps, fault_last_ps(fault)));
 }
 
-/* So that the export can be saved in any folder. */
+/* Paths are made absolute, so that the export can be saved in any folder. */
 static void make_absolute(json_t **fabric, const struct value *section, const char *key)
 {
     const struct value *path = value_get(section, key);

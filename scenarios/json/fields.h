@@ -3,6 +3,7 @@
 #define SCENARIOS_JSON_FIELDS_H
 
 #include <jansson.h>
+#include <math.h>
 
 /* Each takes over the value and, on any failure, releases the container and leaves NULL in its place. So a
  * container is filled without checks, and a failure anywhere reaches the top. */
@@ -33,6 +34,16 @@ static inline const char *string_at(const json_t *object, const char *key)
 static inline double number_at(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
+}
+
+/* A whole number is an integer, any other has six decimals, and what is not a number is null. */
+static inline json_t *number_json(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (value == floor(value))
+        return fabs(value) < 0x1p63 ? json_integer((json_int_t)value) : json_real(value);
+    return json_real(round(value * 1e6) / 1e6);
 }
 
 #endif

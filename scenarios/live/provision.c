@@ -14,9 +14,10 @@ bool provision(struct scenario *scenario, struct cloud *cloud, struct error *err
 
     const bool grows = growth_steps_any(&scenario->steps);
     struct fabric *before = grows ? fabric_copy(scenario->fabric, error) : NULL;
-    const bool ok = (!grows || before) && steps_run(&scenario->steps, cloud, error) &&
-                    scenario_read_after_steps(scenario, cloud, error) &&
-                    (!grows || scenario->steps.failed || growth_steps_drop_undone(scenario, before, error));
+    const bool ok =
+        (!grows || before) && steps_run(&scenario->steps, cloud, error) &&
+        scenario_read_after_steps(scenario, cloud, error) &&
+        (!grows || scenario->steps.failed || growth_steps_drop_recabled_faults(scenario, before, error));
 
     fabric_destroy(before);
     return ok;

@@ -10,7 +10,7 @@ bool provision(struct scenario *scenario, struct cloud *cloud, struct error *err
 /* For a new testbed, whose history starts here. A step that fails is an error. */
 bool provision_testbed(struct scenario *scenario, struct cloud *cloud, struct error *error);
 
-/* A testbed and a cloud in memory, for `run` and `plan`. Zero is a valid rehearsal to close. */
+/* A dry run of the steps: a testbed and a cloud in memory, for `run` and `plan`. Zero is valid to close. */
 struct rehearsal {
     struct testbed *testbed;
     struct store *store;

@@ -1,6 +1,7 @@
 /* Steps a scenario through its phases, once each turn of the testbed's loop. */
 #include "scenarios/live/session.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -16,8 +17,8 @@ enum phase {
     DONE,
 };
 
-/* For each job. A command first runs an empty one on its node: when that ends, the node is up. */
-struct slot {
+/* The state of one job. The probe is an empty command whose end shows that the job's node is up. */
+struct job_state {
     struct live_session *session;
     struct program *probe;
     bool end_reported;
@@ -34,7 +35,7 @@ struct live_session {
     struct error failure;
     struct run run;
     uint64_t last_event_ps;
-    struct slot slots[];
+    struct job_state job_states[];
 };
 
 struct testbed *live_testbed_create_healthy(const struct scenario *scenario, struct error *error)
@@ -88,11 +89,12 @@ static void slow_links(struct live_session *session)
 static void on_probe_ended(void *context, int32_t code, const struct error *failure)
 {
     (void)code;
-    struct slot *slot = context;
-    slot->probe = NULL;
-    slot->session->probes_running--;
+    struct job_state *state = context;
+    state->probe = NULL;
+    assert(state->session->probes_running > 0);
+    state->session->probes_running--;
     if (failure)
-        slot->session->failure = *failure;
+        state->session->failure = *failure;
 }
 
 static bool announce_clock(const struct live_session *session, const struct job_spec *spec,
@@ -113,12 +115,12 @@ static bool start_probe(struct live_session *session, uint32_t job, struct error
     static const char *const arguments[] = {"/bin/sh", "-c", ":", NULL};
     static const struct program_listener listener = {.ended = on_probe_ended};
     struct testbed *testbed = session->testbed;
-    struct slot *slot = &session->slots[job];
+    struct job_state *state = &session->job_states[job];
     struct program_request request = {.node = session->config.scenario->jobs[job].nodes.items[0],
                                       .arguments = arguments,
                                       .origin = session->config.origin,
                                       .listener = &listener,
-                                      .context = slot};
+                                      .context = state};
     if (!announce_clock(session, &session->config.scenario->jobs[job], error))
         return false;
     if (request.node >= testbed->fabric->node_count)
@@ -128,10 +130,10 @@ static bool start_probe(struct live_session *session, uint32_t job, struct error
         text_print(&line, "starting %s", testbed->fabric->nodes[request.node].name);
         say(session, &line);
     }
-    slot->session = session;
-    slot->probe = program_start(testbed, &request, error);
-    session->probes_running += slot->probe != NULL;
-    return slot->probe != NULL;
+    state->session = session;
+    state->probe = program_start(testbed, &request, error);
+    session->probes_running += state->probe != NULL;
+    return state->probe != NULL;
 }
 
 static bool start_jobs(struct live_session *session, struct error *error)
@@ -141,6 +143,7 @@ static bool start_jobs(struct live_session *session, struct error *error)
         slow_links(session);
         set_hold(session, PACER_REAL_TIME, true);
     }
+    assert(session->phase == STARTING_NODES && session->probes_running == 0);
     session->phase = RUNNING;
     if ((session->config.starting && !session->config.starting(session->config.context, error)) ||
         !run_start(&session->run, scenario, session->testbed->simulation, error) ||
@@ -173,13 +176,13 @@ static bool follow_commands(struct live_session *session)
     bool any_left = false;
     for (uint32_t i = 0; i < session->run.batch->count; i++) {
         const struct job *job = &session->run.batch->jobs[i];
-        if (job->spec->kind != &command_job_kind || session->slots[i].end_reported)
+        if (job->spec->kind != &command_job_kind || session->job_states[i].end_reported)
             continue;
         if (job->status == JOB_WAITING || job->status == JOB_RUNNING) {
             any_left = true;
             continue;
         }
-        session->slots[i].end_reported = true;
+        session->job_states[i].end_reported = true;
         struct text line = {0};
         text_print(&line, "%s: %s after %s", job->spec->name, job_status_name(job->status),
                    units_time(job->finished_ps - job->started_ps).text);
@@ -226,7 +229,8 @@ struct live_session *live_session_start(struct testbed *testbed, const struct li
                                         struct error *error)
 {
     const struct scenario *scenario = config->scenario;
-    struct live_session *session = calloc(1, sizeof *session + scenario->job_count * sizeof(struct slot));
+    struct live_session *session =
+        calloc(1, sizeof *session + scenario->job_count * sizeof(struct job_state));
     if (!session) {
         (void)error_out_of_memory(error);
         return NULL;
@@ -244,8 +248,8 @@ struct live_session *live_session_start(struct testbed *testbed, const struct li
 void live_session_destroy(struct live_session *session)
 {
     for (uint32_t i = 0; i < session->next_probe; i++)
-        if (session->slots[i].probe)
-            program_abandon(session->slots[i].probe);
+        if (session->job_states[i].probe)
+            program_abandon(session->job_states[i].probe);
     live_page_run_ended(session->testbed, &session->run, NULL);
     run_free(&session->run);
     release_holds(session);

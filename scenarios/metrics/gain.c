@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "scenarios/json/fields.h"
-#include "scenarios/json/number.h"
 
 static bool ended_ok(const json_t *job)
 {

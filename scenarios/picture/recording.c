@@ -17,7 +17,7 @@ enum {
 #define FIRST_INTERVAL_WITHOUT_JOBS_PS (10000 * PS_PER_US)
 /* Of the busy time. Neighbours that blur less are one stretch even when there is room for both. */
 #define UNSEEN_BLUR 1e-5
-/* Less is left over from rounding. */
+/* Anything smaller is rounding error. */
 #define LEAST_BYTES 8
 #define LEAST_WAIT_PS XMIT_WAIT_TICK_PS
 
@@ -26,7 +26,7 @@ static uint64_t now_ps(const struct recording *recording)
     return recording->simulation->timeline.now_ps;
 }
 
-/* Moves on whenever something happens at which a stretch should end. */
+/* A count that changes with every event at which a stretch should end. */
 static uint64_t count_changes(const struct recording *recording)
 {
     const struct simulation *simulation = recording->simulation;

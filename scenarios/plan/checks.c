@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "scenarios/json/number.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/plan/section.h"
 #include "scenarios/run/judge.h"
 #include "scenarios/sections/requirements.h"
@@ -30,7 +30,7 @@ static bool is_checked(const json_t *checks, const char *figure)
     return false;
 }
 
-/* Advice gives way to a requirement on the same figure. */
+/* Advice is left out when a requirement names the same figure. */
 static bool add_check(json_t *plan, const char *text, bool required, struct error *error)
 {
     json_t *checks = json_object_get(plan, "checks");
@@ -64,7 +64,7 @@ bool plan_judge(json_t *plan, const json_t *requirements, struct error *error)
     return ok;
 }
 
-/* The sections have already said what the advice would. */
+/* Advice is not printed, since the sections show the same figures. */
 void plan_print_checks(const json_t *plan, struct text *out)
 {
     const json_t *checks = json_object_get(plan, "checks");

@@ -9,7 +9,7 @@
 #include "emulator/nebius/resource.h"
 
 enum {
-    SITE_PREFIX_BITS = 16, /* a public range wider than this is nobody's office */
+    SITE_PREFIX_BITS = 16, /* a wider public range counts as open to anyone */
     /* RFC 6335. An ACL is stateless, so the ports above must stay open for replies. */
     LAST_SYSTEM_PORT = 1023,
 };

@@ -7,7 +7,7 @@
 #include "fabric-model/topology/comparison.h"
 #include "fabric-model/topology/design.h"
 #include "fabric-model/topology/growth.h"
-#include "scenarios/json/number.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/plan/section.h"
 
 struct build {

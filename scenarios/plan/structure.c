@@ -6,10 +6,9 @@
 #include "fabric-model/analysis/tiers.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
-#include "scenarios/json/number.h"
 #include "scenarios/plan/section.h"
 
-struct survey {
+struct analysis {
     const struct fabric *fabric;
     struct tier *tiers;
     struct capacity capacity;
@@ -37,17 +36,17 @@ static json_t *describe_failure(const struct fabric *fabric, struct failure fail
                      (json_int_t)failure.nics_cut_off, "capacity_lost", number_json(failure.capacity_lost));
 }
 
-static json_t *describe_tier(struct survey *survey, uint32_t number)
+static json_t *describe_tier(struct analysis *analysis, uint32_t number)
 {
-    const struct fabric *fabric = survey->fabric;
-    const struct tier *tier = &survey->tiers[number];
-    const struct tier_capacity capacity = capacity_of_tier(&survey->capacity, number);
-    const struct failure worst_link = failures_worst_link(survey->failures, number);
-    const struct failure worst_switch = failures_worst_switch(survey->failures, number);
+    const struct fabric *fabric = analysis->fabric;
+    const struct tier *tier = &analysis->tiers[number];
+    const struct tier_capacity capacity = capacity_of_tier(&analysis->capacity, number);
+    const struct failure worst_link = failures_worst_link(analysis->failures, number);
+    const struct failure worst_switch = failures_worst_switch(analysis->failures, number);
     const bool has_exits = capacity.worst_switch != NO_INDEX;
 
-    survey->worst_link = failure_worse(survey->worst_link, worst_link);
-    survey->worst_switch = failure_worse(survey->worst_switch, worst_switch);
+    analysis->worst_link = failure_worse(analysis->worst_link, worst_link);
+    analysis->worst_switch = failure_worse(analysis->worst_switch, worst_switch);
     return json_pack("{sI sI sI sI sI so so so so so}", "tier", (json_int_t)number, "switches",
                      (json_int_t)tier->switches, "cables_down", (json_int_t)tier->cables_down, "cables_up",
                      (json_int_t)tier->cables_up, "cables_across", (json_int_t)tier->cables_across,
@@ -59,49 +58,49 @@ static json_t *describe_tier(struct survey *survey, uint32_t number)
                      describe_failure(fabric, worst_switch, false));
 }
 
-static json_t *describe_tiers(struct survey *survey)
+static json_t *describe_tiers(struct analysis *analysis)
 {
-    const uint32_t top = tiers_top(survey->fabric);
+    const uint32_t top = tiers_top(analysis->fabric);
     json_t *tiers = json_array();
 
     for (uint32_t number = 1; number <= top; number++)
-        push(&tiers, describe_tier(survey, number));
+        push(&tiers, describe_tier(analysis, number));
     return tiers;
 }
 
-static json_t *describe(struct survey *survey)
+static json_t *describe(struct analysis *analysis)
 {
-    const struct fabric *fabric = survey->fabric;
+    const struct fabric *fabric = analysis->fabric;
 
-    survey->worst_link = failures_worst_link(survey->failures, 0);
+    analysis->worst_link = failures_worst_link(analysis->failures, 0);
 
-    json_t *tiers = describe_tiers(survey);
+    json_t *tiers = describe_tiers(analysis);
 
     return json_pack("{sI sI sI sI sI so so so so so}", "nodes", (json_int_t)fabric->node_count, "nics",
                      (json_int_t)fabric->nic_count, "switches", (json_int_t)fabric_switch_count(fabric),
                      "cables", (json_int_t)fabric_cable_count(fabric), "islands",
-                     (json_int_t)failures_island_count(survey->failures), "oversubscription",
-                     number_json(capacity_oversubscription(&survey->capacity)), "bisection_gbps",
-                     number_json((double)capacity_bisection_bps(&survey->capacity) / 1e9), "tiers", tiers,
-                     "worst_link", describe_failure(fabric, survey->worst_link, true), "worst_switch",
-                     describe_failure(fabric, survey->worst_switch, false));
+                     (json_int_t)failures_island_count(analysis->failures), "oversubscription",
+                     number_json(capacity_oversubscription(&analysis->capacity)), "bisection_gbps",
+                     number_json((double)capacity_bisection_bps(&analysis->capacity) / 1e9), "tiers", tiers,
+                     "worst_link", describe_failure(fabric, analysis->worst_link, true), "worst_switch",
+                     describe_failure(fabric, analysis->worst_switch, false));
 }
 
 static bool make(struct plan_subject *subject, json_t *plan, struct error *error)
 {
-    struct survey survey = {
+    struct analysis analysis = {
         .fabric = subject->fabric, .tiers = tiers_count(subject->fabric), .worst_switch.place = NO_INDEX};
 
-    if ((survey.tiers || error_out_of_memory(error)) &&
-        capacity_build(&survey.capacity, survey.fabric, error))
-        survey.failures = failures_create(&survey.capacity, error);
+    if ((analysis.tiers || error_out_of_memory(error)) &&
+        capacity_build(&analysis.capacity, analysis.fabric, error))
+        analysis.failures = failures_create(&analysis.capacity, error);
 
-    const bool ok = survey.failures &&
-                    (json_object_update_new(plan, describe(&survey)) == 0 || error_out_of_memory(error));
+    const bool ok = analysis.failures &&
+                    (json_object_update_new(plan, describe(&analysis)) == 0 || error_out_of_memory(error));
 
-    failures_destroy(survey.failures);
-    capacity_free(&survey.capacity);
-    free(survey.tiers);
+    failures_destroy(analysis.failures);
+    capacity_free(&analysis.capacity);
+    free(analysis.tiers);
     return ok;
 }
 

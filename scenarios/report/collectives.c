@@ -4,7 +4,6 @@
 
 #include "fabric-model/collectives/collective_job.h"
 #include "scenarios/json/fields.h"
-#include "scenarios/json/number.h"
 
 enum {
     FLOAT_BYTES = 4

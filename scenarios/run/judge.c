@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scenarios/json/number.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/ports.h"
 #include "scenarios/steps/reference.h"

@@ -10,7 +10,6 @@
 #include "fabric-model/routing/policy.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
-#include "scenarios/json/number.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/growth.h"
 #include "scenarios/metrics/ports.h"
@@ -242,6 +241,8 @@ json_t *run_results(const struct run *run, struct report_files *files, struct er
     const struct port_counters *now = simulation_counters(run->simulation);
     struct port_counters *counters = malloc(port_count * sizeof *counters);
 
+    assert(run->batch->unfinished == 0 && run->batch->count == run->scenario->job_count);
+    assert(port_count >= run->port_count_before);
     for (uint32_t i = 0; counters && i < port_count; i++) {
         counters[i] = now[i];
         if (i < run->port_count_before)

@@ -11,7 +11,7 @@ enum {
 };
 
 #define LONGEST_FLAPPING_PS (86400 * PS_PER_S)
-/* Quicker than any crew, yet longer than a queue pair goes on retrying, as any real recabling is. */
+/* Shorter than a real recabling, but like one it outlasts a queue pair's retries. */
 #define DEFAULT_RECABLING_PS PS_PER_S
 
 struct draft {

@@ -1,5 +1,6 @@
 #include "scenarios/sections/growth.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "fabric-model/base/units.h"
@@ -127,6 +128,7 @@ static bool check_targets(struct reader *reader, const struct value *events, con
 
         if (fault_fits(fault, scenario->fabric))
             continue;
+        assert(has_target(&stages->items[stages->count - 1], fault));
         while (!has_target(stage, fault))
             stage++;
         if (by_time(&moment, stage) < 0)
@@ -155,7 +157,7 @@ static bool check_steps(struct reader *reader, const struct value *section, cons
     return true;
 }
 
-bool read_ahead_of_growth(struct reader *reader, const struct value *root,
+bool read_on_grown_fabric(struct reader *reader, const struct value *root,
                           bool (*read)(struct reader *reader, const struct value *root))
 {
     struct scenario *scenario = reader->scenario;

@@ -8,7 +8,7 @@
 bool plan_for_growth(struct reader *reader, const struct value *root);
 
 /* Calls `read` with the scenario's fabric as its events will leave it, which stays as its `grown`. */
-bool read_ahead_of_growth(struct reader *reader, const struct value *root,
+bool read_on_grown_fabric(struct reader *reader, const struct value *root,
                           bool (*read)(struct reader *reader, const struct value *root));
 
 /* The fabric before the scenario's events. */

@@ -44,8 +44,8 @@ static bool note_miss(void *context, const char *name, uint32_t *node, struct er
     return true;
 }
 
-bool read_ahead_of_instances(struct reader *reader, const struct value *root,
-                             bool (*read)(struct reader *reader, const struct value *root))
+bool read_before_instances(struct reader *reader, const struct value *root,
+                           bool (*read)(struct reader *reader, const struct value *root))
 {
     struct scenario *scenario = reader->scenario;
     const struct node_aliases aliases = scenario->fabric->aliases;

@@ -11,7 +11,7 @@ bool field_visit_instances(const struct field *field, hostlist_visitor *visit);
  * Calls `read` before the instances exist, to refuse early what can be. A name that is no node's ends it
  * without an error, and leaves the scenario without jobs, events and expectations.
  */
-bool read_ahead_of_instances(struct reader *reader, const struct value *root,
-                             bool (*read)(struct reader *reader, const struct value *root));
+bool read_before_instances(struct reader *reader, const struct value *root,
+                           bool (*read)(struct reader *reader, const struct value *root));
 
 #endif

@@ -73,7 +73,7 @@ static bool check_version(struct reader *reader, const struct value *version)
                          version->text, SCENARIO_VERSION);
 }
 
-static bool check_strays(struct reader *reader, const struct value *root)
+static bool check_misplaced_keys(struct reader *reader, const struct value *root)
 {
     for (uint32_t i = 0; root->kind == VALUE_MAP && i < root->count; i++) {
         const struct value *key = root->members[i].key;
@@ -115,7 +115,7 @@ static bool read_work_sections(struct reader *reader, const struct value *root)
 
 bool read_work(struct reader *reader, const struct value *root)
 {
-    return read_ahead_of_growth(reader, root, read_work_sections);
+    return read_on_grown_fabric(reader, root, read_work_sections);
 }
 
 static bool read_sections(struct reader *reader, const struct value *root)
@@ -128,7 +128,7 @@ static bool read_sections(struct reader *reader, const struct value *root)
     if (scenario->steps.count > 0)
         reader->machines = NULL; /* the steps will change them */
     if (!reader->machines && (scenario->borrows_fabric || scenario->steps.count > 0))
-        return read_ahead_of_instances(reader, root, read_work);
+        return read_before_instances(reader, root, read_work);
     return read_work(reader, root);
 }
 
@@ -145,6 +145,6 @@ bool read_scenario(struct reader *reader, const struct value *root)
             reader, root,
             "a scenario is made of KEY: VALUE pairs, but this is plain text; if it is a dump, it "
             "is cut off");
-    return check_version(reader, value_get(root, "version")) && check_strays(reader, root) &&
+    return check_version(reader, value_get(root, "version")) && check_misplaced_keys(reader, root) &&
            reader_read_map(reader, root, "a scenario", top_keys, scenario) && read_sections(reader, root);
 }

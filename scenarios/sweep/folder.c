@@ -169,7 +169,7 @@ bool folder_list_missing(const struct sweep *sweep, struct shard shard, struct i
                          struct error *error)
 {
     for (uint32_t run = shard.index; run < sweep->grid.run_count; run += shard.count) {
-        /* Looking first spares results that another shard delivers at this moment. */
+        /* The check comes first, so that results which another shard is writing now are not removed. */
         const bool exists = access(run_path(sweep, run, RESULTS).text, F_OK) == 0;
         json_t *results = exists ? folder_load_results(sweep, run) : NULL;
 

@@ -6,7 +6,6 @@
 
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
-#include "scenarios/json/number.h"
 #include "scenarios/report/report.h"
 #include "scenarios/sweep/metrics.h"
 

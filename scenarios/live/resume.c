@@ -1,5 +1,5 @@
 /* Reads and writes the testbed's own properties in the store. */
-#include "scenarios/live/record.h"
+#include "scenarios/live/resume.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@
 #define DATAPATH_PROPERTY "testbed.datapath"
 #define PORT_PROPERTY "testbed.port"
 
-bool live_record_load(struct store *store, struct scenario **scenario, struct error *error)
+bool resume_load(struct store *store, struct scenario **scenario, struct error *error)
 {
     const json_t *snapshot = store_property(store, SCENARIO_PROPERTY);
     *scenario = NULL;
@@ -27,7 +27,7 @@ bool live_record_load(struct store *store, struct scenario **scenario, struct er
     return true;
 }
 
-uint16_t live_record_port(struct store *store)
+uint16_t resume_port(struct store *store)
 {
     return (uint16_t)json_integer_value(store_property(store, PORT_PROPERTY));
 }
@@ -39,11 +39,11 @@ static bool describe(const struct scenario *scenario, struct text *text, struct 
     return fabric_format_json.write(scenario->fabric, text, error);
 }
 
-bool live_record_admits(struct store *store, const struct scenario *scenario, struct error *error)
+bool resume_admits(struct store *store, const struct scenario *scenario, struct error *error)
 {
     uint64_t count = store_count(store, NULL, NULL);
     struct scenario *stored = NULL;
-    if (count > 0 && !live_record_load(store, &stored, error))
+    if (count > 0 && !resume_load(store, &stored, error))
         return false;
     if (!stored)
         return store_ok(store, error);
@@ -63,8 +63,8 @@ bool live_record_admits(struct store *store, const struct scenario *scenario, st
     return ok;
 }
 
-bool live_record_save(struct store *store, const struct scenario *scenario, const char *datapath,
-                      uint16_t port, bool afresh, struct error *error)
+bool resume_save(struct store *store, const struct scenario *scenario, const char *datapath, uint16_t port,
+                 bool afresh, struct error *error)
 {
     store_begin(store);
     if (afresh)
