@@ -7,6 +7,14 @@ set -euo pipefail
 : "${RAILYARD_SOURCE:=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}"
 : "${RAILYARD_SHARED:=$RAILYARD_SOURCE/../shared}"
 
+# Debian's udev lets every user open /dev/net/tun. On a machine without udev, root starts the test again in a mount
+# namespace of its own, with a device node of that mode. The machine's own node stays as it is.
+if [[ $EUID == 0 && $(stat -c %a /dev/net/tun 2>/dev/null) == 600 ]] && unshare --mount true; then
+    # shellcheck disable=SC2016 # the inner shell expands these
+    exec unshare --mount sh -ec 'mount -t tmpfs none /dev/net; mknod -m 666 /dev/net/tun c 10 200; exec bash "$0" "$@"' \
+        "$0" "$@"
+fi
+
 scratch=$(mktemp -d)
 export RAILYARD_STATE=$scratch/state
 cd "$scratch"
