@@ -49,7 +49,7 @@ static bool has_later_events(const struct scenario *scenario)
 static void announce(const struct live_service *service)
 {
     struct text rates = {0};
-    testbed_describe_rates(service->testbed, &rates);
+    nodes_describe_rates(&service->testbed->nodes, &rates);
     (void)fprintf(stderr, "railyard: %s %s in %s\nrailyard: %s\n", service->resumed ? "resumed" : "started",
                   service->scenario->name, service->state.path, text_string(&rates));
     text_free(&rates);

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/host/interrupt.h"
-#include "fabric-model/base/units.h"
 
 static const int32_t stop_signals[TESTBED_STOP_SIGNALS] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -46,8 +44,8 @@ static void release(struct testbed *testbed)
         continue;
     if (testbed->simulation)
         simulation_destroy(testbed->simulation);
-    if (testbed->datapath_state)
-        testbed->datapath->destroy(testbed->datapath_state);
+    if (testbed->nodes.state)
+        testbed->nodes.datapath->destroy(testbed->nodes.state);
     testbed->fabric->listener = (struct growth_listener){0};
     uv_loop_close(&testbed->loop);
     free(testbed);
@@ -56,9 +54,9 @@ static void release(struct testbed *testbed)
 static bool on_grown(void *context, const struct fabric *before)
 {
     struct testbed *testbed = context;
-    struct error error;
-    return (!testbed->machines || machines_grow(testbed->machines, before, &error)) &&
-           testbed->datapath->grow(testbed->datapath_state, before);
+    const struct tenancy *tenancy = &testbed->nodes.tenancy;
+    return (!tenancy->grow || tenancy->grow(tenancy->context, before)) &&
+           testbed->nodes.datapath->grow(testbed->nodes.state, before);
 }
 
 static bool assemble(struct testbed *testbed, const struct testbed_config *config, struct error *error)
@@ -68,16 +66,15 @@ static bool assemble(struct testbed *testbed, const struct testbed_config *confi
         engine = "packet";
     testbed->simulation = simulation_create(testbed->fabric, testbed->networks, engine, config->seed, error);
     if (!testbed->simulation || !pacer_start(&testbed->pacer, &testbed->loop, testbed->simulation,
-                                             testbed->datapath->rate_divisor, error))
+                                             config->datapath->rate_divisor, error))
         return false;
-    testbed->simulation->host = testbed;
+    testbed->simulation->host = &testbed->nodes;
     testbed->fabric->listener = (struct growth_listener){on_grown, testbed};
-    void *state = testbed->datapath->create(testbed, error);
-    if (state)
-        testbed->datapath_state = state;
-    else
-        pacer_stop(&testbed->pacer);
-    return state != NULL;
+    const struct datapath_context context = {&testbed->pacer, &testbed->taps, &testbed->nodes.tenancy};
+    if (config->datapath->create(&context, &testbed->nodes.state, error))
+        return true;
+    pacer_stop(&testbed->pacer);
+    return false;
 }
 
 struct testbed *testbed_create(const struct testbed_config *config, struct error *error)
@@ -87,8 +84,9 @@ struct testbed *testbed_create(const struct testbed_config *config, struct error
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *testbed = (struct testbed){
-        .fabric = config->fabric, .networks = config->networks, .datapath = config->datapath};
+    *testbed = (struct testbed){.fabric = config->fabric,
+                                .networks = config->networks,
+                                .nodes = {.datapath = config->datapath, .pacer = &testbed->pacer}};
     int status = uv_loop_init(&testbed->loop);
     if (status < 0) {
         error_format(error, ERROR_MACHINE, "cannot start an event loop: %s", uv_strerror(status));
@@ -122,34 +120,11 @@ void testbed_stop(struct testbed *testbed)
 
 void testbed_destroy(struct testbed *testbed)
 {
-    testbed->datapath->stop(testbed->datapath_state);
+    testbed->nodes.datapath->stop(testbed->nodes.state);
     pacer_stop(&testbed->pacer);
     for (uint32_t i = 0; i < TESTBED_STOP_SIGNALS; i++)
         uv_close((uv_handle_t *)&testbed->signals[i], NULL);
     const struct sigaction sigpipe_before = testbed->sigpipe_before;
     release(testbed);
     sigaction(SIGPIPE, &sigpipe_before, NULL);
-}
-
-void testbed_vacate(struct testbed *testbed, uint32_t node, const char *reason)
-{
-    testbed->datapath->vacate(testbed->datapath_state, node, reason);
-}
-
-void testbed_describe_rates(const struct testbed *testbed, struct text *text)
-{
-    const struct fabric *fabric = testbed->fabric;
-    uint64_t divisor = testbed->datapath->rate_divisor;
-    if (divisor == 1) {
-        text_print(text, "real programs run over %s, at the links' true rates", testbed->datapath->name);
-        return;
-    }
-    uint64_t fastest_bps = 0;
-    for (uint32_t nic = 0; nic < fabric->nic_count; nic++) {
-        uint64_t rate_bps = fabric->ports[fabric->nics[nic].port].rate_bps;
-        fastest_bps = rate_bps > fastest_bps ? rate_bps : fastest_bps;
-    }
-    text_print(text, "while real programs run over %s, link rates are divided by %s: %s carries %s",
-               testbed->datapath->name, units_count(divisor).text, units_rate(fastest_bps).text,
-               units_rate(fastest_bps / divisor).text);
 }

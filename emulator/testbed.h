@@ -1,19 +1,18 @@
 /*
  * A testbed: one libuv loop that owns a fabric in motion and the real programs on its nodes. `railyard up`
- * keeps one in the background, and `railyard run` makes its own for a scenario with commands.
+ * keeps one in the background, and `railyard run` makes its own for a scenario with commands. It only
+ * assembles the parts, and hands each what it needs.
  */
 #ifndef EMULATOR_TESTBED_H
 #define EMULATOR_TESTBED_H
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 #include <uv.h>
 
 #include "emulator/core/datapath.h"
 #include "emulator/core/pacer.h"
-#include "fabric-model/base/text.h"
 #include "fabric-model/simulation/simulation.h"
 
 enum {
@@ -32,14 +31,10 @@ struct testbed {
     uv_loop_t loop;
     struct fabric *fabric;
     struct networks *networks;
-    struct machines *machines;     /* NULL without a cloud */
-    struct simulation *simulation; /* its `host` is this testbed */
+    struct simulation *simulation; /* its `host` is `nodes` */
     struct pacer pacer;
-    const struct datapath *datapath;
-    void *datapath_state;
-    struct cloud *cloud; /* NULL until cloud_create() */
-    LIST_HEAD(, tap) taps;
-    LIST_HEAD(, command_scope) command_scopes;
+    struct nodes nodes;
+    struct taps taps;
     uv_signal_t signals[TESTBED_STOP_SIGNALS];
     int32_t stop_signal; /* the one that ended testbed_run(), or 0 */
     struct sigaction sigpipe_before;
@@ -54,11 +49,5 @@ bool testbed_run(struct testbed *testbed, struct error *error);
 void testbed_stop(struct testbed *testbed);
 /* Ends every node and waits until it is gone. Close what else was opened on the loop first. */
 void testbed_destroy(struct testbed *testbed);
-
-/* Ends the node's programs, which fail for this reason, and forgets all that they left behind. */
-void testbed_vacate(struct testbed *testbed, uint32_t node, const char *reason);
-
-/* Appends the sentence that says how fast links are for real programs. */
-void testbed_describe_rates(const struct testbed *testbed, struct text *text);
 
 #endif

@@ -32,7 +32,7 @@ enum {
 
 static json_t *answer_lab(const struct control_call *call, struct error *error)
 {
-    const struct live_service *service = call->context;
+    const struct live_service *service = call->target.context;
     return lab_answer(service->scenario->snapshot, service->store, call->arguments, error);
 }
 
@@ -107,9 +107,9 @@ static bool start_cloud(struct live_service *service, struct http_address addres
         return false;
     if (!http_address_is_loopback(&address))
         withdraw_default_keys(&service->scenario->cloud);
-    if (resume_save(service->store, service->scenario, testbed->datapath->name, address.port,
+    if (resume_save(service->store, service->scenario, testbed->nodes.datapath->name, address.port,
                     !service->resumed, error))
-        service->cloud = live_cloud_create(testbed, service->store, service->scenario, error);
+        service->cloud = live_cloud_create(&testbed->nodes, service->store, service->scenario, error);
     if (!service->cloud) {
         close(listener);
         return false;
@@ -141,15 +141,18 @@ static bool start(struct live_service *service, const struct live_service_option
         service->scenario->datapath = options->datapath;
     service->testbed = live_testbed_create(service->scenario, error);
     /* Stored instances may run on nodes that came with a growth, so the events come back before they do. */
-    if (!service->testbed || (service->resumed && !restore_faults(service->testbed, service->store, error)) ||
+    if (!service->testbed ||
+        (service->resumed && !restore_faults(service->testbed->simulation, service->store, error)) ||
         !start_cloud(service, options->address, error))
         return false;
-    if (!service->resumed &&
-        (!provision_or_discard(service, error) || !restore_faults(service->testbed, service->store, error)))
+    if (!service->resumed && (!provision_or_discard(service, error) ||
+                              !restore_faults(service->testbed->simulation, service->store, error)))
         return false;
     if (!live_page_open(service->cloud, !http_address_is_loopback(&options->address), error))
         return false;
-    service->server = control_server_start(service->testbed, &service->state, handlers, service, error);
+    const struct control_target target = {&service->testbed->nodes, &service->testbed->taps, service->cloud,
+                                          service};
+    service->server = control_server_start(&target, &service->state, handlers, error);
     testbed_catch_signals(service->testbed);
     return service->server && interrupt_check(error);
 }

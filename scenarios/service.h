@@ -5,6 +5,7 @@
 
 #include "emulator/control/server.h"
 #include "emulator/http/server.h"
+#include "emulator/testbed.h"
 #include "scenarios/spec/scenario.h"
 
 struct live_service_options {

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "emulator/cloud/history.h"
+
 struct cloud *cloud_create(const struct cloud_config *config, struct error *error)
 {
     struct cloud *cloud = malloc(sizeof *cloud);
@@ -10,12 +12,14 @@ struct cloud *cloud_create(const struct cloud_config *config, struct error *erro
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *cloud = (struct cloud){.testbed = config->testbed,
+    *cloud = (struct cloud){.nodes = config->nodes,
+                            .pacer = config->nodes->pacer,
+                            .simulation = config->nodes->pacer->simulation,
                             .store = config->store,
                             .settings = config->settings,
                             .site = {.mounts = config->mounts, .context = cloud},
                             .parts = config->parts};
-    cloud->testbed->cloud = cloud;
+    cloud->pacer->changes.recorder = (struct fault_recorder){history_add_link_faults, cloud};
     for (; cloud->parts[cloud->started_parts]; cloud->started_parts++)
         if (!cloud->parts[cloud->started_parts]->start(cloud, error)) {
             cloud_destroy(cloud);
@@ -31,6 +35,6 @@ void cloud_destroy(struct cloud *cloud)
         if (part->stop)
             part->stop(cloud);
     }
-    cloud->testbed->cloud = NULL;
+    cloud->pacer->changes.recorder = (struct fault_recorder){0};
     free(cloud);
 }

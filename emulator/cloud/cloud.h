@@ -5,9 +5,9 @@
 #ifndef EMULATOR_CLOUD_CLOUD_H
 #define EMULATOR_CLOUD_CLOUD_H
 
+#include "emulator/core/datapath.h"
 #include "emulator/http/http.h"
 #include "emulator/store/store.h"
-#include "emulator/testbed.h"
 
 struct cloud;
 struct cloud_settings;
@@ -21,7 +21,9 @@ struct cloud_part {
 };
 
 struct cloud {
-    struct testbed *testbed; /* whose `cloud` leads back here */
+    struct nodes *nodes;
+    struct pacer *pacer;
+    struct simulation *simulation;
     struct store *store;
     const struct cloud_settings *settings;
     struct http_site site; /* the context of its mounts is this cloud */
@@ -41,7 +43,7 @@ struct cloud {
 
 /* All is borrowed, and both lists end in NULL. */
 struct cloud_config {
-    struct testbed *testbed;
+    struct nodes *nodes;
     struct store *store;
     const struct cloud_settings *settings;
     const struct cloud_part *const *parts;

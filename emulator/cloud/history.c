@@ -37,7 +37,7 @@ uint64_t history_clock_ps(struct cloud *cloud)
 
 void history_settle(struct cloud *cloud, uint64_t end_ps)
 {
-    const uint64_t settled_ps = end_ps + cloud->testbed->fabric->settings.reroute_delay_ps;
+    const uint64_t settled_ps = end_ps + cloud->simulation->fabric->settings.reroute_delay_ps;
     const int64_t ahead_ps = (int64_t)((settled_ps / PS_PER_MS + 1) * PS_PER_MS - history_clock_ps(cloud));
 
     if (ahead_ps > 0)
@@ -52,6 +52,32 @@ json_t *history_time(uint64_t time_ps)
     for (; unit + 1 < ARRAY_LENGTH(units) && time_ps % 1000 == 0; unit++)
         time_ps /= 1000;
     return json_sprintf("%" PRIu64 "%s", time_ps, units[unit]);
+}
+
+static void add_link_event(struct cloud *cloud, const struct fault *fault, const char *link, uint64_t at_ps)
+{
+    const char *state = fault->up ? "up" : "down";
+    json_t *width = fault->changes & FAULT_WIDTH ? json_sprintf("%ux", fault->width) : NULL;
+    json_t *rate =
+        fault->changes & FAULT_RATE ? json_sprintf("%.9gGb/s", (double)fault->rate_bps / 1e9) : NULL;
+
+    history_add(cloud, "events",
+                json_pack("{so ss ss* so* so*}", "at", history_time(at_ps), "link", link, "state",
+                          fault->changes & FAULT_STATE ? state : NULL, "width", width, "rate", rate));
+}
+
+bool history_add_link_faults(void *context, const struct fault *faults, uint32_t count, struct error *error)
+{
+    struct cloud *cloud = context;
+    char link[PORT_NAME_BYTES];
+
+    store_begin(cloud->store);
+    const uint64_t began_ps = history_clock_ps(cloud);
+    for (uint32_t i = 0; i < count; i++)
+        add_link_event(cloud, &faults[i], fabric_port_name(cloud->simulation->fabric, faults[i].port, link),
+                       began_ps + faults[i].at_ps);
+    history_settle(cloud, began_ps + faults[count - 1].at_ps);
+    return store_commit(cloud->store, error);
 }
 
 static bool file_entry(json_t *sections, const json_t *entry)

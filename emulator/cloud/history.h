@@ -9,6 +9,7 @@
 #include "fabric-model/base/error.h"
 
 struct cloud;
+struct fault;
 struct store;
 
 /*
@@ -32,6 +33,9 @@ uint64_t history_clock_ps(struct cloud *cloud);
 void history_settle(struct cloud *cloud, uint64_t end_ps);
 /* Exact, in the largest unit that allows it. */
 json_t *history_time(uint64_t time_ps);
+
+/* A `struct fault_recorder` whose context is the cloud. It makes a transaction of its own. */
+bool history_add_link_faults(void *context, const struct fault *faults, uint32_t count, struct error *error);
 
 /* An object with an array for each section that has items. */
 json_t *history_read(struct store *store, struct error *error);

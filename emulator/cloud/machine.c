@@ -9,7 +9,6 @@
 
 #include "emulator/cloud/machine_state.h"
 #include "emulator/store/store.h"
-#include "emulator/testbed.h"
 
 #define NODE_CLAIMS "nodes"
 /* Shared address space (RFC 6598), which stays clear of the private ranges that VPCs use. */
@@ -67,8 +66,8 @@ static void start_ended(void *context, bool committed)
     struct machines *machines = change->machines;
     if (!committed)
         placer_release(&machines->placer, change->machine.node, &change->cluster->members);
-    else if (!tenant_move_in(machines, &change->machine, &machines->testbed->pacer.failure))
-        testbed_stop(machines->testbed);
+    else if (!tenant_move_in(machines, &change->machine, &machines->nodes->pacer->failure))
+        uv_stop(machines->nodes->pacer->loop);
     change_destroy(change);
 }
 
@@ -97,7 +96,7 @@ static void reboot_ended(void *context, bool committed)
 {
     struct change *change = context;
     if (committed)
-        testbed_vacate(change->machines->testbed, change->machine.node, "the instance was rebooted");
+        nodes_vacate(change->machines->nodes, change->machine.node, "the instance was rebooted");
     change_destroy(change);
 }
 
@@ -189,7 +188,7 @@ enum machine_outcome machine_start(struct machines *machines, const struct machi
         error_format(error, ERROR_FAILED,
                      "no node is free among the fabric's %" PRIu32
                      "; stop an instance, or start the testbed with more nodes",
-                     machines->testbed->fabric->node_count);
+                     machines->fabric->node_count);
         return MACHINE_NO_CAPACITY;
     }
     struct change *change =
@@ -198,7 +197,7 @@ enum machine_outcome machine_start(struct machines *machines, const struct machi
         return MACHINE_FAILED;
     uint32_t node = placer_choose(&machines->placer, machines->policy, &change->cluster->members);
     change->machine.node = node;
-    supply_addresses(machines->testbed->networks, &change->machine);
+    supply_addresses(machines->networks, &change->machine);
     if (!save(machines, &change->machine, store_insert, error) ||
         !check_write(machines, store_claim(machines->store, NODE_CLAIMS, node, record_id(spec->id).text),
                      error)) {
@@ -266,7 +265,7 @@ bool machine_reboot(struct machines *machines, const char *id, struct error *err
 
 bool machine_locate(struct machines *machines, const char *id, struct machine_site *site, struct error *error)
 {
-    const struct fabric *fabric = machines->testbed->fabric;
+    const struct fabric *fabric = machines->fabric;
     struct machine machine;
     if (!load(machines, id, &machine, error))
         return false;

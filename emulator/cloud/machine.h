@@ -18,8 +18,8 @@
 
 struct cloud_part;
 struct machines;
+struct nodes;
 struct store;
-struct testbed;
 
 enum {
     MACHINE_MAX_ATTACHMENTS = 32,
@@ -82,12 +82,10 @@ typedef bool machine_rule_source(void *context, const char *id, struct filter_ru
 void machines_set_rule_source(struct machines *machines, enum machine_provider provider,
                               machine_rule_source *source, void *context);
 
-/* Puts the stored machines back on their nodes and sets testbed->machines. */
-struct machines *machines_open(struct testbed *testbed, struct store *store, enum placement_policy policy,
+/* Puts the stored machines back on their nodes and fills in the nodes' tenancy. */
+struct machines *machines_open(struct nodes *nodes, struct store *store, enum placement_policy policy,
                                uint64_t seed, struct error *error);
 /* Before testbed_destroy(). */
-/* Offers the nodes that the fabric has gained. No transaction may be open. */
-bool machines_grow(struct machines *machines, const struct fabric *before, struct error *error);
 void machines_close(struct machines *machines);
 /* Does both for a cloud, by its settings. */
 extern const struct cloud_part machines_part;
@@ -110,18 +108,8 @@ struct machine {
 /* NULL for a plain node, and when `machines` is NULL. To list machines, ask about each node of the fabric. */
 const struct machine *machines_on_node(const struct machines *machines, uint32_t node);
 
-/* For data paths. A machine's attachments are in the testbed's networks. */
-
 bool machine_is_host_name(const char *name);
 /* The first of its host name, its name and its id that can be a host's. */
 const char *machine_host_name(const struct machine *machine);
-/* Appends the /etc/hosts of the machine on a node: NAME for each in its VPC, and NAME-railI for those that
- * are also in its cluster. One with a host name is there by both that and its name. */
-void machines_write_hosts(const struct machines *machines, uint32_t node, struct text *hosts);
-/* Each VPC is a network of this set, in which a machine has one interface, on its node's first NIC. */
-const struct networks *machines_vpcs(const struct machines *machines);
-/* Whether the rules of two machines let an IPv4 packet go from the VPC interface of one to the other's. */
-bool machines_admit(struct machines *machines, uint32_t from_node, uint32_t to_node, const uint8_t *packet,
-                    uint32_t length, uint64_t now_ms);
 
 #endif

@@ -22,7 +22,7 @@ struct cluster *cluster_with(struct machines *machines, const char *id, struct e
     if (cluster) {
         (void)snprintf(cluster->id, sizeof cluster->id, "%s", id);
         cluster->slot = machines->cluster_count;
-        if (census_open(&cluster->members, machines->testbed->fabric, error) &&
+        if (census_open(&cluster->members, machines->fabric, error) &&
             (cluster->slot < machines->cluster_capacity ||
              array_grow(&machines->clusters, &machines->cluster_capacity, cluster->slot + 1,
                         sizeof(struct cluster *))) &&
@@ -52,7 +52,7 @@ static bool restore(struct machines *machines, json_t *body, struct error *error
     struct machine machine;
     if (!machine_from_json(body, &machine, error))
         return false;
-    if (machine.node >= machines->testbed->fabric->node_count || machines->placer.taken[machine.node])
+    if (machine.node >= machines->fabric->node_count || machines->placer.taken[machine.node])
         return error_set(
             error, ERROR_INPUT,
             "the stored instance %s runs on a node that this scenario lacks or gives to a network; "
@@ -78,58 +78,57 @@ static bool restore_all(struct machines *machines, struct error *error)
 
 static bool node_is_busy(void *context, uint32_t node)
 {
-    const struct testbed *testbed = context;
-    return !machines_on_node(testbed->machines, node) &&
-           testbed->datapath->node_state(testbed->datapath_state, node) != NODE_OFF;
+    const struct machines *machines = context;
+    return !machines_on_node(machines, node) && nodes_state(machines->nodes, node) != NODE_OFF;
 }
 
 static bool open_placer(struct machines *machines, uint64_t seed, struct error *error)
 {
-    if (!placer_open(&machines->placer, machines->testbed->fabric, seed, error))
+    if (!placer_open(&machines->placer, machines->fabric, seed, error))
         return false;
     machines->placer.is_busy = node_is_busy;
-    machines->placer.context = machines->testbed;
+    machines->placer.context = machines;
     return true;
 }
 
-/* Nodes may have changed PODs, so everything is counted again. */
-bool machines_grow(struct machines *machines, const struct fabric *before, struct error *error)
+/* Nodes may have changed PODs, so everything is counted again. No transaction may be open. */
+static bool grow(void *context, const struct fabric *before)
 {
-    const struct testbed *testbed = machines->testbed;
-    if (!array_extend(&machines->tenant_of_node, before->node_count, testbed->fabric->node_count,
+    struct machines *machines = context;
+    struct error error;
+    if (!array_extend(&machines->tenant_of_node, before->node_count, machines->fabric->node_count,
                       sizeof(struct tenant *)))
-        return error_out_of_memory(error);
+        return false;
     placer_close(&machines->placer);
-    if (!open_placer(machines, machines->placer.seed, error))
+    if (!open_placer(machines, machines->placer.seed, &error))
         return false;
     for (uint32_t i = 0; i < machines->cluster_count; i++) {
         census_close(&machines->clusters[i]->members);
-        if (!census_open(&machines->clusters[i]->members, testbed->fabric, error))
+        if (!census_open(&machines->clusters[i]->members, machines->fabric, &error))
             return false;
     }
-    for (uint32_t node = 0; node < testbed->fabric->node_count; node++) {
+    for (uint32_t node = 0; node < machines->fabric->node_count; node++) {
         const struct machine *machine = machines_on_node(machines, node);
         if (machine)
-            placer_take(&machines->placer, node, &cluster_with(machines, machine->cluster, error)->members);
-        else if (!networks_is_in_default(testbed->networks, node))
+            placer_take(&machines->placer, node, &cluster_with(machines, machine->cluster, &error)->members);
+        else if (!networks_is_in_default(machines->networks, node))
             placer_take(&machines->placer, node, NULL);
     }
-    return networks_make_room(machines->vpcs, before, error);
+    return networks_make_room(machines->vpcs, before, &error);
 }
 
 static bool assemble(struct machines *machines, uint64_t seed, struct error *error)
 {
-    struct testbed *testbed = machines->testbed;
-    const struct fabric *fabric = testbed->fabric;
+    const struct fabric *fabric = machines->fabric;
     machines->tenant_of_node = calloc((size_t)fabric->node_count + 1, sizeof(struct tenant *));
     machines->vpcs = networks_create(fabric, error);
     if (!machines->tenant_of_node || !machines->vpcs || !open_placer(machines, seed, error))
         return error_out_of_memory(error);
-    placer_keep_to_default(&machines->placer, testbed->networks);
+    placer_keep_to_default(&machines->placer, machines->networks);
     return restore_all(machines, error);
 }
 
-struct machines *machines_open(struct testbed *testbed, struct store *store, enum placement_policy policy,
+struct machines *machines_open(struct nodes *nodes, struct store *store, enum placement_policy policy,
                                uint64_t seed, struct error *error)
 {
     struct machines *machines = malloc(sizeof *machines);
@@ -137,22 +136,26 @@ struct machines *machines_open(struct testbed *testbed, struct store *store, enu
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *machines = (struct machines){.testbed = testbed, .store = store, .policy = policy};
+    *machines = (struct machines){.nodes = nodes,
+                                  .fabric = nodes->pacer->simulation->fabric,
+                                  .networks = nodes->pacer->simulation->networks,
+                                  .store = store,
+                                  .policy = policy};
     if (!assemble(machines, seed, error)) {
         machines_close(machines);
         return NULL;
     }
-    testbed->machines = machines;
-    testbed->fabric->aliases = tenants_as_aliases(machines);
+    nodes->tenancy = tenants_as_tenancy(machines);
+    nodes->tenancy.grow = grow;
+    machines->fabric->aliases = tenants_as_aliases(machines);
     return machines;
 }
 
 void machines_close(struct machines *machines)
 {
-    struct testbed *testbed = machines->testbed;
-    testbed->machines = NULL;
-    testbed->fabric->aliases = (struct node_aliases){0};
-    for (uint32_t node = 0; machines->tenant_of_node && node < testbed->fabric->node_count; node++)
+    machines->nodes->tenancy = (struct tenancy){0};
+    machines->fabric->aliases = (struct node_aliases){0};
+    for (uint32_t node = 0; machines->tenant_of_node && node < machines->fabric->node_count; node++)
         tenant_move_out(machines, node);
     for (uint32_t i = 0; i < machines->cluster_count; i++)
         cluster_destroy(machines->clusters[i]);
@@ -170,7 +173,7 @@ static bool start_part(struct cloud *cloud, struct error *error)
     for (uint32_t i = 0; i < PLACEMENT_POLICIES; i++)
         if (strcmp(cloud->settings->placement, placement_policy_names[i]) == 0)
             policy = i;
-    cloud->machines = machines_open(cloud->testbed, cloud->store, policy, cloud->settings->seed, error);
+    cloud->machines = machines_open(cloud->nodes, cloud->store, policy, cloud->settings->seed, error);
     return cloud->machines != NULL;
 }
 

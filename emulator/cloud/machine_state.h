@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "emulator/cloud/machine.h"
+#include "emulator/core/datapath.h"
 
 #define MACHINE_KIND "machine"
 
@@ -25,7 +26,9 @@ struct cluster {
 };
 
 struct machines {
-    struct testbed *testbed;
+    struct nodes *nodes;
+    struct fabric *fabric;
+    struct networks *networks;
     struct store *store;
 
     /* These run ahead with the open transaction. */
@@ -58,6 +61,8 @@ bool tenant_move_in(struct machines *machines, const struct machine *machine, st
 void tenant_move_out(struct machines *machines, uint32_t node);
 /* Tells the data path that the names of machines have changed. */
 void tenants_announce(const struct machines *machines);
+/* All but `grow`. */
+struct tenancy tenants_as_tenancy(struct machines *machines);
 struct node_aliases tenants_as_aliases(struct machines *machines);
 
 #endif

@@ -8,7 +8,6 @@
 
 #include "emulator/cloud/machine_state.h"
 #include "emulator/store/store.h"
-#include "emulator/testbed.h"
 
 #define HOST_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -17,28 +16,21 @@ const struct machine *machines_on_node(const struct machines *machines, uint32_t
     return machines && machines->tenant_of_node[node] ? &machines->tenant_of_node[node]->machine : NULL;
 }
 
-const struct networks *machines_vpcs(const struct machines *machines)
-{
-    return machines->vpcs;
-}
-
 void tenants_announce(const struct machines *machines)
 {
-    const struct testbed *testbed = machines->testbed;
-    if (testbed->machines)
-        testbed->datapath->refresh_names(testbed->datapath_state);
+    machines->nodes->tenancy.revision++;
+    changes_publish(&machines->nodes->pacer->changes);
 }
 
 static void leave_networks(struct machines *machines, uint32_t node)
 {
     networks_leave(machines->vpcs, node);
-    networks_leave(machines->testbed->networks, node);
-    networks_resume(machines->testbed->networks, node);
+    networks_leave(machines->networks, node);
+    networks_resume(machines->networks, node);
 }
 
 bool tenant_move_in(struct machines *machines, const struct machine *machine, struct error *error)
 {
-    struct testbed *testbed = machines->testbed;
     struct membership in_vpc = {.network = machine->vpc,
                                 .node = machine->node,
                                 .attachments = &machine->vpc_interface,
@@ -51,10 +43,10 @@ bool tenant_move_in(struct machines *machines, const struct machine *machine, st
     struct tenant *tenant = malloc(sizeof *tenant);
     if (!tenant)
         return error_out_of_memory(error);
-    testbed_vacate(testbed, machine->node, "the node was given to an instance");
-    networks_suspend(testbed->networks, machine->node);
+    nodes_vacate(machines->nodes, machine->node, "the node was given to an instance");
+    networks_suspend(machines->networks, machine->node);
     if (!networks_join(machines->vpcs, &in_vpc, error) ||
-        (machine->attachment_count > 0 && !networks_join(testbed->networks, &in_cluster, error))) {
+        (machine->attachment_count > 0 && !networks_join(machines->networks, &in_cluster, error))) {
         leave_networks(machines, machine->node);
         free(tenant);
         return false;
@@ -70,7 +62,7 @@ void tenant_move_out(struct machines *machines, uint32_t node)
     struct tenant *tenant = machines->tenant_of_node[node];
     if (!tenant)
         return;
-    testbed_vacate(machines->testbed, node, "the instance was stopped");
+    nodes_vacate(machines->nodes, node, "the instance was stopped");
     leave_networks(machines, node);
     filter_destroy(tenant->filter);
     filter_rules_free(&tenant->rules);
@@ -87,7 +79,7 @@ static bool goes_by(const struct machine *machine, const char *name)
 static bool refuse_shared_name(const struct machines *machines, const char *name, struct error *error)
 {
     struct text ids = {0};
-    for (uint32_t node = 0; node < machines->testbed->fabric->node_count; node++) {
+    for (uint32_t node = 0; node < machines->fabric->node_count; node++) {
         const struct machine *machine = machines_on_node(machines, node);
         if (machine && goes_by(machine, name))
             text_print(&ids, "%s%s", ids.length ? ", " : "", machine->id);
@@ -103,7 +95,7 @@ static bool find_alias(void *context, const char *name, uint32_t *found, struct 
     const struct machines *machines = context;
     uint32_t namesakes = 0;
     *found = NO_INDEX;
-    for (uint32_t node = 0; *name && node < machines->testbed->fabric->node_count; node++) {
+    for (uint32_t node = 0; *name && node < machines->fabric->node_count; node++) {
         const struct machine *machine = machines_on_node(machines, node);
         if (machine && strcasecmp(machine->id, name) == 0) {
             *found = node;
@@ -120,7 +112,7 @@ static bool find_alias(void *context, const char *name, uint32_t *found, struct 
 static void suggest_aliases(void *context, struct suggestion *suggestion)
 {
     const struct machines *machines = context;
-    for (uint32_t node = 0; node < machines->testbed->fabric->node_count; node++)
+    for (uint32_t node = 0; node < machines->fabric->node_count; node++)
         if (machines->tenant_of_node[node])
             suggestion_consider(suggestion, machines->tenant_of_node[node]->machine.name);
 }
@@ -154,10 +146,13 @@ static void write_host(const struct machine *machine, const char *name, bool wit
                    i);
 }
 
-void machines_write_hosts(const struct machines *machines, uint32_t node, struct text *hosts)
+/* NAME for each machine in the node's VPC, and NAME-railI for those that are also in its cluster. One with a
+ * host name is listed by both that and its name. */
+static void write_hosts(void *context, uint32_t node, struct text *hosts)
 {
+    const struct machines *machines = context;
     const struct machine *reader = &machines->tenant_of_node[node]->machine;
-    for (uint32_t other = 0; other < machines->testbed->fabric->node_count; other++) {
+    for (uint32_t other = 0; other < machines->fabric->node_count; other++) {
         const struct machine *machine = machines_on_node(machines, other);
         if (!machine || strcmp(machine->vpc, reader->vpc) != 0)
             continue;
@@ -209,9 +204,32 @@ static bool passes(struct machines *machines, uint32_t node, enum filter_directi
     return false;
 }
 
-bool machines_admit(struct machines *machines, uint32_t from_node, uint32_t to_node, const uint8_t *packet,
-                    uint32_t length, uint64_t now_ms)
+static bool admit(void *context, uint32_t from_node, uint32_t to_node, const uint8_t *packet, uint32_t length,
+                  uint64_t now_ms)
 {
+    struct machines *machines = context;
     return passes(machines, from_node, FILTER_OUTBOUND, packet, length, now_ms) &&
            passes(machines, to_node, FILTER_INBOUND, packet, length, now_ms);
+}
+
+static const struct machine_interface *vpc_interface(void *context, uint32_t node)
+{
+    const struct machine *machine = machines_on_node(context, node);
+    return machine ? &machine->vpc_interface : NULL;
+}
+
+static const char *host_name(void *context, uint32_t node)
+{
+    return machine_host_name(machines_on_node(context, node));
+}
+
+struct tenancy tenants_as_tenancy(struct machines *machines)
+{
+    return (struct tenancy){.context = machines,
+                            .vpcs = machines->vpcs,
+                            .revision = machines->nodes->tenancy.revision,
+                            .vpc_interface = vpc_interface,
+                            .host_name = host_name,
+                            .write_hosts = write_hosts,
+                            .admit = admit};
 }

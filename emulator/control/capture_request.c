@@ -29,23 +29,23 @@ static void on_seen(void *context, uint64_t time_ns, const uint8_t *frame, uint3
 
 static void announce(struct control_call *call, uint32_t port)
 {
-    const struct fabric *fabric = call->testbed->fabric;
+    const struct fabric *fabric = control_simulation(call)->fabric;
     char near[PORT_NAME_BYTES];
     char far[PORT_NAME_BYTES];
     struct text notice = {0};
     text_print(&notice, "capturing the link between %s and %s", fabric_port_name(fabric, port, near),
                fabric_port_name(fabric, fabric->ports[port].peer, far));
-    if (!call->testbed->datapath->sends_frames)
+    if (!call->target.nodes->datapath->sends_frames)
         text_print(&notice,
                    "; over %s it holds only a node's own IP traffic, so use --datapath rxe to see RDMA",
-                   call->testbed->datapath->name);
+                   call->target.nodes->datapath->name);
     control_send(call, CONTROL_NOTICE, notice.bytes, notice.length);
     text_free(&notice);
 }
 
 static bool begin(struct control_call *call, struct error *error)
 {
-    uint32_t port = fabric_find_port(call->testbed->fabric, control_argument(call, "link"), error);
+    uint32_t port = fabric_find_port(control_simulation(call)->fabric, control_argument(call, "link"), error);
     if (port == NO_INDEX)
         return false;
     struct capture *capture = malloc(sizeof *capture);
@@ -53,7 +53,7 @@ static bool begin(struct control_call *call, struct error *error)
         return error_out_of_memory(error);
     *capture = (struct capture){.tap = {.port = port, .seen = on_seen, .context = call}};
     call->state = capture;
-    tap_attach(&capture->tap, call->testbed);
+    tap_attach(&capture->tap, call->target.taps);
     announce(call, port);
     return true;
 }

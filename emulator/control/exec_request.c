@@ -45,7 +45,7 @@ static const struct program_listener listener = {
 static bool start(struct control_call *call, bool prepared, struct error *error)
 {
     struct program_request request = {
-        .node = fabric_find_node(call->testbed->fabric, control_argument(call, "node"), error),
+        .node = fabric_find_node(control_simulation(call)->fabric, control_argument(call, "node"), error),
         .arguments = call->words,
         .origin = call->origin,
         .model_clock = strcmp(control_argument(call, "clock"), "model") == 0,
@@ -59,11 +59,11 @@ static bool start(struct control_call *call, bool prepared, struct error *error)
     }
     if (!call->words[0])
         return error_set(error, ERROR_INPUT, "no command was given");
-    if (request.model_clock && !program_check_model_clock(call->testbed, error))
+    if (request.model_clock && !program_check_model_clock(call->target.nodes, error))
         return false;
     if (!prepared && !control_prepare_programs(call))
         return true;
-    call->state = program_start(call->testbed, &request, error);
+    call->state = program_start(call->target.nodes, &request, error);
     if (!call->state)
         return false;
     if (request.model_clock)

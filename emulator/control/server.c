@@ -22,10 +22,9 @@ struct connection {
 };
 
 struct control_server {
-    struct testbed *testbed;
+    struct control_target target;
     const struct state *state;
     const struct control_handler *const *handlers;
-    void *context;
     int socket;
     uv_poll_t poll;
     LIST_HEAD(, connection) connections;
@@ -44,8 +43,8 @@ void control_send(struct control_call *call, enum control_kind kind, const void 
 
 bool control_prepare_programs(struct control_call *call)
 {
-    const struct datapath *datapath = call->testbed->datapath;
-    if (!datapath->is_prepared || datapath->is_prepared(call->testbed->datapath_state))
+    const struct datapath *datapath = call->target.nodes->datapath;
+    if (!datapath->is_prepared || datapath->is_prepared(call->target.nodes->state))
         return true;
     control_send(call, CONTROL_PREPARE, datapath->name, strlen(datapath->name));
     return false;
@@ -126,7 +125,7 @@ static bool serve(struct connection *connection, const char *name, struct error 
         handler++;
     if (!*handler)
         return error_set(error, ERROR_INPUT, "the testbed knows no request \"%s\"", name);
-    pacer_catch_up(&connection->call.testbed->pacer);
+    pacer_catch_up(connection->call.target.nodes->pacer);
     if ((*handler)->answer) {
         json_t *result = (*handler)->answer(&connection->call, error);
         if (result)
@@ -195,8 +194,7 @@ static void on_connection(uv_poll_t *poll, int status, int events)
         close(socket);
         return;
     }
-    *connection = (struct connection){.call = {.testbed = server->testbed, .context = server->context},
-                                      .server = server};
+    *connection = (struct connection){.call = {.target = server->target}, .server = server};
     struct error error;
     connection->conduit =
         conduit_open(poll->loop, socket, CONTROL_MAX_MESSAGE_BYTES, &listener, connection, &error);
@@ -216,8 +214,8 @@ static bool listen_privately(int socket, const struct state *state)
            listen(socket, SOMAXCONN) == 0;
 }
 
-struct control_server *control_server_start(struct testbed *testbed, const struct state *state,
-                                            const struct control_handler *const *handlers, void *context,
+struct control_server *control_server_start(const struct control_target *target, const struct state *state,
+                                            const struct control_handler *const *handlers,
                                             struct error *error)
 {
     struct control_server *server = malloc(sizeof *server);
@@ -225,13 +223,12 @@ struct control_server *control_server_start(struct testbed *testbed, const struc
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *server = (struct control_server){.testbed = testbed,
+    *server = (struct control_server){.target = *target,
                                       .state = state,
                                       .handlers = handlers,
-                                      .context = context,
                                       .socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     if (server->socket < 0 || !listen_privately(server->socket, state) ||
-        uv_poll_init(&testbed->loop, &server->poll, server->socket) < 0) {
+        uv_poll_init(target->nodes->pacer->loop, &server->poll, server->socket) < 0) {
         error_format(error, ERROR_MACHINE, "cannot listen on %s/" STATE_SOCKET_FILE ": %s", state->path,
                      strerror(errno));
         if (server->socket >= 0)

@@ -6,12 +6,21 @@
 
 #include "emulator/control/protocol.h"
 #include "emulator/control/state.h"
-#include "emulator/testbed.h"
+#include "emulator/core/datapath.h"
+
+struct cloud;
+
+/* What requests act on. */
+struct control_target {
+    struct nodes *nodes;
+    struct taps *taps;
+    struct cloud *cloud;
+    void *context; /* for the handlers of the layers above */
+};
 
 /* One request, from its arrival until the client leaves. Its fields last as long. */
 struct control_call {
-    struct testbed *testbed;
-    void *context; /* as given to control_server_start() */
+    struct control_target target;
     const json_t *arguments;
     struct program_origin origin; /* the client's */
     const char *const *words;     /* ends in NULL */
@@ -36,10 +45,15 @@ struct control_handler {
 struct control_server;
 
 /* `handlers` ends in NULL and is borrowed. The caller holds the state's lock. */
-struct control_server *control_server_start(struct testbed *testbed, const struct state *state,
-                                            const struct control_handler *const *handlers, void *context,
+struct control_server *control_server_start(const struct control_target *target, const struct state *state,
+                                            const struct control_handler *const *handlers,
                                             struct error *error);
 void control_server_stop(struct control_server *server);
+
+static inline struct simulation *control_simulation(const struct control_call *call)
+{
+    return call->target.nodes->pacer->simulation;
+}
 
 /* The named argument, if it is a string; otherwise "". */
 const char *control_argument(const struct control_call *call, const char *name);

@@ -30,19 +30,19 @@ static json_t *describe_networks(const struct networks *networks)
     return list;
 }
 
-static json_t *describe_rails(const struct testbed *testbed, const struct node *node)
+static json_t *describe_rails(struct simulation *simulation, const struct node *node)
 {
-    const struct port_counters *counters = simulation_counters(testbed->simulation);
+    const struct port_counters *counters = simulation_counters(simulation);
     json_t *list = json_array();
     for (uint32_t nic = node->first_nic; nic < node->first_nic + node->nic_count; nic++) {
-        uint32_t port = testbed->fabric->nics[nic].port;
+        uint32_t port = simulation->fabric->nics[nic].port;
         const struct port_counters *counted = &counters[port];
-        const struct interface *interface = networks_interface_of(testbed->networks, nic);
+        const struct interface *interface = networks_interface_of(simulation->networks, nic);
         if (interface)
             list = append(
                 list,
                 json_pack("{s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:I}", "address",
-                          ipv4_name(interface->address).text, "up", testbed->fabric->ports[port].active,
+                          ipv4_name(interface->address).text, "up", simulation->fabric->ports[port].active,
                           "xmit_bytes", (json_int_t)counted->xmit_bytes, "xmit_packets",
                           (json_int_t)counted->xmit_packets, "rcv_bytes", (json_int_t)counted->rcv_bytes,
                           "rcv_packets", (json_int_t)counted->rcv_packets, "xmit_wait",
@@ -52,31 +52,32 @@ static json_t *describe_rails(const struct testbed *testbed, const struct node *
 }
 
 /* Null on a data path that does not know them. */
-static json_t *describe_listeners(const struct testbed *testbed, uint32_t node)
+static json_t *describe_listeners(const struct nodes *nodes, uint32_t node)
 {
-    if (!testbed->datapath->rdma_cm_ports)
+    if (!nodes->datapath->rdma_cm_ports)
         return json_null();
     struct index_list ports = {0};
-    json_t *list = testbed->datapath->rdma_cm_ports(testbed, node, &ports) ? json_array() : NULL;
+    json_t *list = nodes->datapath->rdma_cm_ports(nodes->state, node, &ports) ? json_array() : NULL;
     for (uint32_t i = 0; i < ports.count; i++)
         list = append(list, json_integer(ports.items[i]));
     index_list_free(&ports);
     return list;
 }
 
-static json_t *describe_started_nodes(const struct testbed *testbed)
+static json_t *describe_started_nodes(const struct nodes *nodes)
 {
+    struct simulation *simulation = nodes->pacer->simulation;
     json_t *list = json_array();
-    for (uint32_t i = 0; i < testbed->fabric->node_count; i++) {
-        const struct node *node = &testbed->fabric->nodes[i];
-        enum node_state state = testbed->datapath->node_state(testbed->datapath_state, i);
-        const struct network *network = networks_network_of(testbed->networks, node->first_nic);
+    for (uint32_t i = 0; i < simulation->fabric->node_count; i++) {
+        const struct node *node = &simulation->fabric->nodes[i];
+        enum node_state state = nodes_state(nodes, i);
+        const struct network *network = networks_network_of(simulation->networks, node->first_nic);
         if (state != NODE_OFF)
-            list =
-                append(list, json_pack("{s:s, s:s, s:s?, s:o, s:o}", "name", node->name, "state",
-                                       state == NODE_UP ? "up" : "starting", "network",
-                                       network ? network->name : NULL, "rails", describe_rails(testbed, node),
-                                       "rdma_cm_ports", describe_listeners(testbed, i)));
+            list = append(list,
+                          json_pack("{s:s, s:s, s:s?, s:o, s:o}", "name", node->name, "state",
+                                    state == NODE_UP ? "up" : "starting", "network",
+                                    network ? network->name : NULL, "rails", describe_rails(simulation, node),
+                                    "rdma_cm_ports", describe_listeners(nodes, i)));
     }
     return list;
 }
@@ -96,13 +97,13 @@ static json_t *describe_machine(const struct fabric *fabric, const struct machin
                      *machine->cluster ? machine->cluster : NULL, "cluster_addresses", addresses);
 }
 
-static json_t *describe_machines(const struct testbed *testbed)
+static json_t *describe_machines(const struct machines *machines, const struct fabric *fabric)
 {
     json_t *list = json_array();
-    for (uint32_t node = 0; node < testbed->fabric->node_count; node++) {
-        const struct machine *machine = machines_on_node(testbed->machines, node);
+    for (uint32_t node = 0; node < fabric->node_count; node++) {
+        const struct machine *machine = machines_on_node(machines, node);
         if (machine)
-            list = append(list, describe_machine(testbed->fabric, machine));
+            list = append(list, describe_machine(fabric, machine));
     }
     return list;
 }
@@ -130,14 +131,16 @@ static json_t *describe_fabric(const struct fabric *fabric)
 
 static json_t *answer(const struct control_call *call, struct error *error)
 {
-    const struct testbed *testbed = call->testbed;
-    json_t *status =
-        json_pack("{s:b, s:i, s:s, s:s, s:s, s:I, s:b, s:o, s:o, s:o, s:o}", "running", true, "pid", getpid(),
-                  "url", testbed->cloud->url, "page_url", testbed->cloud->page_url, "datapath",
-                  testbed->datapath->name, "rate_scale", (json_int_t)testbed->datapath->rate_divisor,
-                  "real_time", testbed->pacer.holds[PACER_REAL_TIME] > 0, "fabric",
-                  describe_fabric(testbed->fabric), "networks", describe_networks(testbed->networks),
-                  "started_nodes", describe_started_nodes(testbed), "instances", describe_machines(testbed));
+    const struct cloud *cloud = call->target.cloud;
+    const struct nodes *nodes = call->target.nodes;
+    const struct simulation *simulation = control_simulation(call);
+    json_t *status = json_pack(
+        "{s:b, s:i, s:s, s:s, s:s, s:I, s:b, s:o, s:o, s:o, s:o}", "running", true, "pid", getpid(), "url",
+        cloud->url, "page_url", cloud->page_url, "datapath", nodes->datapath->name, "rate_scale",
+        (json_int_t)nodes->datapath->rate_divisor, "real_time", nodes->pacer->holds[PACER_REAL_TIME] > 0,
+        "fabric", describe_fabric(simulation->fabric), "networks", describe_networks(simulation->networks),
+        "started_nodes", describe_started_nodes(nodes), "instances",
+        describe_machines(cloud->machines, simulation->fabric));
     if (!status)
         (void)error_out_of_memory(error);
     return status;

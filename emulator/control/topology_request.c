@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/cloud/cloud.h"
 #include "emulator/cloud/machine.h"
 #include "emulator/control/requests.h"
 #include "fabric-model/formats/format.h"
@@ -16,14 +17,14 @@ struct roster {
 };
 
 /* Names need not be unique across providers and projects, so an instance that repeats one goes by its id. */
-static bool list_instances(struct roster *roster, const struct testbed *testbed, const char *cluster)
+static bool list_instances(struct roster *roster, const struct cloud *cloud, const char *cluster)
 {
     struct name_map names = {0};
     bool ok = true;
 
-    roster->named = calloc(testbed->fabric->node_count, sizeof *roster->named);
-    for (uint32_t node = 0; roster->named && ok && node < testbed->fabric->node_count; node++) {
-        const struct machine *machine = machines_on_node(testbed->machines, node);
+    roster->named = calloc(cloud->simulation->fabric->node_count, sizeof *roster->named);
+    for (uint32_t node = 0; roster->named && ok && node < cloud->simulation->fabric->node_count; node++) {
+        const struct machine *machine = machines_on_node(cloud->machines, node);
 
         if (!machine || (cluster[0] && strcmp(cluster, machine->cluster) != 0))
             continue;
@@ -62,8 +63,8 @@ static bool write_instances(const struct fabric_format *format, const struct fab
     return ok;
 }
 
-static bool write_testbed(const struct fabric_format *format, const struct testbed *testbed,
-                          const char *cluster, struct text *out, struct text *notes, struct error *error)
+static bool write_testbed(const struct fabric_format *format, const struct cloud *cloud, const char *cluster,
+                          struct text *out, struct text *notes, struct error *error)
 {
     struct roster roster = {0};
     bool ok = false;
@@ -72,17 +73,17 @@ static bool write_testbed(const struct fabric_format *format, const struct testb
         return error_set(error, ERROR_INPUT,
                          "--cluster is for the Slurm and Kubernetes formats; %s shows the whole fabric",
                          format->name);
-    if (format->write_hierarchy && !list_instances(&roster, testbed, cluster))
+    if (format->write_hierarchy && !list_instances(&roster, cloud, cluster))
         ok = error_out_of_memory(error);
     else if (roster.first)
-        ok = write_instances(format, testbed->fabric, &roster, out, notes, error);
+        ok = write_instances(format, cloud->simulation->fabric, &roster, out, notes, error);
     else if (cluster[0])
         ok = error_set(
             error, ERROR_INPUT,
             "no instance runs in a cluster \"%.80s\"; give the id of a cluster network or GPU cluster",
             cluster);
     else
-        ok = fabric_format_write(format, testbed->fabric, out, notes, error);
+        ok = fabric_format_write(format, cloud->simulation->fabric, out, notes, error);
     free(roster.named);
     return ok;
 }
@@ -92,8 +93,8 @@ static bool begin(struct control_call *call, struct error *error)
     const struct fabric_format *format = fabric_format_find(control_argument(call, "format"), error);
     struct text text = {0};
     struct text notes = {0};
-    const bool ok = format && write_testbed(format, call->testbed, control_argument(call, "cluster"), &text,
-                                            &notes, error);
+    const bool ok = format && write_testbed(format, call->target.cloud, control_argument(call, "cluster"),
+                                            &text, &notes, error);
 
     if (ok) {
         control_send(call, CONTROL_OUTPUT, text.bytes, text.length);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "emulator/testbed.h"
+#include "emulator/core/datapath.h"
 #include "fabric-model/base/units.h"
 
 /* A server whose client never comes must not hang the run. */
@@ -19,9 +19,9 @@ enum {
     KILLED_EXIT_CODE = SIGNALLED_EXIT_BASE + SIGKILL,
 };
 
-void command_scope_enter(struct command_scope *scope, struct testbed *testbed)
+void command_scope_enter(struct command_scope *scope, struct nodes *nodes)
 {
-    LIST_INSERT_HEAD(&testbed->command_scopes, scope, link);
+    LIST_INSERT_HEAD(&nodes->command_scopes, scope, link);
 }
 
 void command_scope_leave(struct command_scope *scope)
@@ -29,9 +29,9 @@ void command_scope_leave(struct command_scope *scope)
     LIST_REMOVE(scope, link);
 }
 
-static const struct command_scope *find_scope(const struct testbed *testbed, const struct job_spec *spec)
+static const struct command_scope *find_scope(const struct nodes *nodes, const struct job_spec *spec)
 {
-    for (const struct command_scope *scope = LIST_FIRST(&testbed->command_scopes); scope;
+    for (const struct command_scope *scope = LIST_FIRST(&nodes->command_scopes); scope;
          scope = LIST_NEXT(scope, link))
         for (uint32_t i = 0; i < scope->spec_count; i++)
             if (&scope->specs[i] == spec)
@@ -87,8 +87,8 @@ static void on_default_timeout(void *context, uint64_t unused)
 
 static void start(struct job *job)
 {
-    struct testbed *testbed = job->simulation->host;
-    const struct command_scope *scope = testbed ? find_scope(testbed, job->spec) : NULL;
+    struct nodes *nodes = job->simulation->host;
+    const struct command_scope *scope = nodes ? find_scope(nodes, job->spec) : NULL;
     if (!scope) {
         job_finish(job, JOB_FAILED, "a command needs a testbed");
         return;
@@ -101,7 +101,7 @@ static void start(struct job *job)
                                       .listener = &listener,
                                       .context = job};
     struct error error;
-    struct program *program = program_start(testbed, &request, &error);
+    struct program *program = program_start(nodes, &request, &error);
     if (!program) {
         job_finish(job, JOB_FAILED, error.message);
         return;

@@ -19,7 +19,7 @@ struct command_scope {
     LIST_ENTRY(command_scope) link;
 };
 
-void command_scope_enter(struct command_scope *scope, struct testbed *testbed);
+void command_scope_enter(struct command_scope *scope, struct nodes *nodes);
 void command_scope_leave(struct command_scope *scope);
 
 #endif

@@ -5,15 +5,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "emulator/core/pacer.h"
 #include "emulator/core/program.h"
+#include "emulator/core/tap.h"
+#include "emulator/core/tenancy.h"
 #include "fabric-model/base/array.h"
-
-struct fabric;
 
 enum node_state {
     NODE_OFF,
     NODE_STARTING,
     NODE_UP,
+};
+
+/* What a data path is given. All of it outlives the data path. */
+struct datapath_context {
+    struct pacer *pacer;
+    const struct taps *taps;
+    const struct tenancy *tenancy;
 };
 
 struct datapath {
@@ -24,9 +32,9 @@ struct datapath {
     bool sends_frames;
     bool has_model_clock;
 
-    /* Returns its state. What only programs need waits for the first of them. One that fails after it has
-     * set the testbed's `datapath_state` stops itself, and is destroyed later. */
-    void *(*create)(struct testbed *testbed, struct error *error);
+    /* Sets `*state`. What only programs need is set up when the first one starts. If it fails with `*state`
+     * set, it has stopped itself and must still be destroyed. */
+    bool (*create)(const struct datapath_context *context, void **state, struct error *error);
     /* Fetches and caches what its programs need. It may block for minutes, and says why on standard error, so
      * a client calls it in the place of a testbed that is not yet prepared. Both are NULL when nothing takes
      * long. */
@@ -39,13 +47,13 @@ struct datapath {
     enum node_state (*node_state)(const void *state, uint32_t node);
     /* Adds the ports on which the node's programs listen through rdma_cm. NULL where the kernel keeps them.
      */
-    bool (*rdma_cm_ports)(const struct testbed *testbed, uint32_t node, struct index_list *ports);
-    /* As testbed_vacate(). The reason is static. On return the node sends and receives nothing. */
+    bool (*rdma_cm_ports)(const void *state, uint32_t node, struct index_list *ports);
+    /* As nodes_read_counters(). NULL where nothing can clear them. */
+    uint64_t (*read_counters)(const void *state, struct port_counters *values);
+    /* As nodes_vacate(). */
     void (*vacate)(void *state, uint32_t node, const char *reason);
     /* Makes room for the nodes that the fabric has gained. False when memory runs out. */
     bool (*grow)(void *state, const struct fabric *before);
-    /* A machine has come, gone or been renamed. */
-    void (*refresh_names)(void *state);
 
     /* As in program.h. On success, program_report_end() follows. */
     bool (*run)(void *state, struct program *program, const struct program_request *request,
@@ -55,5 +63,24 @@ struct datapath {
     void (*pause_output)(struct program *program, bool paused);
     void (*signal)(struct program *program, int32_t signal);
 };
+
+/* The fabric's nodes, as one data path runs them. */
+struct nodes {
+    const struct datapath *datapath;
+    void *state; /* the data path's own */
+    struct pacer *pacer;
+    struct tenancy tenancy;
+    LIST_HEAD(, command_scope) command_scopes;
+};
+
+enum node_state nodes_state(const struct nodes *nodes, uint32_t node);
+/* Ends the node's programs, which fail for this reason, a static string, and forgets all that they left
+ * behind. On return the node sends and receives nothing. */
+void nodes_vacate(struct nodes *nodes, uint32_t node, const char *reason);
+/* Fills in every port's counters since they were last cleared. Returns the longest time that any has counted
+ * for. */
+uint64_t nodes_read_counters(const struct nodes *nodes, struct port_counters *values);
+/* Appends the sentence that says how fast links are for real programs. */
+void nodes_describe_rates(const struct nodes *nodes, struct text *text);
 
 #endif

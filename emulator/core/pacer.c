@@ -48,7 +48,7 @@ static void advance(struct pacer *pacer, uint64_t until_ps)
         return;
     pacer->advancing = true;
     if (!simulation_advance(pacer->simulation, until_ps, &pacer->failure))
-        uv_stop(pacer->before_sleep.loop);
+        uv_stop(pacer->loop);
     pacer->advancing = false;
 }
 
@@ -124,6 +124,7 @@ static void before_sleep(uv_prepare_t *prepare)
         next = LIST_NEXT(watcher, link);
         watcher->turned(watcher->context);
     }
+    changes_deliver(&pacer->changes);
 
     uint64_t sleep_ps = time_to_sleep_ps(pacer);
     set_alarm(pacer, sleep_ps);
@@ -136,7 +137,10 @@ static void before_sleep(uv_prepare_t *prepare)
 bool pacer_start(struct pacer *pacer, uv_loop_t *loop, struct simulation *simulation, uint64_t rate_divisor,
                  struct error *error)
 {
-    *pacer = (struct pacer){.simulation = simulation, .rate_divisor = rate_divisor};
+    *pacer = (struct pacer){.loop = loop,
+                            .simulation = simulation,
+                            .rate_divisor = rate_divisor,
+                            .changes = {.simulation = simulation}};
     pacer->alarm = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (pacer->alarm < 0)
         return error_set(error, ERROR_MACHINE, "cannot make a timer: %s", strerror(errno));

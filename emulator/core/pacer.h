@@ -12,6 +12,7 @@
 
 #include <uv.h>
 
+#include "emulator/core/changes.h"
 #include "fabric-model/simulation/simulation.h"
 
 enum pacer_hold {
@@ -41,6 +42,7 @@ struct pacer_watcher {
 };
 
 struct pacer {
+    uv_loop_t *loop;
     struct simulation *simulation;
     uint64_t rate_divisor;
     uint64_t holds[PACER_HOLD_KINDS];
@@ -50,6 +52,7 @@ struct pacer {
     bool advancing;
     struct error failure; /* of the simulation; it stops the loop */
     LIST_HEAD(, pacer_watcher) watchers;
+    struct changes changes;
 
     uv_prepare_t before_sleep;
     uv_idle_t stay_awake;

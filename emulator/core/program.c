@@ -5,17 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/testbed.h"
+#include "emulator/core/datapath.h"
 
 #define CLOCK_SETTING "RAILYARD_CLOCK="
 
-bool program_check_model_clock(const struct testbed *testbed, struct error *error)
+bool program_check_model_clock(const struct nodes *nodes, struct error *error)
 {
-    return testbed->datapath->has_model_clock ||
+    return nodes->datapath->has_model_clock ||
            error_set(error, ERROR_INPUT,
                      "the model clock is not available: over %s a program keeps the wall clock; use "
                      "--datapath soft",
-                     testbed->datapath->name);
+                     nodes->datapath->name);
 }
 
 /* The request alone chooses the clock, so that modelled figures never come without their notice. */
@@ -35,50 +35,48 @@ static bool run_with_clock(struct program *program, struct program_request reque
     if (request.model_clock)
         *next = CLOCK_SETTING "model";
     request.origin.environment = environment;
-    const struct testbed *testbed = program->testbed;
-    bool ok = testbed->datapath->run(testbed->datapath_state, program, &request, error);
+    const struct nodes *nodes = program->nodes;
+    bool ok = nodes->datapath->run(nodes->state, program, &request, error);
     free((void *)environment);
     return ok;
 }
 
-struct program *program_start(struct testbed *testbed, const struct program_request *request,
-                              struct error *error)
+struct program *program_start(struct nodes *nodes, const struct program_request *request, struct error *error)
 {
-    if (request->model_clock && !program_check_model_clock(testbed, error))
+    if (request->model_clock && !program_check_model_clock(nodes, error))
         return NULL;
     struct program *program = malloc(sizeof *program);
     if (!program) {
         (void)error_out_of_memory(error);
         return NULL;
     }
-    *program =
-        (struct program){.testbed = testbed, .listener = request->listener, .context = request->context};
+    *program = (struct program){.nodes = nodes, .listener = request->listener, .context = request->context};
     if (!run_with_clock(program, *request, error)) {
         free(program);
         return NULL;
     }
-    pacer_hold(&testbed->pacer, PACER_REAL_TIME);
+    pacer_hold(nodes->pacer, PACER_REAL_TIME);
     return program;
 }
 
 bool program_write(struct program *program, const void *bytes, size_t length)
 {
-    return program->testbed->datapath->write(program, bytes, length);
+    return program->nodes->datapath->write(program, bytes, length);
 }
 
 void program_close_input(struct program *program)
 {
-    program->testbed->datapath->close_input(program);
+    program->nodes->datapath->close_input(program);
 }
 
 void program_pause_output(struct program *program, bool paused)
 {
-    program->testbed->datapath->pause_output(program, paused);
+    program->nodes->datapath->pause_output(program, paused);
 }
 
 void program_signal(struct program *program, int32_t signal)
 {
-    program->testbed->datapath->signal(program, signal);
+    program->nodes->datapath->signal(program, signal);
 }
 
 void program_abandon(struct program *program)
@@ -102,9 +100,9 @@ void program_report_input_wanted(struct program *program)
 void program_report_end(struct program *program, int32_t code, const struct error *failure)
 {
     /* First, because a timeout that is already due abandons the program. */
-    pacer_catch_up(&program->testbed->pacer);
+    pacer_catch_up(program->nodes->pacer);
     if (program->listener)
         program->listener->ended(program->context, code, failure);
-    pacer_release(&program->testbed->pacer, PACER_REAL_TIME);
+    pacer_release(program->nodes->pacer, PACER_REAL_TIME);
     free(program);
 }

@@ -16,7 +16,7 @@ enum {
     SIGNALLED_EXIT_BASE = 128
 };
 
-struct testbed;
+struct nodes;
 
 /* What a program inherits from the user who asked for it. */
 struct program_origin {
@@ -43,16 +43,16 @@ struct program_request {
 };
 
 struct program {
-    struct testbed *testbed;
+    struct nodes *nodes;
     const struct program_listener *listener; /* NULL once abandoned */
     void *context;
     void *state; /* the data path's own */
 };
 
 /* Refuses a data path that has none. */
-bool program_check_model_clock(const struct testbed *testbed, struct error *error);
+bool program_check_model_clock(const struct nodes *nodes, struct error *error);
 /* Starts the node first if it must. The request is copied. */
-struct program *program_start(struct testbed *testbed, const struct program_request *request,
+struct program *program_start(struct nodes *nodes, const struct program_request *request,
                               struct error *error);
 /* Takes all the bytes. False asks the caller to hold further input until `input_wanted`. */
 bool program_write(struct program *program, const void *bytes, size_t length);

@@ -1,11 +1,10 @@
-/* A testbed's list of taps. */
 #include "emulator/core/tap.h"
 
-#include "emulator/testbed.h"
+#include "emulator/core/pacer.h"
 
-void tap_attach(struct tap *tap, struct testbed *testbed)
+void tap_attach(struct tap *tap, struct taps *taps)
 {
-    LIST_INSERT_HEAD(&testbed->taps, tap, link);
+    LIST_INSERT_HEAD(taps, tap, link);
 }
 
 void tap_detach(struct tap *tap)
@@ -13,9 +12,10 @@ void tap_detach(struct tap *tap)
     LIST_REMOVE(tap, link);
 }
 
-void taps_show(const struct testbed *testbed, uint32_t port, const uint8_t *frame, uint32_t length)
+void taps_show(const struct taps *taps, const struct pacer *pacer, uint32_t port, const uint8_t *frame,
+               uint32_t length)
 {
-    for (const struct tap *tap = LIST_FIRST(&testbed->taps); tap; tap = LIST_NEXT(tap, link))
-        if (tap->port == port || tap->port == testbed->fabric->ports[port].peer)
-            tap->seen(tap->context, pacer_calendar_ns(&testbed->pacer), frame, length);
+    for (const struct tap *tap = LIST_FIRST(taps); tap; tap = LIST_NEXT(tap, link))
+        if (tap->port == port || tap->port == pacer->simulation->fabric->ports[port].peer)
+            tap->seen(tap->context, pacer_calendar_ns(pacer), frame, length);
 }

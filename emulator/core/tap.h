@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-struct testbed;
+struct pacer;
 
 struct tap {
     uint32_t port; /* either end of the link */
@@ -15,9 +15,12 @@ struct tap {
     LIST_ENTRY(tap) link;
 };
 
-void tap_attach(struct tap *tap, struct testbed *testbed);
+LIST_HEAD(taps, tap);
+
+void tap_attach(struct tap *tap, struct taps *taps);
 void tap_detach(struct tap *tap);
 /* For data paths: a frame is on the link of `port`. */
-void taps_show(const struct testbed *testbed, uint32_t port, const uint8_t *frame, uint32_t length);
+void taps_show(const struct taps *taps, const struct pacer *pacer, uint32_t port, const uint8_t *frame,
+               uint32_t length);
 
 #endif

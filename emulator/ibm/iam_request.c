@@ -5,7 +5,7 @@
 
 static json_t *answer(const struct control_call *call, struct error *error)
 {
-    const struct cloud *cloud = call->testbed->cloud;
+    const struct cloud *cloud = call->target.cloud;
     enum cloud_role role;
     if (!iam_role_find(control_argument(call, "role"), &role, error))
         return NULL;

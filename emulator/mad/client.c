@@ -225,7 +225,7 @@ static void launch(struct mad_client *client, const struct mad_message *message,
         give_back(client, *message, mad->bytes);
         return;
     }
-    pacer_catch_up(&client->subnet->testbed->pacer);
+    pacer_catch_up(client->subnet->pacer);
     if (!mad_transmit(mad) && waits && settle(client, header) != NO_INDEX)
         give_back(client, *message, mad->bytes);
     expire(&client->timer);
@@ -289,7 +289,8 @@ static bool answer_question(struct mad_client *client, const struct mad_message 
                             uint32_t length)
 {
     struct mad_subnet *subnet = client->subnet;
-    const struct interface *device = service_device(subnet->testbed, client->node, message->rail);
+    const struct interface *device =
+        networks_attachment(subnet->simulation->networks, client->node, message->rail);
     const uint32_t port = device ? subnet->fabric->nics[device->nic].port : NO_INDEX;
     struct mad_adapter adapter = {0};
     struct mad_registration wanted;
@@ -301,7 +302,7 @@ static bool answer_question(struct mad_client *client, const struct mad_message 
     } else if (message->kind == MAD_OPEN) {
         client->port = port;
     } else if (message->kind == MAD_ASK_ADAPTER) {
-        pacer_catch_up(&subnet->testbed->pacer);
+        pacer_catch_up(subnet->pacer);
         mad_describe_adapter(subnet, port, &adapter);
     } else if (message->kind == MAD_ASK_METHODS && length == sizeof wanted) {
         memcpy(&wanted, body, length);
@@ -360,13 +361,13 @@ void mad_client_open(struct mad_subnet *subnet, int socket, uint32_t node)
     }
     *client = (struct mad_client){.subnet = subnet, .node = node, .port = NO_INDEX};
     client->conduit =
-        conduit_open(&subnet->testbed->loop, socket, MAD_MAX_MESSAGE_BYTES, &listener, client, &error);
+        conduit_open(subnet->pacer->loop, socket, MAD_MAX_MESSAGE_BYTES, &listener, client, &error);
     if (!client->conduit) {
         free(client);
         return;
     }
     TAILQ_INIT(&client->awaited);
-    uv_timer_init(&subnet->testbed->loop, &client->timer);
+    uv_timer_init(subnet->pacer->loop, &client->timer);
     client->timer.data = client;
     LIST_INSERT_HEAD(&subnet->clients, client, link);
 }

@@ -40,7 +40,7 @@ static bool find_ways_in(const struct fabric *fabric, uint32_t target, uint8_t *
 static uint8_t way_to_switch(struct mad_subnet *subnet, uint32_t device, uint32_t target)
 {
     struct mad_switch *goal = &subnet->switches[target];
-    const uint64_t changes = subnet->testbed->simulation->faults_struck;
+    const uint64_t changes = subnet->simulation->faults_struck;
 
     if (!goal->ways_in || goal->ways_in_changes != changes) {
         if (!goal->ways_in)
@@ -67,8 +67,7 @@ uint8_t mad_forwarding_entry(struct mad_subnet *subnet, uint32_t device, uint32_
     if (mad_on_switch(fabric, target))
         return way_to_switch(subnet, device, fabric->ports[target].device);
     if (fabric->ports[target].nic != NO_INDEX) {
-        const uint32_t port =
-            routes_port(subnet->testbed->simulation->routes, device, fabric->ports[target].nic);
+        const uint32_t port = routes_port(subnet->simulation->routes, device, fabric->ports[target].nic);
 
         if (port != NO_INDEX)
             return (uint8_t)fabric_port_number(fabric, port);

@@ -31,7 +31,7 @@ uint16_t lane_map_set(const struct mad *request, uint32_t modifier, uint8_t *dat
         }
     }
     if (changed)
-        simulation_lanes_changed(request->subnet->testbed->simulation);
+        simulation_lanes_changed(request->subnet->simulation);
     return UMAD_STATUS_SUCCESS;
 }
 
@@ -61,7 +61,7 @@ static void follow_arbitration(struct mad_subnet *subnet)
 
         settings->lane_weights[lane] = (uint8_t)(weight ? weight : 1);
     }
-    simulation_lanes_changed(subnet->testbed->simulation);
+    simulation_lanes_changed(subnet->simulation);
 }
 
 enum arbitration_table arbitration_table_of(uint32_t modifier)

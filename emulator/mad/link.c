@@ -3,9 +3,6 @@
 
 #include <infiniband/mad.h>
 
-#include "emulator/cloud/cloud.h"
-#include "emulator/cloud/history.h"
-
 /* Hardware takes seconds to train. The model's choice is short, so that the next command finds the link up.
  */
 #define TRAINING_PS PS_PER_MS
@@ -107,41 +104,6 @@ void mad_link_describe(const struct mad_subnet *subnet, uint32_t port, uint8_t *
     data[XDR_BYTE] = cable->speed == LINK_XDR ? XDR_ACTIVE | XDR_SUPPORTED_AND_ENABLED : 0;
 }
 
-static void record(struct cloud *cloud, const struct fault *fault, const char *link, uint64_t at_ps)
-{
-    const char *state = fault->up ? "up" : "down";
-    json_t *width = fault->changes & FAULT_WIDTH ? json_sprintf("%ux", fault->width) : NULL;
-    json_t *rate =
-        fault->changes & FAULT_RATE ? json_sprintf("%.9gGb/s", (double)fault->rate_bps / 1e9) : NULL;
-
-    history_add(cloud, "events",
-                json_pack("{so ss ss* so* so*}", "at", history_time(at_ps), "link", link, "state",
-                          fault->changes & FAULT_STATE ? state : NULL, "width", width, "rate", rate));
-}
-
-/* What the history cannot keep is not done. */
-static uint16_t strike(struct testbed *testbed, const struct fault *faults, uint32_t count)
-{
-    struct cloud *cloud = testbed->cloud;
-    char link[PORT_NAME_BYTES];
-    struct error error;
-
-    if (cloud) {
-        store_begin(cloud->store);
-
-        const uint64_t began_ps = history_clock_ps(cloud);
-
-        for (uint32_t i = 0; i < count; i++)
-            record(cloud, &faults[i], fabric_port_name(testbed->fabric, faults[i].port, link),
-                   began_ps + faults[i].at_ps);
-        history_settle(cloud, began_ps + faults[count - 1].at_ps);
-        if (!store_commit(cloud->store, &error))
-            return UMAD_STATUS_BUSY;
-    }
-    return simulation_add_faults(testbed->simulation, faults, count, &error) ? UMAD_STATUS_SUCCESS
-                                                                             : UMAD_STATUS_BUSY;
-}
-
 /* The best that both ends allow. False when they share no width or no speed. */
 static bool negotiate(const struct mad_subnet *subnet, uint32_t port, uint8_t *lanes, enum link_speed *speed)
 {
@@ -213,7 +175,11 @@ static uint16_t change_cable(struct mad_subnet *subnet, uint32_t port, uint32_t 
         faults[0].changes |= FAULT_STATE;
     if (!faults[0].changes)
         return UMAD_STATUS_SUCCESS;
-    return strike(subnet->testbed, faults, state == MAD_LINK_POLLING && cable->enabled ? 2 : 1);
+    const uint32_t count = state == MAD_LINK_POLLING && cable->enabled ? 2 : 1;
+    struct error error;
+
+    return changes_add_faults(&subnet->pacer->changes, faults, count, &error) ? UMAD_STATUS_SUCCESS
+                                                                              : UMAD_STATUS_BUSY;
 }
 
 uint16_t mad_link_change(struct mad_subnet *subnet, uint32_t port, uint8_t *data)

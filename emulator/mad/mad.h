@@ -62,7 +62,8 @@ struct mad_switch {
 };
 
 struct mad_subnet {
-    struct testbed *testbed;
+    struct pacer *pacer;
+    struct simulation *simulation;
     struct fabric *fabric;
     struct mad_port *ports;      /* by the fabric's port */
     struct mad_switch *switches; /* by device */
@@ -87,7 +88,7 @@ struct mad_subnet {
 extern const struct service mad_service;
 
 /* Gives a LID to each port that has none, or another's. */
-struct mad_subnet *mad_subnet_create(struct testbed *testbed, struct error *error);
+struct mad_subnet *mad_subnet_create(struct pacer *pacer, struct error *error);
 /* Takes in the ports that the fabric has gained. False when memory runs out. */
 bool mad_subnet_grow(struct mad_subnet *subnet, const struct fabric *before);
 /* Ends its clients too; the loop must run once more. */

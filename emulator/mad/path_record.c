@@ -62,7 +62,7 @@ static uint16_t shared_key(const struct record_query *query, uint32_t from, uint
     struct partition_table far;
 
     if (ports[from].nic != NO_INDEX && ports[to].nic != NO_INDEX &&
-        !simulation_connected(query->subnet->testbed->simulation, ports[from].nic, ports[to].nic))
+        !simulation_connected(query->subnet->simulation, ports[from].nic, ports[to].nic))
         return 0;
     mad_partition_keys(query->subnet, from, near.keys);
     mad_partition_keys(query->subnet, to, far.keys);

@@ -59,7 +59,7 @@ struct port_range {
 
 static void refresh_counters(struct mad_subnet *subnet)
 {
-    struct simulation *simulation = subnet->testbed->simulation;
+    struct simulation *simulation = subnet->simulation;
     const bool moving = simulation->engine->ops->next_ps(simulation->engine) != TIME_NEVER;
     const uint64_t now_ns = uv_hrtime();
 
@@ -83,7 +83,7 @@ static uint64_t value_at(const struct port_counters *values, size_t offset)
 static uint64_t since_cleared(const struct mad_subnet *subnet, uint32_t port, size_t offset)
 {
     const struct mad_baseline *baseline = subnet->ports[port].baseline;
-    const uint64_t value = value_at(&subnet->testbed->simulation->counters[port], offset);
+    const uint64_t value = value_at(&subnet->simulation->counters[port], offset);
     const uint64_t cleared = baseline ? value_at(&baseline->values, offset) : 0;
 
     return value > cleared ? value - cleared : 0;
@@ -91,7 +91,7 @@ static uint64_t since_cleared(const struct mad_subnet *subnet, uint32_t port, si
 
 uint64_t mad_read_counters(const struct mad_subnet *subnet, struct port_counters *values)
 {
-    struct simulation *simulation = subnet->testbed->simulation;
+    struct simulation *simulation = subnet->simulation;
     uint64_t oldest_ps = simulation->timeline.now_ps;
 
     (void)simulation_counters(simulation);
@@ -172,7 +172,7 @@ static uint16_t get_counters(const struct mad *request, uint32_t modifier, uint8
 /* No MAD shows the counters of congestion control and PFC, so they are cleared with PortXmitWait. */
 static void clear_counter(const struct mad_subnet *subnet, uint32_t port, size_t offset)
 {
-    const struct simulation *simulation = subnet->testbed->simulation;
+    const struct simulation *simulation = subnet->simulation;
     const struct port_counters *now = &simulation->counters[port];
     struct mad_baseline *baseline = subnet->ports[port].baseline;
 

@@ -66,7 +66,7 @@ uint16_t forwarding_table_set(const struct mad *request, uint32_t modifier, uint
 
     for (uint32_t i = 0; i < MAD_LIDS_IN_BLOCK && stored; i++)
         stored = tables_set(tables, request->device, modifier * MAD_LIDS_IN_BLOCK + i, data[i]);
-    simulation_use_tables(request->subnet->testbed->simulation, tables);
+    simulation_use_tables(request->subnet->simulation, tables);
     return stored ? UMAD_STATUS_SUCCESS : UMAD_STATUS_BUSY;
 }
 

@@ -3,9 +3,9 @@
 
 #include "emulator/mad/client.h"
 
-static void *create(struct testbed *testbed, struct error *error)
+static void *create(const struct services *services, struct error *error)
 {
-    return mad_subnet_create(testbed, error);
+    return mad_subnet_create(services->pacer, error);
 }
 
 static void accept_client(void *state, const struct service_client *client)

@@ -107,14 +107,15 @@ static void note_new_cables(struct mad_subnet *subnet)
     }
 }
 
-struct mad_subnet *mad_subnet_create(struct testbed *testbed, struct error *error)
+struct mad_subnet *mad_subnet_create(struct pacer *pacer, struct error *error)
 {
-    struct fabric *fabric = testbed->fabric;
+    struct fabric *fabric = pacer->simulation->fabric;
     struct mad_subnet *subnet = malloc(sizeof *subnet);
 
     if (subnet)
         *subnet = (struct mad_subnet){
-            .testbed = testbed,
+            .pacer = pacer,
+            .simulation = pacer->simulation,
             .fabric = fabric,
             .ports = calloc(fabric->port_count, sizeof *subnet->ports),
             .switches = calloc(fabric->device_count, sizeof *subnet->switches),
@@ -231,7 +232,7 @@ void mad_partition_keys(const struct mad_subnet *subnet, uint32_t port, uint16_t
         return;
     }
 
-    const struct network *network = networks_network_of(subnet->testbed->networks, nic);
+    const struct network *network = networks_network_of(subnet->simulation->networks, nic);
 
     keys[0] = network ? network->partition_key : LIMITED_DEFAULT_KEY;
     if (network && keys[0] != PARTITION_DEFAULT_KEY)

@@ -46,7 +46,7 @@ static void send_trap(struct mad_subnet *subnet, const struct device *device)
 
 static uint64_t link_changes(const struct mad_subnet *subnet, uint32_t port)
 {
-    return 2 * subnet->testbed->simulation->counters[port].link_downed + subnet->fabric->ports[port].active;
+    return 2 * subnet->simulation->counters[port].link_downed + subnet->fabric->ports[port].active;
 }
 
 /* A link that comes back waits in Init for the manager. */
@@ -64,14 +64,11 @@ static bool note_changed_links(struct mad_subnet *subnet, const struct device *d
     return changed;
 }
 
-static void watch_links(void *context)
+static void on_changed(void *context)
 {
     struct mad_subnet *subnet = context;
     struct takeover *takeover = subnet->takeover;
 
-    if (takeover->seen_faults == subnet->testbed->simulation->faults_struck)
-        return;
-    takeover->seen_faults = subnet->testbed->simulation->faults_struck;
     for (uint32_t i = 0; i < subnet->fabric->device_count; i++) {
         const struct device *device = &subnet->fabric->devices[i];
 
@@ -129,7 +126,7 @@ static bool inherit(struct takeover *takeover, struct mad_subnet *subnet)
 
 void takeover_begin(struct mad_subnet *subnet)
 {
-    struct simulation *simulation = subnet->testbed->simulation;
+    struct simulation *simulation = subnet->simulation;
     struct takeover *takeover = subnet->takeover ? NULL : calloc(1, sizeof *takeover);
 
     if (!takeover)
@@ -142,8 +139,9 @@ void takeover_begin(struct mad_subnet *subnet)
     subnet->manager_state = MAD_MANAGER_NOT_ACTIVE;
     simulation->partitions = takeover->partitions;
     simulation_use_tables(simulation, takeover->tables);
-    takeover->watcher = (struct pacer_watcher){.turned = watch_links, .context = subnet};
-    pacer_watch(&subnet->testbed->pacer, &takeover->watcher);
+    /* As the latest subscriber, it puts a returning link in Init before the others look at it. */
+    takeover->subscription = (struct subscription){.changed = on_changed, .context = subnet};
+    changes_subscribe(&subnet->pacer->changes, &takeover->subscription);
 }
 
 bool takeover_grow(struct mad_subnet *subnet, const struct fabric *before)
@@ -156,7 +154,7 @@ bool takeover_grow(struct mad_subnet *subnet, const struct fabric *before)
         !ARRAY_EXTEND(takeover->link_changes, before->port_count, fabric->port_count) ||
         !ARRAY_EXTEND(takeover->partitions, before->nic_count, fabric->nic_count))
         return false;
-    subnet->testbed->simulation->partitions = takeover->partitions;
+    subnet->simulation->partitions = takeover->partitions;
     for (uint32_t nic = before->nic_count; nic < fabric->nic_count; nic++)
         takeover->partitions[nic].keys[0] = PARTITION_DEFAULT_KEY;
     for (uint32_t i = before->device_count; i < fabric->device_count; i++) {
@@ -182,12 +180,13 @@ static void reclaim_ports(struct mad_subnet *subnet)
 
 void takeover_end(struct mad_subnet *subnet)
 {
-    struct simulation *simulation = subnet->testbed->simulation;
+    struct simulation *simulation = subnet->simulation;
     struct takeover *takeover = subnet->takeover;
 
     if (!takeover)
         return;
-    pacer_unwatch(&takeover->watcher);
+    changes_unsubscribe(&takeover->subscription);
+    changes_publish(&subnet->pacer->changes);
     subnet->takeover = NULL;
     subnet->manager_state = MAD_MANAGER_MASTER;
     /* The manager has written only the lanes; an event may have changed these two since. */

@@ -48,8 +48,8 @@ struct takeover {
     struct fabric_settings built_in_settings;
 
     uint64_t *link_changes; /* by port: how often it had gone down or up when last seen */
-    uint64_t seen_faults, trap_count;
-    struct pacer_watcher watcher;
+    uint64_t trap_count;
+    struct subscription subscription;
 };
 
 /* Each does nothing when that is so already. Without memory the built-in manager stays in charge. */

@@ -90,6 +90,8 @@ void mad_answer(const struct mad *request, const struct mad_attribute *attribute
 
     const uint16_t status = consult(request, attribute, (uint8_t *)&response + IB_SMP_DATA_OFFS);
 
+    if (response.method == UMAD_METHOD_SET)
+        changes_publish(&request->subnet->pacer->changes);
     response.method = UMAD_METHOD_GET_RESP;
     response.status = htobe16(is_directed(request) ? status | UMAD_SMP_DIRECTION : status);
     if (is_directed(request))

@@ -157,7 +157,7 @@ static json_t *answer(const struct control_call *call, struct error *error)
         .file = json_object_get(call->arguments, "file"),
         .awaited = json_string_value(json_object_get(call->arguments, "await")),
     };
-    json_t *reply = run(call->testbed->cloud, &order, &failure);
+    json_t *reply = run(call->target.cloud, &order, &failure);
     if (!reply)
         reply = json_pack("{si so}", "failure", failure.status, "message", whole_characters(&failure.cause));
     if (!reply)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/node/ethernet.h"
 #include "emulator/node/management.h"
 
@@ -22,23 +21,23 @@ struct interfaces {
     uint32_t count;
 };
 
-static bool add_rail(struct interfaces *list, const struct testbed *testbed, struct vswitch *vswitch,
-                     const struct interface *interface, struct error *error)
+static bool add_rail(struct interfaces *list, const struct guests *guests, const struct interface *interface,
+                     struct error *error)
 {
     if (list->count == MAX_RAILS)
         return error_set(error, ERROR_INPUT, "it has more than the %d NICs that a guest holds", MAX_RAILS);
-    int socket = vswitch_connect_rail(vswitch, interface, error);
+    int socket = vswitch_connect_rail(guests->vswitch, interface, error);
     if (socket < 0)
         return false;
-    const struct subnet *subnet = networks_subnet_of(testbed->networks, interface);
-    struct ipv4_prefix network = testbed->networks->items[interface->network].prefix;
+    const struct subnet *subnet = networks_subnet_of(guests->networks, interface);
+    struct ipv4_prefix network = guests->networks->items[interface->network].prefix;
     uint32_t rail = list->count++;
     (void)snprintf(list->names[rail], NAME_BYTES, "rail%" PRIu32, rail);
     (void)snprintf(list->rdma_devices[rail], NAME_BYTES, "mlx5_%" PRIu32, rail);
     list->items[rail] =
         (struct guest_interface){.name = list->names[rail],
                                  .rdma_device = list->rdma_devices[rail],
-                                 .mtu = testbed->fabric->settings.mtu_bytes + ROCE_HEADER_ROOM_BYTES,
+                                 .mtu = guests->fabric->settings.mtu_bytes + ROCE_HEADER_ROOM_BYTES,
                                  .address = interface->address,
                                  .prefix_length = subnet->prefix.length,
                                  .gateway = subnet->gateway,
@@ -49,61 +48,60 @@ static bool add_rail(struct interfaces *list, const struct testbed *testbed, str
     return true;
 }
 
-/* A machine's is its VPC interface, which has the default route. */
-static struct guest_interface describe_management(const struct testbed *testbed, uint32_t node)
+/* On an instance it is the VPC interface, which has the default route. */
+static struct guest_interface describe_management(const struct guests *guests, uint32_t node)
 {
     struct guest_interface management = {.name = "mgmt0", .mtu = MANAGEMENT_MTU};
-    const struct machine *machine = machines_on_node(testbed->machines, node);
-    if (machine) {
-        management.address = machine->vpc_interface.address;
-        management.prefix_length = machine->vpc_interface.subnet.length;
-        management.gateway = subnet_from_prefix(machine->vpc_interface.subnet).gateway;
-        memcpy(management.mac, machine->vpc_interface.mac, MAC_BYTES);
+    const struct machine_interface *vpc = tenancy_vpc_interface(guests->tenancy, node);
+    if (vpc) {
+        management.address = vpc->address;
+        management.prefix_length = vpc->subnet.length;
+        management.gateway = subnet_from_prefix(vpc->subnet).gateway;
+        memcpy(management.mac, vpc->mac, MAC_BYTES);
     } else {
-        management.address = management_address(testbed->networks, node);
+        management.address = management_address(guests->networks, node);
         management.prefix_length = MANAGEMENT_PREFIX_LENGTH;
         ethernet_make_mac(MAC_OF_MANAGEMENT, node, management.mac);
     }
     return management;
 }
 
-static bool add_interfaces(struct interfaces *list, const struct testbed *testbed, struct vswitch *vswitch,
-                           uint32_t node, struct error *error)
+static bool add_interfaces(struct interfaces *list, const struct guests *guests, uint32_t node,
+                           struct error *error)
 {
-    for (const struct interface *next; (next = networks_attachment(testbed->networks, node, list->count));)
-        if (!add_rail(list, testbed, vswitch, next, error))
+    for (const struct interface *next; (next = networks_attachment(guests->networks, node, list->count));)
+        if (!add_rail(list, guests, next, error))
             return false;
-    struct guest_interface management = describe_management(testbed, node);
-    management.socket = vswitch_connect_management(vswitch, node, error);
+    struct guest_interface management = describe_management(guests, node);
+    management.socket = vswitch_connect_management(guests->vswitch, node, error);
     if (management.socket < 0)
         return false;
     list->items[list->count++] = management;
     return true;
 }
 
-void boot_write_hosts(const struct testbed *testbed, uint32_t node, struct text *hosts)
+void boot_write_hosts(const struct guests *guests, uint32_t node, struct text *hosts)
 {
-    if (machines_on_node(testbed->machines, node))
-        machines_write_hosts(testbed->machines, node, hosts);
+    if (tenancy_vpc_interface(guests->tenancy, node))
+        guests->tenancy->write_hosts(guests->tenancy->context, node, hosts);
     else
-        management_write_hosts(testbed->networks, node, hosts);
+        management_write_hosts(guests->networks, node, hosts);
 }
 
 struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest_config *callbacks,
                         struct error *error)
 {
-    const struct testbed *testbed = guests->testbed;
-    struct vswitch *vswitch = guests->vswitch;
+    const struct tenancy *tenancy = guests->tenancy;
     struct interfaces interfaces = {0};
     struct text hosts = {0};
     struct guest *guest = NULL;
-    const struct machine *machine = machines_on_node(testbed->machines, node);
-    boot_write_hosts(testbed, node, &hosts);
+    boot_write_hosts(guests, node, &hosts);
     if (hosts.failed) {
         (void)error_out_of_memory(error);
-    } else if (add_interfaces(&interfaces, testbed, vswitch, node, error)) {
+    } else if (add_interfaces(&interfaces, guests, node, error)) {
         struct guest_config config = *callbacks;
-        config.host_name = machine ? machine_host_name(machine) : testbed->fabric->nodes[node].name;
+        config.host_name = tenancy_vpc_interface(tenancy, node) ? tenancy->host_name(tenancy->context, node)
+                                                                : guests->fabric->nodes[node].name;
         config.hosts = text_string(&hosts);
         config.interfaces = interfaces.items;
         config.interface_count = interfaces.count;
@@ -113,6 +111,6 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
         close(interfaces.items[i].socket);
     text_free(&hosts);
     if (!guest)
-        vswitch_disconnect(vswitch, node);
+        vswitch_disconnect(guests->vswitch, node);
     return guest;
 }

@@ -8,6 +8,6 @@
 struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest_config *callbacks,
                         struct error *error);
 /* The node's /etc/hosts. */
-void boot_write_hosts(const struct testbed *testbed, uint32_t node, struct text *hosts);
+void boot_write_hosts(const struct guests *guests, uint32_t node, struct text *hosts);
 
 #endif

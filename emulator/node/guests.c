@@ -1,10 +1,10 @@
 /* Guests on demand, and the programs in them. A guest stays up until its node changes hands or it fails. */
 #include "emulator/node/guests.h"
 
+#include <assert.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/node/boot.h"
 
 struct guest_entry {
@@ -40,11 +40,11 @@ struct guest *guests_find(const struct guests *guests, uint32_t node)
 }
 
 /* A guest sees its own link go down, as a real adapter does. */
-static void follow_carriers(const struct testbed *testbed, struct guest_entry *entry)
+static void follow_carriers(const struct guests *guests, struct guest_entry *entry)
 {
-    const struct fabric *fabric = testbed->fabric;
+    const struct fabric *fabric = guests->fabric;
     const struct interface *interface;
-    for (uint32_t i = 0; (interface = networks_attachment(testbed->networks, entry->node, i)); i++) {
+    for (uint32_t i = 0; (interface = networks_attachment(guests->networks, entry->node, i)); i++) {
         bool active = fabric->ports[fabric->nics[interface->nic].port].active;
         if (entry->no_carrier[i] == active)
             guest_set_carrier(entry->guest, i, active);
@@ -53,10 +53,10 @@ static void follow_carriers(const struct testbed *testbed, struct guest_entry *e
 }
 
 /* False when memory runs out. */
-static bool follow_names(const struct testbed *testbed, struct guest_entry *entry)
+static bool follow_names(const struct guests *guests, struct guest_entry *entry)
 {
     struct text hosts = {0};
-    boot_write_hosts(testbed, entry->node, &hosts);
+    boot_write_hosts(guests, entry->node, &hosts);
     bool ok = !hosts.failed;
     if (ok)
         guest_set_hosts(entry->guest, text_string(&hosts));
@@ -64,24 +64,22 @@ static bool follow_names(const struct testbed *testbed, struct guest_entry *entr
     return ok;
 }
 
-static void follow_model(void *context)
+static void on_changed(void *context)
 {
     struct guests *guests = context;
-    bool names_were_stale = guests->names_are_stale;
-    guests->names_are_stale = false;
+    const bool renamed = guests->names_revision != guests->tenancy->revision;
+    bool ok = true;
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); entry; entry = LIST_NEXT(entry, link)) {
         if (entry->eviction)
             continue;
-        follow_carriers(guests->testbed, entry);
-        if (names_were_stale && machines_on_node(guests->testbed->machines, entry->node) &&
-            !follow_names(guests->testbed, entry))
-            guests->names_are_stale = true;
+        follow_carriers(guests, entry);
+        if (renamed && tenancy_vpc_interface(guests->tenancy, entry->node))
+            ok &= follow_names(guests, entry);
     }
-}
-
-void guests_refresh_names(void *state)
-{
-    ((struct guests *)state)->names_are_stale = true;
+    if (ok)
+        guests->names_revision = guests->tenancy->revision;
+    else
+        changes_publish(&guests->pacer->changes); /* to try again */
 }
 
 bool guests_grow(void *state, const struct fabric *before)
@@ -89,7 +87,7 @@ bool guests_grow(void *state, const struct fabric *before)
     struct guests *guests = state;
     bool ok = vswitch_grow(guests->vswitch, before);
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); ok && entry; entry = LIST_NEXT(entry, link))
-        ok = entry->eviction || follow_names(guests->testbed, entry);
+        ok = entry->eviction || follow_names(guests, entry);
     return ok;
 }
 
@@ -127,7 +125,7 @@ static void on_guest_exit(void *context, const struct error *failure)
         error_format(&cause, ERROR_FAILED, "%s", entry->eviction);
     else
         vswitch_disconnect(guests->vswitch, entry->node);
-    error_format_prefix(&cause, "%s: ", guests->testbed->fabric->nodes[entry->node].name);
+    error_format_prefix(&cause, "%s: ", guests->fabric->nodes[entry->node].name);
     for (struct program_entry *lost = LIST_FIRST(&entry->lost), *next; lost; lost = next) {
         next = LIST_NEXT(lost, link);
         end_program(lost, SIGNALLED_EXIT_BASE + SIGKILL, &cause);
@@ -146,12 +144,13 @@ static struct guest_entry *start_guest(struct guests *guests, uint32_t node, str
     struct guest_config callbacks = {.on_ready = on_guest_ready, .on_exit = on_guest_exit, .context = entry};
     entry->guest = boot_node(guests, node, &callbacks, error);
     if (!entry->guest) {
-        error_format_prefix(error, "cannot start %s: ", guests->testbed->fabric->nodes[node].name);
+        error_format_prefix(error, "cannot start %s: ", guests->fabric->nodes[node].name);
         free(entry);
         return NULL;
     }
     LIST_INSERT_HEAD(&guests->all, entry, link);
     guests->count++;
+    follow_carriers(guests, entry);
     return entry;
 }
 
@@ -241,21 +240,26 @@ enum node_state guests_node_state(const void *state, uint32_t node)
     return entry->ready ? NODE_UP : NODE_STARTING;
 }
 
-bool guests_open(struct guests *guests, struct testbed *testbed, guest_starter *start, struct error *error)
+bool guests_open(struct guests *guests, const struct datapath_context *context, bool sends_frames,
+                 guest_starter *start, struct error *error)
 {
-    *guests = (struct guests){.testbed = testbed,
+    const struct simulation *simulation = context->pacer->simulation;
+    *guests = (struct guests){.pacer = context->pacer,
+                              .fabric = simulation->fabric,
+                              .networks = simulation->networks,
+                              .tenancy = context->tenancy,
                               .start = start,
-                              .vswitch = vswitch_create(testbed, error),
-                              .watcher = {.turned = follow_model, .context = guests}};
+                              .vswitch = vswitch_create(context, sends_frames, error),
+                              .subscription = {.changed = on_changed, .context = guests}};
     if (guests->vswitch)
-        pacer_watch(&testbed->pacer, &guests->watcher);
+        changes_subscribe(&guests->pacer->changes, &guests->subscription);
     return guests->vswitch != NULL;
 }
 
 void guests_stop(void *state)
 {
     struct guests *guests = state;
-    pacer_unwatch(&guests->watcher);
+    changes_unsubscribe(&guests->subscription);
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); entry; entry = LIST_NEXT(entry, link))
         guest_stop(entry->guest);
 }
@@ -263,6 +267,7 @@ void guests_stop(void *state)
 void guests_destroy(void *state)
 {
     struct guests *guests = state;
+    assert(LIST_EMPTY(&guests->all) && guests->count == 0);
     vswitch_destroy(guests->vswitch);
     free(guests);
 }

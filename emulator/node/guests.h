@@ -15,16 +15,20 @@ typedef struct guest *guest_starter(struct guests *guests, uint32_t node, const 
                                     struct error *error);
 
 struct guests {
-    struct testbed *testbed;
+    struct pacer *pacer;
+    const struct fabric *fabric;
+    const struct networks *networks;
+    const struct tenancy *tenancy;
     guest_starter *start;
     struct vswitch *vswitch;
     LIST_HEAD(, guest_entry) all;
     uint32_t count;
-    bool names_are_stale;
-    struct pacer_watcher watcher;
+    uint64_t names_revision; /* of the tenancy, when the instances last got their /etc/hosts */
+    struct subscription subscription;
 };
 
-bool guests_open(struct guests *guests, struct testbed *testbed, guest_starter *start, struct error *error);
+bool guests_open(struct guests *guests, const struct datapath_context *context, bool sends_frames,
+                 guest_starter *start, struct error *error);
 /* NULL while the node has no guest. */
 struct guest *guests_find(const struct guests *guests, uint32_t node);
 
@@ -34,7 +38,6 @@ void guests_destroy(void *state);
 enum node_state guests_node_state(const void *state, uint32_t node);
 void guests_vacate(void *state, uint32_t node, const char *reason);
 bool guests_grow(void *state, const struct fabric *before);
-void guests_refresh_names(void *state);
 bool guests_run(void *state, struct program *program, const struct program_request *request,
                 struct error *error);
 bool guests_write(struct program *program, const void *bytes, size_t length);

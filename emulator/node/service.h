@@ -1,16 +1,23 @@
 /*
- * Services: what the drop-in libraries of the soft data path talk to. Each has a name, a row in service.c and
- * a protocol of its own. Every node has its own listening socket for each, so a client cannot lie about where
- * it is; all that it sends is to be distrusted.
+ * Services: what the drop-in libraries of the soft data path talk to. Each has a name, a row in
+ * emulator/soft/soft.c and a protocol of its own. Every node has its own listening socket for each, so a
+ * client cannot lie about where it is; nothing else that it sends is trusted.
+ *
+ * A node's device mlx5_N, with the netdev railN, is its attachment N in the simulation's networks. An
+ * instance may have none, or several on one NIC.
  */
 #ifndef EMULATOR_NODE_SERVICE_H
 #define EMULATOR_NODE_SERVICE_H
 
+#include <assert.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "emulator/testbed.h"
+#include "emulator/core/pacer.h"
+#include "emulator/core/tenancy.h"
 #include "fabric-model/network/network.h"
+
+struct services;
 
 struct service_client {
     int socket; /* a unix stream, non-blocking */
@@ -21,7 +28,7 @@ struct service_client {
 struct service {
     const char *name; /* as given to dropin_connect() */
     /* Returns its state. Called as the testbed is made, in the order of the table. */
-    void *(*create)(struct testbed *testbed, struct error *error);
+    void *(*create)(const struct services *services, struct error *error);
     /* Takes over the client's socket, even when it cannot serve it. */
     void (*accept)(void *state, const struct service_client *client);
     /* The node changes hands: drops its clients at once. May be NULL; their processes are killed anyway. */
@@ -34,21 +41,23 @@ struct service {
     bool (*grow)(void *state, const struct fabric *before);
 };
 
-/* Ends in NULL. */
-extern const struct service *const services[];
+/* The services of a data path, and what they are given. */
+struct services {
+    struct pacer *pacer;
+    const struct tenancy *tenancy;
+    const struct service *const *table; /* ends in NULL */
+    void **states;                      /* by row of the table */
+    uint32_t count;                     /* of those that have been created */
+};
 
-/* For a service that uses another, at any time after its own create() has returned. */
-void *service_state(const struct testbed *testbed, const struct service *service);
-
-/*
- * The interface behind a node's device mlx5_NUMBER, or NULL past its last; its netdev is railNUMBER. It names
- * the NIC, the network and the address. An instance has one device for each attachment, so it may have none,
- * or several on one NIC. The pointer lasts until the networks next change.
- */
-static inline const struct interface *service_device(const struct testbed *testbed, uint32_t node,
-                                                     uint32_t number)
+/* The state of a service that has been created. One that uses another comes after it in the table. */
+static inline void *service_state(const struct services *services, const struct service *service)
 {
-    return networks_attachment(testbed->networks, node, number);
+    uint32_t row = 0;
+    while (row < services->count && services->table[row] != service)
+        row++;
+    assert(row < services->count);
+    return services->states[row];
 }
 
 #endif

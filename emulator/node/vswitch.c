@@ -1,13 +1,13 @@
 /* Carries frames between guests' sockets and the packet engine. */
 #include "emulator/node/vswitch.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/core/conduit.h"
 #include "emulator/core/tap.h"
 #include "emulator/guest/guest.h"
@@ -42,7 +42,12 @@ struct nic_vports {
 };
 
 struct vswitch {
-    struct testbed *testbed;
+    struct pacer *pacer;
+    struct simulation *simulation;
+    const struct fabric *fabric;
+    const struct taps *taps;
+    const struct tenancy *tenancy;
+    bool sends_frames;
     struct nic_vports *nics;
     struct vport_list management, vpc;
 };
@@ -85,7 +90,7 @@ static void settle_pause(const struct vswitch *vswitch, uint32_t nic)
     if (shared->paused == behind)
         return;
     shared->paused = behind;
-    simulation_pause_nic(vswitch->testbed->simulation, nic, behind);
+    simulation_pause_nic(vswitch->simulation, nic, behind);
 }
 
 static void settle_hold(const struct nic_vports *shared)
@@ -99,6 +104,7 @@ static void on_departed(void *context, void *payload)
     const struct vswitch *vswitch = context;
     const struct transit *transit = payload;
     struct nic_vports *sender = &vswitch->nics[transit->frame.from_nic];
+    assert(sender->queued_bytes >= transit->frame.bytes);
     sender->queued_bytes -= transit->frame.bytes;
     settle_hold(sender);
 }
@@ -106,26 +112,26 @@ static void on_departed(void *context, void *payload)
 /* The last link is shown on arrival instead, once the frame is as its receiver gets it. */
 static void on_crossed(void *context, void *payload, uint32_t port)
 {
-    const struct testbed *testbed = ((const struct vswitch *)context)->testbed;
+    const struct vswitch *vswitch = context;
     const struct transit *transit = payload;
-    if (testbed->fabric->ports[port].peer != testbed->fabric->nics[transit->frame.to_nic].port)
-        taps_show(testbed, port, transit->bytes, transit->frame.bytes);
+    if (vswitch->fabric->ports[port].peer != vswitch->fabric->nics[transit->frame.to_nic].port)
+        taps_show(vswitch->taps, vswitch->pacer, port, transit->bytes, transit->frame.bytes);
 }
 
 static void end_transit(void *context, void *payload)
 {
-    pacer_release(&((struct vswitch *)context)->testbed->pacer, PACER_REAL_TIME);
+    pacer_release(((struct vswitch *)context)->pacer, PACER_REAL_TIME);
     free(payload);
 }
 
 static void on_arrived(void *context, void *payload, bool marked)
 {
     const struct vswitch *vswitch = context;
-    const struct testbed *testbed = vswitch->testbed;
     struct transit *transit = payload;
     const struct frame *frame = &transit->frame;
     gateway_finish(&transit->sender, &transit->receiver, marked, transit->bytes);
-    taps_show(testbed, testbed->fabric->nics[frame->to_nic].port, transit->bytes, frame->bytes);
+    taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame->to_nic].port, transit->bytes,
+              frame->bytes);
     struct vport *receiver = find_vport(&vswitch->nics[frame->to_nic].connected, &transit->receiver);
     if (receiver) {
         conduit_send(receiver->conduit, transit->bytes, frame->bytes, NULL, 0);
@@ -137,23 +143,23 @@ static void on_arrived(void *context, void *payload, bool marked)
 static void start_transit(const struct vport *sender, const struct interface *receiver,
                           const struct frame *frame, const uint8_t *bytes)
 {
-    struct testbed *testbed = sender->vswitch->testbed;
+    struct vswitch *vswitch = sender->vswitch;
     struct transit *transit = malloc(sizeof *transit + frame->bytes);
     if (!transit) {
-        testbed->simulation->timeline.out_of_memory = true;
+        vswitch->simulation->timeline.out_of_memory = true;
         return;
     }
     *transit = (struct transit){.frame = *frame, .sender = sender->interface, .receiver = *receiver};
     transit->frame.payload = transit;
     memcpy(transit->bytes, bytes, frame->bytes);
-    pacer_hold(&testbed->pacer, PACER_REAL_TIME);
-    pacer_catch_up(&testbed->pacer);
-    if (!simulation_send_frame(testbed->simulation, &transit->frame)) {
-        testbed->simulation->timeline.out_of_memory = true;
-        end_transit(sender->vswitch, transit);
+    pacer_hold(vswitch->pacer, PACER_REAL_TIME);
+    pacer_catch_up(vswitch->pacer);
+    if (!simulation_send_frame(vswitch->simulation, &transit->frame)) {
+        vswitch->simulation->timeline.out_of_memory = true;
+        end_transit(vswitch, transit);
         return;
     }
-    struct nic_vports *shared = &sender->vswitch->nics[frame->from_nic];
+    struct nic_vports *shared = &vswitch->nics[frame->from_nic];
     shared->queued_bytes += frame->bytes;
     settle_hold(shared);
 }
@@ -176,28 +182,29 @@ static void on_rail_frame(void *context, uint8_t *bytes, uint32_t length)
 {
     struct vport *vport = context;
     struct frame frame;
-    const struct interface *receiver = route(vport, vport->vswitch->testbed->networks, bytes, length, &frame);
+    const struct interface *receiver =
+        route(vport, vport->vswitch->simulation->networks, bytes, length, &frame);
     if (!receiver)
         return;
-    const struct testbed *testbed = vport->vswitch->testbed;
+    const struct vswitch *vswitch = vport->vswitch;
     bool leaves = frame.to_nic != frame.from_nic;
-    if (leaves && testbed->datapath->sends_frames) {
+    if (leaves && vswitch->sends_frames) {
         start_transit(vport, receiver, &frame, bytes);
         return;
     }
     if (leaves)
-        taps_show(testbed, testbed->fabric->nics[frame.from_nic].port, bytes, length);
+        taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame.from_nic].port, bytes, length);
     gateway_finish(&vport->interface, receiver, false, bytes);
     if (leaves)
-        taps_show(testbed, testbed->fabric->nics[frame.to_nic].port, bytes, length);
-    offer(find_vport(&vport->vswitch->nics[frame.to_nic].connected, receiver), bytes, length);
+        taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame.to_nic].port, bytes, length);
+    offer(find_vport(&vswitch->nics[frame.to_nic].connected, receiver), bytes, length);
 }
 
 static void on_rail_sent(void *context)
 {
     const struct vport *vport = context;
     if (vport->vswitch->nics[vport->interface.nic].paused)
-        pacer_catch_up(&vport->vswitch->testbed->pacer);
+        pacer_catch_up(vport->vswitch->pacer);
     settle_pause(vport->vswitch, vport->interface.nic);
 }
 
@@ -221,20 +228,21 @@ static void on_management_frame(void *context, uint8_t *bytes, uint32_t length)
     const struct vport *sender = context;
     const struct vswitch *vswitch = sender->vswitch;
     for (struct vport *vport = LIST_FIRST(&vswitch->management); vport; vport = LIST_NEXT(vport, link))
-        if (management_delivers(vswitch->testbed->networks, sender->node, vport->node, bytes, length))
+        if (management_delivers(vswitch->simulation->networks, sender->node, vport->node, bytes, length))
             offer(vport, bytes, length);
 }
 
 static void on_vpc_frame(void *context, uint8_t *bytes, uint32_t length)
 {
     struct vport *sender = context;
-    const struct testbed *testbed = sender->vswitch->testbed;
+    const struct vswitch *vswitch = sender->vswitch;
+    const struct tenancy *tenancy = vswitch->tenancy;
     struct frame frame;
-    const struct interface *target = route(sender, machines_vpcs(testbed->machines), bytes, length, &frame);
-    struct vport *receiver = target ? find_vport(&sender->vswitch->vpc, target) : NULL;
+    const struct interface *target = route(sender, tenancy->vpcs, bytes, length, &frame);
+    struct vport *receiver = target ? find_vport(&vswitch->vpc, target) : NULL;
     if (!receiver ||
-        !machines_admit(testbed->machines, sender->node, receiver->node, bytes + ETHERNET_HEADER_BYTES,
-                        length - ETHERNET_HEADER_BYTES, uv_now(&testbed->loop)))
+        !tenancy->admit(tenancy->context, sender->node, receiver->node, bytes + ETHERNET_HEADER_BYTES,
+                        length - ETHERNET_HEADER_BYTES, uv_now(vswitch->pacer->loop)))
         return;
     gateway_finish(&sender->interface, target, false, bytes);
     offer(receiver, bytes, length);
@@ -263,7 +271,7 @@ static int connect_vport(const struct vport *pattern, struct vport_list *list,
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){GUEST_SOCKET_BYTES}, sizeof(int));
     *vport = *pattern;
     vport->conduit =
-        conduit_open(&vport->vswitch->testbed->loop, ends[0], LONGEST_MESSAGE_BYTES, listener, vport, error);
+        conduit_open(vport->vswitch->pacer->loop, ends[0], LONGEST_MESSAGE_BYTES, listener, vport, error);
     if (!vport->conduit) {
         free(vport);
         close(ends[1]);
@@ -275,19 +283,17 @@ static int connect_vport(const struct vport *pattern, struct vport_list *list,
 
 int vswitch_connect_rail(struct vswitch *vswitch, const struct interface *interface, struct error *error)
 {
-    struct vport vport = {.vswitch = vswitch,
-                          .interface = *interface,
-                          .node = vswitch->testbed->fabric->nics[interface->nic].node};
+    struct vport vport = {
+        .vswitch = vswitch, .interface = *interface, .node = vswitch->fabric->nics[interface->nic].node};
     return connect_vport(&vport, &vswitch->nics[interface->nic].connected, &rail_listener, error);
 }
 
 int vswitch_connect_management(struct vswitch *vswitch, uint32_t node, struct error *error)
 {
-    const struct machines *machines = vswitch->testbed->machines;
     struct vport vport = {.vswitch = vswitch, .node = node};
-    if (!machines_on_node(machines, node))
+    if (!tenancy_vpc_interface(vswitch->tenancy, node))
         return connect_vport(&vport, &vswitch->management, &management_listener, error);
-    vport.interface = *networks_attachment(machines_vpcs(machines), node, 0);
+    vport.interface = *networks_attachment(vswitch->tenancy->vpcs, node, 0);
     return connect_vport(&vport, &vswitch->vpc, &vpc_listener, error);
 }
 
@@ -302,20 +308,25 @@ static void disconnect_node(struct vport_list *list, uint32_t node, void (*end)(
 
 void vswitch_disconnect(struct vswitch *vswitch, uint32_t node)
 {
-    const struct node *owner = &vswitch->testbed->fabric->nodes[node];
+    const struct node *owner = &vswitch->fabric->nodes[node];
     for (uint32_t rail = 0; rail < owner->nic_count; rail++)
         disconnect_node(&vswitch->nics[owner->first_nic + rail].connected, node, disconnect_rail);
     disconnect_node(&vswitch->management, node, disconnect);
     disconnect_node(&vswitch->vpc, node, disconnect);
 }
 
-struct vswitch *vswitch_create(struct testbed *testbed, struct error *error)
+struct vswitch *vswitch_create(const struct datapath_context *context, bool sends_frames, struct error *error)
 {
-    struct vswitch *vswitch = calloc(1, sizeof *vswitch);
-    if (vswitch) {
-        vswitch->testbed = testbed;
-        vswitch->nics = calloc(testbed->fabric->nic_count + 1, sizeof *vswitch->nics);
-    }
+    struct simulation *simulation = context->pacer->simulation;
+    struct vswitch *vswitch = malloc(sizeof *vswitch);
+    if (vswitch)
+        *vswitch = (struct vswitch){.pacer = context->pacer,
+                                    .simulation = simulation,
+                                    .fabric = simulation->fabric,
+                                    .taps = context->taps,
+                                    .tenancy = context->tenancy,
+                                    .sends_frames = sends_frames,
+                                    .nics = calloc(simulation->fabric->nic_count + 1, sizeof *vswitch->nics)};
     if (!vswitch || !vswitch->nics) {
         vswitch_destroy(vswitch);
         (void)error_out_of_memory(error);
@@ -326,14 +337,14 @@ struct vswitch *vswitch_create(struct testbed *testbed, struct error *error)
                                       .crossed = on_crossed,
                                       .arrived = on_arrived,
                                       .dropped = end_transit};
-    if (testbed->datapath->sends_frames)
-        simulation_listen(testbed->simulation, &listener);
+    if (sends_frames)
+        simulation_listen(simulation, &listener);
     return vswitch;
 }
 
 bool vswitch_grow(struct vswitch *vswitch, const struct fabric *before)
 {
-    if (!ARRAY_EXTEND(vswitch->nics, before->nic_count, vswitch->testbed->fabric->nic_count))
+    if (!ARRAY_EXTEND(vswitch->nics, before->nic_count, vswitch->fabric->nic_count))
         return false;
     /* The first port of a list points back at its head, which has moved. */
     for (uint32_t nic = 0; nic < before->nic_count; nic++) {

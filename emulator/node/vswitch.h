@@ -12,18 +12,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "emulator/testbed.h"
+#include "emulator/core/datapath.h"
 #include "fabric-model/network/network.h"
 
 struct vswitch;
 
-/* Becomes the frame listener of the testbed's simulation, and must outlive that. */
-struct vswitch *vswitch_create(struct testbed *testbed, struct error *error);
+/* With `sends_frames` it becomes the simulation's frame listener, and must outlive the simulation. */
+struct vswitch *vswitch_create(const struct datapath_context *context, bool sends_frames,
+                               struct error *error);
 /* Makes room for the NICs that the fabric has gained. False when memory runs out. */
 bool vswitch_grow(struct vswitch *vswitch, const struct fabric *before);
 void vswitch_destroy(struct vswitch *vswitch);
 
-/* Each returns the guest's end of a new socket, which the caller closes, or -1. A machine's management
+/* Each returns the guest's end of a new socket, which the caller closes, or -1. An instance's management
  * interface is its VPC interface. */
 int vswitch_connect_rail(struct vswitch *vswitch, const struct interface *interface, struct error *error);
 int vswitch_connect_management(struct vswitch *vswitch, uint32_t node, struct error *error);

@@ -40,7 +40,7 @@ static struct guest *start_guest(struct guests *guests, uint32_t node, const str
     rxe->has_image = rxe->has_image || vm_image_prepare(&rxe->image, stderr, error);
     if (!rxe->has_image || !check_memory(rxe, error))
         return NULL;
-    return qemu_start(&guests->testbed->loop, &rxe->image, config, error);
+    return qemu_start(guests->pacer->loop, &rxe->image, config, error);
 }
 
 static bool prepare(struct error *error)
@@ -54,13 +54,15 @@ static bool is_prepared(const void *state)
     return ((const struct rxe *)state)->has_image;
 }
 
-static void *create(struct testbed *testbed, struct error *error)
+static bool create(const struct datapath_context *context, void **state, struct error *error)
 {
     struct rxe *rxe = calloc(1, sizeof *rxe);
-    if (rxe ? guests_open(&rxe->guests, testbed, start_guest, error) : error_out_of_memory(error))
-        return rxe;
-    free(rxe);
-    return NULL;
+    if (rxe ? guests_open(&rxe->guests, context, rxe_datapath.sends_frames, start_guest, error)
+            : error_out_of_memory(error))
+        *state = rxe;
+    else
+        free(rxe);
+    return *state != NULL;
 }
 
 const struct datapath rxe_datapath = {
@@ -75,7 +77,6 @@ const struct datapath rxe_datapath = {
     .vacate = guests_vacate,
     .node_state = guests_node_state,
     .grow = guests_grow,
-    .refresh_names = guests_refresh_names,
     .run = guests_run,
     .write = guests_write,
     .close_input = guests_close_input,

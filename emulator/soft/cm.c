@@ -8,6 +8,7 @@
 
 #include "emulator/core/conduit.h"
 #include "emulator/soft/cm_state.h"
+#include "emulator/soft/relay.h"
 
 enum {
     MAX_CLIENT_IDS = 16384,
@@ -156,7 +157,7 @@ static void on_request(void *context, uint8_t *bytes, uint32_t length)
         drop_client(client);
         return;
     }
-    pacer_catch_up(&client->cm->testbed->pacer);
+    pacer_catch_up(client->cm->pacer);
     struct cm_message reply = {.kind = CM_REPLY, .id = request.id};
     reply.status = serve(client, &request, &reply);
     send_message(client, &reply);
@@ -176,8 +177,8 @@ static void accept_client(void *state, const struct service_client *accepted)
     }
     client->cm = cm;
     client->node = accepted->node;
-    client->conduit = conduit_open(&cm->testbed->loop, accepted->socket, sizeof(struct cm_message), &listener,
-                                   client, &error);
+    client->conduit =
+        conduit_open(cm->pacer->loop, accepted->socket, sizeof(struct cm_message), &listener, client, &error);
     if (client->conduit)
         LIST_INSERT_HEAD(&cm->clients, client, link);
     else
@@ -213,12 +214,17 @@ static void stop(void *state)
     vacate(state, NO_INDEX);
 }
 
-static void *create(struct testbed *testbed, struct error *error)
+static void *create(const struct services *services, struct error *error)
 {
-    struct cm *cm = calloc(1, sizeof *cm);
+    const struct simulation *simulation = services->pacer->simulation;
+    struct cm *cm = malloc(sizeof *cm);
 
     if (cm)
-        cm->testbed = testbed;
+        *cm = (struct cm){.pacer = services->pacer,
+                          .fabric = simulation->fabric,
+                          .networks = simulation->networks,
+                          .tenancy = services->tenancy,
+                          .relay = service_state(services, &relay_service)};
     else
         (void)error_out_of_memory(error);
     return cm;

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/node/management.h"
 #include "emulator/soft/cm_state.h"
 #include "emulator/soft/relay.h"
@@ -16,72 +15,67 @@ enum {
     FREE_PORT_COUNT = 60999 - FIRST_FREE_PORT + 1,
 };
 
-static struct testbed *testbed_of(const struct cm_id *id)
+static uint32_t node_of(const struct cm *cm, const struct interface *interface)
 {
-    return id->client->cm->testbed;
-}
-
-static uint32_t node_of(const struct testbed *testbed, const struct interface *interface)
-{
-    return testbed->fabric->nics[interface->nic].node;
+    return cm->fabric->nics[interface->nic].node;
 }
 
 /* Who has this management address, or for an instance this address in its VPC; NO_INDEX for nobody. */
-static uint32_t named_node(const struct testbed *testbed, uint32_t asker, uint32_t address)
+static uint32_t named_node(const struct cm *cm, uint32_t asker, uint32_t address)
 {
     if (address == 0 || ipv4_prefix_contains(LOOPBACK, address))
         return asker;
-    if (machines_on_node(testbed->machines, asker)) {
-        const struct networks *vpcs = machines_vpcs(testbed->machines);
+    if (tenancy_vpc_interface(cm->tenancy, asker)) {
+        const struct networks *vpcs = cm->tenancy->vpcs;
         const struct interface *named =
             networks_interface_at(vpcs, networks_attachment(vpcs, asker, 0)->network, address);
-        return named ? node_of(testbed, named) : NO_INDEX;
+        return named ? node_of(cm, named) : NO_INDEX;
     }
-    const uint32_t node = address - management_address(testbed->networks, asker) + asker;
-    return node < testbed->fabric->node_count ? node : NO_INDEX;
+    const uint32_t node = address - management_address(cm->networks, asker) + asker;
+    return node < cm->fabric->node_count ? node : NO_INDEX;
 }
 
 /* The rail with this address, or else the first rail of the node that it names. NULL when there is neither.
  */
 static const struct interface *find_rail(const struct cm_id *id, uint32_t address)
 {
-    const struct testbed *testbed = testbed_of(id);
-    const struct interface *own = service_device(testbed, id->client->node, 0);
+    const struct cm *cm = id->client->cm;
+    const struct interface *own = networks_attachment(cm->networks, id->client->node, 0);
 
     if (!own)
         return NULL;
-    const struct interface *rail = networks_interface_at(testbed->networks, own->network, address);
+    const struct interface *rail = networks_interface_at(cm->networks, own->network, address);
     if (rail)
         return rail;
-    const uint32_t node = named_node(testbed, id->client->node, address);
-    rail = node == NO_INDEX ? NULL : service_device(testbed, node, 0);
+    const uint32_t node = named_node(cm, id->client->node, address);
+    rail = node == NO_INDEX ? NULL : networks_attachment(cm->networks, node, 0);
     return rail && rail->network == own->network ? rail : NULL;
 }
 
 /* As a routing table chooses: the rail in the destination's subnet, or else the first. */
 static const struct interface *choose_source(const struct cm_id *id, const struct interface *destination)
 {
-    const struct testbed *testbed = testbed_of(id);
+    const struct cm *cm = id->client->cm;
     const uint32_t node = id->client->node;
 
-    if (node_of(testbed, destination) == node)
+    if (node_of(cm, destination) == node)
         return destination;
-    for (uint32_t number = 0; service_device(testbed, node, number); number++)
-        if (service_device(testbed, node, number)->subnet == destination->subnet)
-            return service_device(testbed, node, number);
-    return service_device(testbed, node, 0);
+    for (uint32_t number = 0; networks_attachment(cm->networks, node, number); number++)
+        if (networks_attachment(cm->networks, node, number)->subnet == destination->subnet)
+            return networks_attachment(cm->networks, node, number);
+    return networks_attachment(cm->networks, node, 0);
 }
 
 /* Returns the rail's device as a route counts them. */
-static uint32_t place_endpoint(const struct testbed *testbed, const struct interface *rail,
+static uint32_t place_endpoint(const struct cm *cm, const struct interface *rail,
                                struct cm_endpoint *endpoint, struct wire_device *device)
 {
-    const uint32_t node = node_of(testbed, rail);
+    const uint32_t node = node_of(cm, rail);
     uint32_t number = 0;
 
-    while (service_device(testbed, node, number) != rail)
+    while (networks_attachment(cm->networks, node, number) != rail)
         number++;
-    relay_describe_device(service_state(testbed, &relay_service), node, number, device);
+    relay_describe_device(cm->relay, node, number, device);
     endpoint->address = rail->address;
     endpoint->lid = device->lid;
     /* RoCE's last GID is the address's, in version 2. */
@@ -93,7 +87,7 @@ static void attach(struct cm_id *id, const struct interface *rail)
 {
     struct wire_device device;
 
-    id->route.device = place_endpoint(testbed_of(id), rail, &id->route.local, &device);
+    id->route.device = place_endpoint(id->client->cm, rail, &id->route.local, &device);
     id->route.partition_key = device.pkeys[0];
 }
 
@@ -138,7 +132,7 @@ struct cm_id *cm_find_listener(const struct cm_id *id)
 {
     const struct interface *rail = find_rail(id, id->route.remote.address);
 
-    return rail ? find_holder(id, node_of(testbed_of(id), rail), &id->route.remote, listens) : NULL;
+    return rail ? find_holder(id, node_of(id->client->cm, rail), &id->route.remote, listens) : NULL;
 }
 
 static bool choose_port(const struct cm_id *id, struct cm_endpoint *wanted)
@@ -157,7 +151,7 @@ static int bind_to(struct cm_id *id, uint32_t address, uint16_t port)
 {
     const struct interface *rail = address ? find_rail(id, address) : NULL;
 
-    if (address && (!rail || node_of(testbed_of(id), rail) != id->client->node))
+    if (address && (!rail || node_of(id->client->cm, rail) != id->client->node))
         return EADDRNOTAVAIL;
     struct cm_endpoint wanted = {.address = rail ? rail->address : 0, .port = port};
     if (port && is_taken(id, &wanted))
@@ -209,7 +203,7 @@ int cm_resolve_address(struct cm_id *id, const struct cm_message *request)
     }
     if (!id->route.device)
         attach(id, choose_source(id, destination));
-    place_endpoint(testbed_of(id), destination, &id->route.remote, &device);
+    place_endpoint(id->client->cm, destination, &id->route.remote, &device);
     id->route.remote.port = request->route.remote.port;
     id->state = CM_ADDRESS_RESOLVED;
     cm_report(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
@@ -231,26 +225,26 @@ void cm_mirror_route(struct cm_id *passive, const struct cm_id *active)
     passive->route.remote = active->route.local;
 }
 
-static bool leads(const struct testbed *testbed, uint32_t from_nic, uint32_t to_nic)
+static bool leads(const struct cm *cm, uint32_t from_nic, uint32_t to_nic)
 {
     struct path path;
 
     if (from_nic == to_nic)
         return true;
-    if (!relay_admits(service_state(testbed, &relay_service), 0, from_nic, to_nic) ||
-        !path_find(&path, testbed->fabric, testbed->simulation->routes, from_nic, to_nic, 0))
+    if (!relay_admits(cm->relay, 0, from_nic, to_nic) ||
+        !path_find(&path, cm->fabric, cm->pacer->simulation->routes, from_nic, to_nic, 0))
         return false;
     for (uint32_t hop = 0; hop < path.length; hop++)
-        if (!testbed->fabric->ports[path.ports[hop]].active)
+        if (!cm->fabric->ports[path.ports[hop]].active)
             return false;
     return true;
 }
 
 bool cm_path_is_alive(const struct cm_id *id)
 {
-    const struct testbed *testbed = testbed_of(id);
+    const struct cm *cm = id->client->cm;
     const struct interface *near = find_rail(id, id->route.local.address);
     const struct interface *far = find_rail(id, id->route.remote.address);
 
-    return near && far && leads(testbed, near->nic, far->nic) && leads(testbed, far->nic, near->nic);
+    return near && far && leads(cm, near->nic, far->nic) && leads(cm, far->nic, near->nic);
 }

@@ -44,7 +44,11 @@ struct cm_client {
 };
 
 struct cm {
-    struct testbed *testbed;
+    struct pacer *pacer;
+    const struct fabric *fabric;
+    const struct networks *networks;
+    const struct tenancy *tenancy;
+    const struct relay *relay;
     struct random random; /* its own, so that programs do not disturb the model's */
     LIST_HEAD(, cm_client) clients;
 };

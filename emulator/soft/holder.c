@@ -7,10 +7,10 @@
 #include "emulator/host/files.h"
 #include "emulator/host/process.h"
 #include "emulator/inside/protocol/holder.h"
-#include "emulator/node/service.h"
 
 struct source {
     const struct holder *holder;
+    const struct service *const *services;
     int acceptor;
 };
 
@@ -60,8 +60,8 @@ static pid_t spawn(const void *context, const struct guest_config *config, const
     const char *line[HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES + 1] = {
         source->holder->program, [HOLDER_HOST_NAME] = config->host_name,
         [HOLDER_LIBRARIES] = source->holder->libraries, [HOLDER_SOCKETS] = text_string(&numbers)};
-    for (uint32_t i = 0; i < HOLDER_MAX_SERVICES && services[i]; i++)
-        line[HOLDER_FIRST_SERVICE + i] = services[i]->name;
+    for (uint32_t i = 0; i < HOLDER_MAX_SERVICES && source->services[i]; i++)
+        line[HOLDER_FIRST_SERVICE + i] = source->services[i]->name;
     pid_t pid = -1;
     if (!numbers.failed || error_out_of_memory(error))
         pid = host_spawn(&(struct host_child){line, "/", sockets[GUEST_CONSOLE], shared, count}, error);
@@ -74,11 +74,12 @@ static void set_carrier(struct guest *guest, uint32_t interface, bool up)
     guest_send(guest, (struct message){.kind = MESSAGE_CARRIER, .program = interface, .value = up}, NULL);
 }
 
-struct guest *holder_start(uv_loop_t *loop, const struct holder *holder, int acceptor,
+struct guest *holder_start(uv_loop_t *loop, const struct holder *holder,
+                           const struct service *const *services, int acceptor,
                            const struct guest_config *config, struct error *error)
 {
     static const struct guest_launcher launcher = {spawn, set_carrier, "its namespace holder"};
-    return guest_launch(loop, &launcher, &(struct source){holder, acceptor}, config, error);
+    return guest_launch(loop, &launcher, &(struct source){holder, services, acceptor}, config, error);
 }
 
 void holder_write_files(struct guest *guest, const struct text *files)

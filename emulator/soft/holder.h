@@ -4,6 +4,7 @@
 #define EMULATOR_SOFT_HOLDER_H
 
 #include "emulator/guest/guest.h"
+#include "emulator/node/service.h"
 #include "fabric-model/base/text.h"
 
 struct holder {
@@ -14,8 +15,10 @@ struct holder {
 bool holder_find(struct holder *holder, struct error *error);
 /* Makes a node and throws it away. The error says what this machine forbids, and what to do about it. */
 bool holder_try(const struct holder *holder, struct error *error);
-/* As guest_launch(). The holder gets a copy of `acceptor`. */
-struct guest *holder_start(uv_loop_t *loop, const struct holder *holder, int acceptor,
+/* As guest_launch(). The holder listens for each of `services`, which ends in NULL, and gets a copy of
+ * `acceptor`. */
+struct guest *holder_start(uv_loop_t *loop, const struct holder *holder,
+                           const struct service *const *services, int acceptor,
                            const struct guest_config *config, struct error *error);
 /* `files` is as in MESSAGE_FILES. Programs that are started afterwards see them. */
 void holder_write_files(struct guest *guest, const struct text *files);

@@ -40,7 +40,7 @@ struct clocked_program {
 };
 
 struct model_clock {
-    struct testbed *testbed;
+    struct pacer *pacer;
     LIST_HEAD(, clocked_program) programs;
     uint64_t in_flight;
     uint64_t published_ps;
@@ -51,7 +51,7 @@ struct model_clock {
 
 static uint64_t now_ms(const struct model_clock *clock)
 {
-    return uv_now(&clock->testbed->loop);
+    return uv_now(clock->pacer->loop);
 }
 
 static struct clocked_program *find_program(const struct model_clock *clock, pid_t pid)
@@ -77,14 +77,14 @@ static bool is_idle(const struct clocked_program *program)
 /* A program that woke while the model followed the wall clock has read the time, and is spared the jump. */
 static void publish_time(struct model_clock *clock)
 {
-    uint64_t step_ps = clock->testbed->simulation->timeline.now_ps - clock->published_ps;
+    uint64_t step_ps = clock->pacer->simulation->timeline.now_ps - clock->published_ps;
     struct clocked_program *program;
     if (step_ps == 0)
         return;
     clock->published_ps += step_ps;
     LIST_FOREACH(program, &clock->programs, link)
     {
-        if (!clock->testbed->pacer.governed && program->was_idle && !is_idle(program))
+        if (!clock->pacer->governed && program->was_idle && !is_idle(program))
             continue;
         program->elapsed_ps += step_ps;
         atomic_store(&program->page->elapsed_ps, program->elapsed_ps);
@@ -149,7 +149,7 @@ void model_clock_handed(struct model_clock *clock, pid_t pid)
     if (!program)
         return;
     program->handed++;
-    clock->testbed->simulation->timeline.interrupted = true;
+    clock->pacer->simulation->timeline.interrupted = true;
 }
 
 void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held)
@@ -188,7 +188,7 @@ void model_clock_landed(struct model_clock *clock)
 {
     clock->in_flight--;
     publish_time(clock);
-    clock->testbed->simulation->timeline.interrupted = true;
+    clock->pacer->simulation->timeline.interrupted = true;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -207,7 +207,7 @@ static void remove_program(struct clocked_program *program)
     if (!LIST_EMPTY(&clock->programs))
         return;
     clock->gathering = false;
-    clock->testbed->pacer.governor = (struct pacer_governor){0};
+    clock->pacer->governor = (struct pacer_governor){0};
     uv_timer_stop(&clock->tick);
 }
 
@@ -266,7 +266,7 @@ static void accept_program(void *state, const struct service_client *client)
                                             .page = page,
                                             .heard_ms = now_ms(clock),
                                             .awaited = true};
-    if (!page || uv_poll_init(&clock->testbed->loop, &program->poll, client->socket) < 0) {
+    if (!page || uv_poll_init(clock->pacer->loop, &program->poll, client->socket) < 0) {
         if (page)
             munmap(page, sizeof *page);
         free(program);
@@ -277,19 +277,19 @@ static void accept_program(void *state, const struct service_client *client)
     uv_poll_start(&program->poll, UV_READABLE, on_doorbell);
     publish_time(clock);
     LIST_INSERT_HEAD(&clock->programs, program, link);
-    clock->testbed->pacer.governor = (struct pacer_governor){choose_pace, clock};
+    clock->pacer->governor = (struct pacer_governor){choose_pace, clock};
     uv_timer_start(&clock->tick, on_tick, TICK_MS, TICK_MS);
 }
 
-static void *create(struct testbed *testbed, struct error *error)
+static void *create(const struct services *services, struct error *error)
 {
     struct model_clock *clock = calloc(1, sizeof *clock);
     if (!clock) {
         (void)error_out_of_memory(error);
         return NULL;
     }
-    clock->testbed = testbed;
-    uv_timer_init(&testbed->loop, &clock->tick);
+    clock->pacer = services->pacer;
+    uv_timer_init(clock->pacer->loop, &clock->tick);
     return clock;
 }
 

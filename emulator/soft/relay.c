@@ -6,12 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/mad/mad.h"
+
 enum {
     /* A queue pair's number is its slot, under a count of the slot's uses: a stale number finds nothing. */
     SLOT_BITS = 18,
     SLOT_USES = 63,
     FIRST_QPN = 0x100, /* the lowest numbers are the management plane's */
-    PORT_CHECK_MS = 20,
 };
 
 static_assert(offsetof(struct relay_message, body) ==
@@ -29,7 +30,7 @@ struct relay_qp *relay_find_qp(const struct relay *relay, uint32_t qpn)
 static uint32_t create_qp(struct relay_client *client, uint32_t device)
 {
     struct relay *relay = client->relay;
-    const struct interface *interface = service_device(relay->testbed, client->node, device);
+    const struct interface *interface = networks_attachment(relay->networks, client->node, device);
     if (!interface || pool_in_use(&relay->slot_pool) == 1U << SLOT_BITS)
         return 0;
     struct relay_qp *qp = malloc(sizeof *qp);
@@ -84,7 +85,7 @@ static void on_closed(uv_handle_t *handle)
     if (client->incoming)
         relay_discard(client->incoming);
     if (client->made_qps)
-        model_clock_disconnected(relay_clock(client->relay), client->pid);
+        model_clock_disconnected(client->relay->clock, client->pid);
     LIST_REMOVE(client, link);
     client->closed = true;
     free_if_done(client);
@@ -123,7 +124,7 @@ static void apply_window(struct relay_client *client)
     if (client->closing || full == client->held)
         return;
     client->held = full;
-    model_clock_hold_back(relay_clock(client->relay), client->pid, full);
+    model_clock_hold_back(client->relay->clock, client->pid, full);
     if (full)
         uv_read_stop((uv_stream_t *)&client->pipe);
     else
@@ -133,8 +134,11 @@ static void apply_window(struct relay_client *client)
 void relay_discard(struct relay_message *message)
 {
     struct relay_client *payer = message->payer;
+    assert(payer->charged_bytes >= cost_bytes(&message->frame));
     payer->charged_bytes -= cost_bytes(&message->frame);
     free(message);
+    if (payer->devices_stale && !payer->closing && payer->charged_bytes < WIRE_WINDOW_BYTES)
+        changes_publish(&payer->relay->pacer->changes);
     apply_window(payer);
     free_if_done(payer);
 }
@@ -154,7 +158,7 @@ void relay_hand_over(struct relay_client *client, struct relay_message *message)
     if (client->closing || uv_write(&message->write, (uv_stream_t *)&client->pipe, &bytes, 1, on_written) < 0)
         relay_discard(message);
     else if (wire_is_clocked(frame->kind))
-        model_clock_handed(relay_clock(client->relay), client->pid);
+        model_clock_handed(client->relay->clock, client->pid);
 }
 
 void relay_tell(struct relay_client *client, const struct wire_frame *frame, const void *body)
@@ -169,8 +173,12 @@ void relay_tell(struct relay_client *client, const struct wire_frame *frame, con
 
 static void check_ports(struct relay_client *client)
 {
-    for (uint32_t number = 0; number < client->device_count && client->charged_bytes < WIRE_WINDOW_BYTES;
-         number++) {
+    client->devices_stale = false;
+    for (uint32_t number = 0; number < client->device_count; number++) {
+        if (client->charged_bytes >= WIRE_WINDOW_BYTES) {
+            client->devices_stale = true;
+            return;
+        }
         struct wire_device device;
         if (!relay_describe_device(client->relay, client->node, number, &device) ||
             memcmp(&device, &client->devices[number], sizeof device) == 0)
@@ -183,20 +191,17 @@ static void check_ports(struct relay_client *client)
     }
 }
 
-static void on_port_timer(uv_timer_t *timer)
+static void on_changed(void *context)
 {
-    struct relay *relay = timer->data;
-    struct relay_client *client;
-    LIST_FOREACH(client, &relay->clients, link)
-    check_ports(client);
-    if (LIST_EMPTY(&relay->clients))
-        uv_timer_stop(timer);
+    const struct relay *relay = context;
+    for (struct relay_client *client = LIST_FIRST(&relay->clients); client; client = LIST_NEXT(client, link))
+        check_ports(client);
 }
 
 static bool list_devices(struct relay_client *client)
 {
     uint32_t count = 0;
-    while (service_device(client->relay->testbed, client->node, count))
+    while (networks_attachment(client->relay->networks, client->node, count))
         count++;
     struct wire_device *devices = calloc(count + 1, sizeof *devices);
     if (!devices)
@@ -257,11 +262,11 @@ static bool take_head(struct relay_client *client)
 static bool take_message(struct relay_client *client)
 {
     struct relay_message *message = client->incoming;
-    pacer_catch_up(&client->relay->testbed->pacer);
+    pacer_catch_up(client->relay->pacer);
     if (client->closing)
         return false;
     client->incoming = NULL;
-    model_clock_received(relay_clock(client->relay), client->pid);
+    model_clock_received(client->relay->clock, client->pid);
     return relay_carry(own_qp(client, message->frame.qpn), message);
 }
 
@@ -303,7 +308,7 @@ static void accept_client(void *state, const struct service_client *accepted)
     }
     *client = (struct relay_client){.relay = relay, .node = accepted->node, .pid = accepted->pid};
     LIST_INSERT_HEAD(&relay->clients, client, link);
-    uv_pipe_init(&relay->testbed->loop, &client->pipe, 0);
+    uv_pipe_init(relay->pacer->loop, &client->pipe, 0);
     client->pipe.data = client;
     if (uv_pipe_open(&client->pipe, accepted->socket) < 0) {
         close(accepted->socket);
@@ -311,20 +316,23 @@ static void accept_client(void *state, const struct service_client *accepted)
         return;
     }
     uv_read_start((uv_stream_t *)&client->pipe, offer_room, on_read);
-    if (!uv_is_active((uv_handle_t *)&relay->port_timer))
-        uv_timer_start(&relay->port_timer, on_port_timer, PORT_CHECK_MS, PORT_CHECK_MS);
 }
 
-static void *create(struct testbed *testbed, struct error *error)
+static void *create(const struct services *services, struct error *error)
 {
-    struct relay *relay = calloc(1, sizeof *relay);
+    struct relay *relay = malloc(sizeof *relay);
     if (!relay) {
         (void)error_out_of_memory(error);
         return NULL;
     }
-    relay->testbed = testbed;
-    uv_timer_init(&testbed->loop, &relay->port_timer);
-    relay->port_timer.data = relay;
+    const struct simulation *simulation = services->pacer->simulation;
+    *relay = (struct relay){.pacer = services->pacer,
+                            .fabric = simulation->fabric,
+                            .networks = simulation->networks,
+                            .subnet = service_state(services, &mad_service),
+                            .clock = service_state(services, &model_clock_service),
+                            .subscription = {.changed = on_changed, .context = relay}};
+    changes_subscribe(&relay->pacer->changes, &relay->subscription);
     return relay;
 }
 
@@ -347,7 +355,7 @@ static void stop(void *state)
 {
     struct relay *relay = state;
     vacate(relay, NO_INDEX);
-    uv_close((uv_handle_t *)&relay->port_timer, NULL);
+    changes_unsubscribe(&relay->subscription);
 }
 
 static void destroy(void *state)

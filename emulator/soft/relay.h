@@ -1,7 +1,7 @@
 /*
  * The relay: the service that carries messages between the queue pairs of verbs programs, as late as the
- * model says. It speaks wire.h, and never looks inside a message. relay.c has the connections and queue
- * pairs, relay_devices.c the addresses, and relay_channel.c the way through the fabric.
+ * model says. It speaks emulator/inside/protocol/verbs.h, and never looks inside a message. relay.c has the
+ * connections and queue pairs, relay_devices.c the addresses, and relay_channel.c the way through the fabric.
  */
 #ifndef EMULATOR_SOFT_RELAY_H
 #define EMULATOR_SOFT_RELAY_H
@@ -37,6 +37,7 @@ struct relay_client {
     size_t charged_bytes;
     struct wire_device *devices; /* as it last heard of them */
     uint32_t device_count;
+    bool devices_stale; /* its window was full when they may have changed */
     LIST_HEAD(, relay_qp) qps;
     LIST_ENTRY(relay_client) link;
 };
@@ -54,18 +55,17 @@ struct relay_slot {
 };
 
 struct relay {
-    struct testbed *testbed;
+    struct pacer *pacer;
+    const struct fabric *fabric;
+    const struct networks *networks;
+    struct mad_subnet *subnet;
+    struct model_clock *clock;
     LIST_HEAD(, relay_client) clients;
     LIST_HEAD(, relay_channel) orphans; /* whose senders have gone */
     struct relay_slot *slots;
     struct pool slot_pool;
-    uv_timer_t port_timer;
+    struct subscription subscription;
 };
-
-static inline struct model_clock *relay_clock(const struct relay *relay)
-{
-    return service_state(relay->testbed, &model_clock_service);
-}
 
 /* NULL when there is none. */
 struct relay_qp *relay_find_qp(const struct relay *relay, uint32_t qpn);

@@ -40,7 +40,7 @@ struct relay_channel {
 
 static struct simulation *simulation_of(const struct relay_channel *channel)
 {
-    return channel->relay->testbed->simulation;
+    return channel->relay->pacer->simulation;
 }
 
 static void close_flow(struct relay_channel *channel)
@@ -62,9 +62,9 @@ static struct relay_message *take_first(struct relay_channel *channel)
 {
     struct relay_message *message = STAILQ_FIRST(&channel->messages);
     STAILQ_REMOVE_HEAD(&channel->messages, link);
-    pacer_release(&channel->relay->testbed->pacer, PACER_PUNCTUAL);
+    pacer_release(channel->relay->pacer, PACER_PUNCTUAL);
     if (message->clocked)
-        model_clock_landed(relay_clock(channel->relay));
+        model_clock_landed(channel->relay->clock);
     report_gone(channel);
     return message;
 }
@@ -300,9 +300,9 @@ static void launch(struct relay_channel *channel, struct relay_message *message)
     if (message->due_ps == TIME_NEVER)
         post_burst(channel, frame);
     STAILQ_INSERT_TAIL(&channel->messages, message, link);
-    pacer_hold(&channel->relay->testbed->pacer, PACER_PUNCTUAL);
-    message->clocked = model_clock_launched(relay_clock(channel->relay), channel->from->client->pid,
-                                            channel->to->client->pid);
+    pacer_hold(channel->relay->pacer, PACER_PUNCTUAL);
+    message->clocked =
+        model_clock_launched(channel->relay->clock, channel->from->client->pid, channel->to->client->pid);
     deliver_what_is_due(channel);
 }
 
@@ -355,7 +355,7 @@ void relay_drop_orphans(struct relay *relay, uint32_t node)
 {
     for (struct relay_channel *channel = LIST_FIRST(&relay->orphans), *next; channel; channel = next) {
         next = LIST_NEXT(channel, from_link);
-        if (node == NO_INDEX || relay->testbed->fabric->nics[channel->spec.from_nic].node == node)
+        if (node == NO_INDEX || relay->fabric->nics[channel->spec.from_nic].node == node)
             destroy_channel(channel);
     }
 }

@@ -14,19 +14,14 @@ enum {
     ROCE_FIRST_IPV4_GID = 2,
 };
 
-static struct mad_subnet *subnet_of(const struct relay *relay)
-{
-    return service_state(relay->testbed, &mad_service);
-}
-
 static bool is_roce(const struct relay *relay)
 {
-    return relay->testbed->fabric->settings.link_layer == LINK_LAYER_ROCE;
+    return relay->fabric->settings.link_layer == LINK_LAYER_ROCE;
 }
 
 static uint32_t port_of(const struct relay *relay, uint32_t nic)
 {
-    return relay->testbed->fabric->nics[nic].port;
+    return relay->fabric->nics[nic].port;
 }
 
 /* RFC 4291, appendix A. */
@@ -42,7 +37,7 @@ static void make_gid(const struct relay *relay, const struct interface *interfac
                      uint8_t gid[WIRE_GID_BYTES])
 {
     uint64_t prefix = MAD_DEFAULT_GID_PREFIX;
-    uint64_t suffix = relay->testbed->fabric->ports[port_of(relay, interface->nic)].guid;
+    uint64_t suffix = relay->fabric->ports[port_of(relay, interface->nic)].guid;
     if (is_roce(relay) && index < ROCE_FIRST_IPV4_GID) {
         suffix = eui64_of(interface->mac);
     } else if (is_roce(relay)) {
@@ -58,7 +53,7 @@ static void list_pkeys(const struct relay *relay, uint32_t nic, uint16_t keys[MA
     if (is_roce(relay))
         keys[0] = DEFAULT_PKEY;
     else
-        mad_partition_keys(subnet_of(relay), port_of(relay, nic), keys);
+        mad_partition_keys(relay->subnet, port_of(relay, nic), keys);
 }
 
 static void describe_addresses(const struct relay *relay, const struct interface *interface,
@@ -76,18 +71,18 @@ static void describe_addresses(const struct relay *relay, const struct interface
     device->pkey_count = is_roce(relay) ? 1 : WIRE_MAX_PKEYS;
     if (is_roce(relay))
         return;
-    device->lid = mad_lid_of_nic(subnet_of(relay), interface->nic);
-    device->sm_lid = mad_manager_lid(subnet_of(relay), port);
-    device->state = (uint8_t)mad_port_state(subnet_of(relay), port);
+    device->lid = mad_lid_of_nic(relay->subnet, interface->nic);
+    device->sm_lid = mad_manager_lid(relay->subnet, port);
+    device->state = (uint8_t)mad_port_state(relay->subnet, port);
 }
 
 bool relay_describe_device(const struct relay *relay, uint32_t node, uint32_t number,
                            struct wire_device *device)
 {
-    const struct interface *interface = service_device(relay->testbed, node, number);
+    const struct interface *interface = networks_attachment(relay->networks, node, number);
     if (!interface)
         return false;
-    const struct fabric *fabric = relay->testbed->fabric;
+    const struct fabric *fabric = relay->fabric;
     const struct port *port = &fabric->ports[port_of(relay, interface->nic)];
     const struct device *adapter = &fabric->devices[port->device];
     *device = (struct wire_device){
@@ -111,11 +106,11 @@ bool relay_describe_device(const struct relay *relay, uint32_t node, uint32_t nu
 struct wire_address relay_address_of(const struct relay *relay, const struct relay_qp *qp, uint32_t gid_index)
 {
     struct wire_address address = {.qpn = qp->qpn};
-    const struct interface *interface = service_device(relay->testbed, qp->client->node, qp->device);
+    const struct interface *interface = networks_attachment(relay->networks, qp->client->node, qp->device);
     if (interface)
         make_gid(relay, interface, gid_index, address.gid);
     if (!is_roce(relay))
-        address.lid = mad_lid_of_nic(subnet_of(relay), qp->nic);
+        address.lid = mad_lid_of_nic(relay->subnet, qp->nic);
     return address;
 }
 
@@ -128,7 +123,7 @@ bool relay_address_names(const struct relay *relay, const struct wire_address *a
                          const struct relay_qp *qp)
 {
     if (!is_roce(relay) && address->lid)
-        return mad_nic_of_lid(subnet_of(relay), address->lid) == qp->nic;
+        return mad_nic_of_lid(relay->subnet, address->lid) == qp->nic;
     return has_gid(relay, qp, ROCE_FIRST_IPV4_GID, address->gid) || has_gid(relay, qp, 0, address->gid);
 }
 
@@ -158,6 +153,6 @@ static bool share_partition(const struct relay *relay, uint16_t pkey, uint32_t f
 
 bool relay_admits(const struct relay *relay, uint16_t pkey, uint32_t from_nic, uint32_t to_nic)
 {
-    return from_nic == to_nic || (networks_connected(relay->testbed->networks, from_nic, to_nic) &&
+    return from_nic == to_nic || (networks_connected(relay->networks, from_nic, to_nic) &&
                                   share_partition(relay, pkey, from_nic, to_nic));
 }

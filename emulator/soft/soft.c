@@ -5,15 +5,22 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/mad/mad.h"
 #include "emulator/node/guests.h"
 #include "emulator/node/service.h"
 #include "emulator/soft/acceptor.h"
 #include "emulator/soft/cm.h"
 #include "emulator/soft/holder.h"
+#include "emulator/soft/relay.h"
 #include "emulator/soft/sysfs.h"
 
 enum {
-    DEVICE_REFRESH_MS = 200, /* of /sys/class/infiniband, while programs run */
+    /* From a change in the fabric to the rewriting of /sys/class/infiniband, so that a burst costs one. */
+    SYSFS_DELAY_MS = 100,
+};
+
+static const struct service *const service_table[] = {
+    &mad_service, &model_clock_service, &relay_service, &cm_service, NULL,
 };
 
 struct soft_node {
@@ -27,29 +34,31 @@ struct soft {
     bool has_holder;
     struct soft_node *nodes;
     uv_timer_t refresh;
-    uint32_t service_count; /* of those that have been created */
-    void *service_states[];
+    struct subscription subscription;
+    struct services services;
+    void *service_states[ARRAY_LENGTH(service_table)];
 };
 
-void *service_state(const struct testbed *testbed, const struct service *service)
+void *soft_service_state(const void *state, const struct service *service)
 {
-    const struct soft *soft = testbed->datapath_state;
-    for (uint32_t i = 0; i < soft->service_count; i++)
-        if (services[i] == service)
-            return soft->service_states[i];
-    return NULL;
+    return service_state(&((const struct soft *)state)->services, service);
 }
 
-static bool rdma_cm_ports(const struct testbed *testbed, uint32_t node, struct index_list *ports)
+static bool rdma_cm_ports(const void *state, uint32_t node, struct index_list *ports)
 {
-    return cm_listening_ports(service_state(testbed, &cm_service), node, ports);
+    return cm_listening_ports(soft_service_state(state, &cm_service), node, ports);
+}
+
+static uint64_t read_counters(const void *state, struct port_counters *values)
+{
+    return mad_read_counters(soft_service_state(state, &mad_service), values);
 }
 
 static void admit(void *context, uint32_t service, const struct service_client *client)
 {
     const struct soft *soft = context;
-    if (service < soft->service_count)
-        services[service]->accept(soft->service_states[service], client);
+    if (service < soft->services.count)
+        service_table[service]->accept(soft->service_states[service], client);
     else
         close(client->socket);
 }
@@ -62,14 +71,24 @@ static void forget(struct soft_node *node)
     *node = (struct soft_node){0};
 }
 
-/* Without the memory for it, the next refresh tries again. */
+static void refresh_devices(uv_timer_t *timer);
+
+static void schedule_refresh(void *context)
+{
+    struct soft *soft = context;
+    if (!uv_is_active((uv_handle_t *)&soft->refresh))
+        uv_timer_start(&soft->refresh, refresh_devices, SYSFS_DELAY_MS, 0);
+}
+
 static void show_devices(struct soft *soft, uint32_t node, struct guest *guest)
 {
     if (!guest)
         return;
     struct text *shown = &soft->nodes[node].files;
     struct text files = {0};
-    sysfs_describe(soft->guests.testbed, node, &files);
+    sysfs_describe(service_state(&soft->services, &relay_service), node, &files);
+    if (files.failed)
+        schedule_refresh(soft);
     if (files.failed || (files.length == shown->length &&
                          memcmp(text_string(&files), text_string(shown), files.length) == 0)) {
         text_free(&files);
@@ -83,19 +102,16 @@ static void show_devices(struct soft *soft, uint32_t node, struct guest *guest)
 static void refresh_devices(uv_timer_t *timer)
 {
     struct soft *soft = timer->data;
-    const struct testbed *testbed = soft->guests.testbed;
-    for (uint32_t node = 0; node < testbed->fabric->node_count; node++)
+    for (uint32_t node = 0; node < soft->guests.fabric->node_count; node++)
         if (soft->nodes[node].acceptor)
             show_devices(soft, node, guests_find(&soft->guests, node));
-    if (testbed->pacer.holds[PACER_REAL_TIME] == 0)
-        uv_timer_stop(timer);
 }
 
 static struct guest *start_guest(struct guests *guests, uint32_t node, const struct guest_config *config,
                                  struct error *error)
 {
     struct soft *soft = (struct soft *)guests;
-    uv_loop_t *loop = &guests->testbed->loop;
+    uv_loop_t *loop = guests->pacer->loop;
     soft->has_holder =
         soft->has_holder || (holder_find(&soft->holder, error) && holder_try(&soft->holder, error));
     if (!soft->has_holder)
@@ -106,7 +122,7 @@ static struct guest *start_guest(struct guests *guests, uint32_t node, const str
         (struct soft_node){.acceptor = acceptor_open(loop, node, admit, soft, &far_end, error)};
     if (!soft->nodes[node].acceptor)
         return NULL;
-    struct guest *guest = holder_start(loop, &soft->holder, far_end, config, error);
+    struct guest *guest = holder_start(loop, &soft->holder, service_table, far_end, config, error);
     close(far_end);
     show_devices(soft, node, guest);
     return guest;
@@ -117,8 +133,6 @@ static bool run(void *state, struct program *program, const struct program_reque
 {
     struct soft *soft = state;
     show_devices(soft, request->node, guests_find(&soft->guests, request->node));
-    if (!uv_is_active((uv_handle_t *)&soft->refresh))
-        uv_timer_start(&soft->refresh, refresh_devices, DEVICE_REFRESH_MS, DEVICE_REFRESH_MS);
     return guests_run(soft, program, request, error);
 }
 
@@ -127,18 +141,18 @@ static void vacate(void *state, uint32_t node, const char *reason)
     struct soft *soft = state;
     guests_vacate(soft, node, reason);
     forget(&soft->nodes[node]);
-    for (uint32_t i = 0; i < soft->service_count; i++)
-        if (services[i]->vacate)
-            services[i]->vacate(soft->service_states[i], node);
+    for (uint32_t i = 0; i < soft->services.count; i++)
+        if (service_table[i]->vacate)
+            service_table[i]->vacate(soft->service_states[i], node);
 }
 
 static bool grow(void *state, const struct fabric *before)
 {
     struct soft *soft = state;
-    bool ok = ARRAY_EXTEND(soft->nodes, before->node_count, soft->guests.testbed->fabric->node_count) &&
+    bool ok = ARRAY_EXTEND(soft->nodes, before->node_count, soft->guests.fabric->node_count) &&
               guests_grow(soft, before);
-    for (uint32_t i = 0; ok && i < soft->service_count; i++)
-        ok = !services[i]->grow || services[i]->grow(soft->service_states[i], before);
+    for (uint32_t i = 0; ok && i < soft->services.count; i++)
+        ok = !service_table[i]->grow || service_table[i]->grow(soft->service_states[i], before);
     return ok;
 }
 
@@ -146,29 +160,28 @@ static void stop(void *state)
 {
     struct soft *soft = state;
     guests_stop(soft);
+    changes_unsubscribe(&soft->subscription);
     uv_close((uv_handle_t *)&soft->refresh, NULL);
-    for (uint32_t node = 0; node < soft->guests.testbed->fabric->node_count; node++)
+    for (uint32_t node = 0; node < soft->guests.fabric->node_count; node++)
         forget(&soft->nodes[node]);
-    for (uint32_t i = soft->service_count; i-- > 0;)
-        services[i]->stop(soft->service_states[i]);
+    for (uint32_t i = soft->services.count; i-- > 0;)
+        service_table[i]->stop(soft->service_states[i]);
 }
 
 static void destroy(void *state)
 {
     struct soft *soft = state;
-    for (uint32_t i = soft->service_count; i-- > 0;)
-        services[i]->destroy(soft->service_states[i]);
+    for (uint32_t i = soft->services.count; i-- > 0;)
+        service_table[i]->destroy(soft->service_states[i]);
     free(soft->nodes);
     guests_destroy(soft);
 }
 
-/* Services find each other through the testbed, which also destroys what is left after a failure. */
-static bool create_services(struct soft *soft, struct testbed *testbed, struct error *error)
+static bool create_services(struct soft *soft, struct error *error)
 {
-    testbed->datapath_state = soft;
-    for (; services[soft->service_count]; soft->service_count++) {
-        soft->service_states[soft->service_count] = services[soft->service_count]->create(testbed, error);
-        if (!soft->service_states[soft->service_count]) {
+    for (struct services *services = &soft->services; service_table[services->count]; services->count++) {
+        services->states[services->count] = service_table[services->count]->create(services, error);
+        if (!services->states[services->count]) {
             stop(soft);
             return false;
         }
@@ -176,23 +189,26 @@ static bool create_services(struct soft *soft, struct testbed *testbed, struct e
     return true;
 }
 
-static void *create(struct testbed *testbed, struct error *error)
+static bool create(const struct datapath_context *context, void **state, struct error *error)
 {
-    size_t service_count = 0;
-    while (services[service_count])
-        service_count++;
-    struct soft *soft = calloc(1, sizeof *soft + service_count * sizeof(void *));
-    struct soft_node *nodes = calloc(testbed->fabric->node_count + 1, sizeof *nodes);
-    if (!(soft && nodes ? guests_open(&soft->guests, testbed, start_guest, error)
+    struct pacer *pacer = context->pacer;
+    struct soft *soft = calloc(1, sizeof *soft);
+    struct soft_node *nodes = calloc(pacer->simulation->fabric->node_count + 1, sizeof *nodes);
+    if (!(soft && nodes ? guests_open(&soft->guests, context, soft_datapath.sends_frames, start_guest, error)
                         : error_out_of_memory(error))) {
         free(nodes);
         free(soft);
-        return NULL;
+        return false;
     }
+    *state = soft;
     soft->nodes = nodes;
-    uv_timer_init(&testbed->loop, &soft->refresh);
+    soft->services = (struct services){
+        .pacer = pacer, .tenancy = context->tenancy, .table = service_table, .states = soft->service_states};
+    uv_timer_init(pacer->loop, &soft->refresh);
     soft->refresh.data = soft;
-    return create_services(soft, testbed, error) ? soft : NULL;
+    soft->subscription = (struct subscription){.changed = schedule_refresh, .context = soft};
+    changes_subscribe(&pacer->changes, &soft->subscription);
+    return create_services(soft, error);
 }
 
 const struct datapath soft_datapath = {
@@ -205,8 +221,8 @@ const struct datapath soft_datapath = {
     .vacate = vacate,
     .node_state = guests_node_state,
     .rdma_cm_ports = rdma_cm_ports,
+    .read_counters = read_counters,
     .grow = grow,
-    .refresh_names = guests_refresh_names,
     .run = run,
     .write = guests_write,
     .close_input = guests_close_input,

@@ -4,6 +4,11 @@
 
 #include "emulator/core/datapath.h"
 
+struct service;
+
 extern const struct datapath soft_datapath;
+
+/* The state of one of its services, from its own. */
+void *soft_service_state(const void *state, const struct service *service);
 
 #endif

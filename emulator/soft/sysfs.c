@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "emulator/soft/relay.h"
-
 #define MELLANOX_PCI_VENDOR "0x15b3"
 #define PORT "ports/1/"
 
@@ -79,13 +77,12 @@ static void describe_port(const struct folder *folder, uint32_t number)
     }
 }
 
-void sysfs_describe(const struct testbed *testbed, uint32_t node, struct text *files)
+void sysfs_describe(const struct relay *relay, uint32_t node, struct text *files)
 {
-    const struct relay *relay = service_state(testbed, &relay_service);
     struct wire_device device;
     const struct folder folder = {files, &device};
     for (uint32_t number = 0; relay_describe_device(relay, node, number, &device); number++) {
-        describe_adapter(&folder, testbed->fabric->nodes[node].name);
+        describe_adapter(&folder, relay->fabric->nodes[node].name);
         describe_port(&folder, number);
     }
     if (files->length > 0)

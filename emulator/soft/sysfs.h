@@ -2,9 +2,9 @@
 #ifndef EMULATOR_SOFT_SYSFS_H
 #define EMULATOR_SOFT_SYSFS_H
 
-#include "emulator/testbed.h"
+#include "emulator/soft/relay.h"
 
 /* Appends a node's files as in MESSAGE_FILES. */
-void sysfs_describe(const struct testbed *testbed, uint32_t node, struct text *files);
+void sysfs_describe(const struct relay *relay, uint32_t node, struct text *files);
 
 #endif

@@ -105,7 +105,7 @@ static bool add_sections(json_t *scenario, const json_t *history)
 
 static json_t *answer(const struct control_call *call, struct error *error)
 {
-    json_t *history = history_read(call->testbed->cloud->store, error);
+    json_t *history = history_read(call->target.cloud->store, error);
 
     if (!history)
         return NULL;

@@ -92,7 +92,7 @@ static bool strike_all(struct simulation *simulation, struct outcomes *outcomes,
     return ok;
 }
 
-bool restore_faults(struct testbed *testbed, struct store *store, struct error *error)
+bool restore_faults(struct simulation *simulation, struct store *store, struct error *error)
 {
     json_t *history = history_read(store, error);
     const json_t *events = json_object_get(history, "events");
@@ -101,11 +101,11 @@ bool restore_faults(struct testbed *testbed, struct store *store, struct error *
     bool ok = history != NULL;
 
     for (size_t first = 0; ok && first < json_array_size(events); first += EVENTS_IN_ONE_READING)
-        ok = read_events(events, first, testbed->fabric, &outcomes, error);
-    ok = ok && (outcomes.count == 0 || strike_all(testbed->simulation, &outcomes, error));
+        ok = read_events(events, first, simulation->fabric, &outcomes, error);
+    ok = ok && (outcomes.count == 0 || strike_all(simulation, &outcomes, error));
     /* A replay that stopped at a failed step has recorded no event for the growths before that. */
     for (size_t i = 0; ok && i < json_array_size(steps); i++)
-        ok = step_grow(testbed->simulation, json_array_get(steps, i), error);
+        ok = step_grow(simulation, json_array_get(steps, i), error);
     free(outcomes.items);
     json_decref(history);
     return ok;

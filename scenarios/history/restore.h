@@ -5,6 +5,6 @@
 #include "emulator/cloud/cloud.h"
 
 /* Leaves the fabric and each link, switch and host as the last of the recorded events does. */
-bool restore_faults(struct testbed *testbed, struct store *store, struct error *error);
+bool restore_faults(struct simulation *simulation, struct store *store, struct error *error);
 
 #endif

@@ -26,7 +26,7 @@ static bool on_starting(void *context, struct error *error)
 {
     const struct control_call *call = context;
     struct application *application = call->state;
-    return record_events(call->testbed->cloud, application->scenario, &application->began_ps, error);
+    return record_events(call->target.cloud, application->scenario, &application->began_ps, error);
 }
 
 static void on_done(void *context, json_t *results, const struct error *error)
@@ -38,7 +38,7 @@ static void on_done(void *context, json_t *results, const struct error *error)
         control_fail(call, error);
         return;
     }
-    if (!record_jobs(call->testbed->cloud, application->scenario, results, application->began_ps,
+    if (!record_jobs(call->target.cloud, application->scenario, results, application->began_ps,
                      &unrecorded)) {
         error_format_prefix(&unrecorded, "these jobs are missing from the history: ");
         send_notice(call, unrecorded.message);
@@ -48,10 +48,9 @@ static void on_done(void *context, json_t *results, const struct error *error)
                                    utf8_json_text(&application->files.report_html)));
 }
 
-static bool check_datapath(const struct scenario *scenario, const struct testbed *testbed,
-                           struct error *error)
+static bool check_datapath(const struct scenario *scenario, const struct nodes *nodes, struct error *error)
 {
-    const char *running = testbed->datapath->name;
+    const char *running = nodes->datapath->name;
     if (!scenario->datapath || !scenario_has_commands(scenario) || strcmp(scenario->datapath, running) == 0)
         return true;
     return error_set(error, ERROR_INPUT,
@@ -75,6 +74,7 @@ static bool start(struct control_call *call, struct error *error)
     struct live_session_config config = {
         .scenario = application->scenario,
         .origin = call->origin,
+        .page = call->target.cloud->page,
         .files = json_is_true(json_object_get(call->arguments, "with_files")) ? &application->files : NULL,
         .await_events = true,
         .notice = send_notice,
@@ -82,9 +82,9 @@ static bool start(struct control_call *call, struct error *error)
         .done = on_done,
         .context = call,
     };
-    if (config.scenario && check_datapath(config.scenario, call->testbed, error) &&
-        provision(application->scenario, call->testbed->cloud, error))
-        application->session = live_session_start(call->testbed, &config, error);
+    if (config.scenario && check_datapath(config.scenario, call->target.nodes, error) &&
+        provision(application->scenario, call->target.cloud, error))
+        application->session = live_session_start(call->target.nodes, &config, error);
     return application->session != NULL;
 }
 
@@ -94,7 +94,7 @@ static bool begin(struct control_call *call, struct error *error)
     if (!application)
         return error_out_of_memory(error);
     const struct scenario *scenario = application->scenario =
-        scenario_restore_live(json_object_get(call->arguments, "snapshot"), call->testbed->cloud, error);
+        scenario_restore_live(json_object_get(call->arguments, "snapshot"), call->target.cloud, error);
     if (scenario &&
         ((scenario_has_commands(scenario) && !control_prepare_programs(call)) || start(call, error)))
         return true;

@@ -18,11 +18,11 @@ static const struct http_mount *const mounts[] = {
     NULL,
 };
 
-struct cloud *live_cloud_create(struct testbed *testbed, struct store *store, const struct scenario *scenario,
+struct cloud *live_cloud_create(struct nodes *nodes, struct store *store, const struct scenario *scenario,
                                 struct error *error)
 {
     struct cloud_config config = {
-        .testbed = testbed, .store = store, .settings = &scenario->cloud, .parts = parts, .mounts = mounts};
+        .nodes = nodes, .store = store, .settings = &scenario->cloud, .parts = parts, .mounts = mounts};
     store_seed(store, scenario->seed);
     return cloud_create(&config, error);
 }

@@ -6,7 +6,7 @@
 #include "scenarios/spec/scenario.h"
 
 /* Borrows all three. For a run that leaves nothing behind, give it a store in memory. */
-struct cloud *live_cloud_create(struct testbed *testbed, struct store *store, const struct scenario *scenario,
+struct cloud *live_cloud_create(struct nodes *nodes, struct store *store, const struct scenario *scenario,
                                 struct error *error);
 
 #endif

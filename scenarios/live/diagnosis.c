@@ -2,27 +2,19 @@
 #include "scenarios/live/diagnosis.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "emulator/mad/mad.h"
-#include "emulator/soft/soft.h"
 #include "scenarios/metrics/findings.h"
 
-json_t *diagnose_testbed(struct testbed *testbed)
+json_t *diagnose_testbed(const struct nodes *nodes)
 {
-    struct simulation *simulation = testbed->simulation;
-    const size_t bytes = testbed->fabric->port_count * sizeof(struct port_counters);
+    struct simulation *simulation = nodes->pacer->simulation;
+    const size_t bytes = simulation->fabric->port_count * sizeof(struct port_counters);
     struct port_counters *counters = malloc(bytes);
     json_t *result = NULL;
 
     if (counters) {
-        uint64_t interval_ps = simulation->timeline.now_ps;
+        const uint64_t interval_ps = nodes_read_counters(nodes, counters);
 
-        /* Only the soft data path has a management plane that could clear them. */
-        if (testbed->datapath == &soft_datapath)
-            interval_ps = mad_read_counters(service_state(testbed, &mad_service), counters);
-        else
-            memcpy(counters, simulation_counters(simulation), bytes);
         result = json_pack("{so}", "findings", findings_observe(simulation, NULL, counters, interval_ps));
     }
     free(counters);
@@ -31,7 +23,7 @@ json_t *diagnose_testbed(struct testbed *testbed)
 
 static json_t *answer(const struct control_call *call, struct error *error)
 {
-    json_t *result = diagnose_testbed(call->testbed);
+    json_t *result = diagnose_testbed(call->target.nodes);
 
     if (!result)
         (void)error_out_of_memory(error);

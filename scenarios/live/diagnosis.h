@@ -7,6 +7,6 @@
 /* Answers {"findings"}. */
 extern const struct control_handler diagnose_request;
 /* That answer; NULL when memory runs out. */
-json_t *diagnose_testbed(struct testbed *testbed);
+json_t *diagnose_testbed(const struct nodes *nodes);
 
 #endif

@@ -58,7 +58,7 @@ static bool open_capture(struct live *live, const char *link, const char *folder
         return false;
     struct link_capture *capture = &live->captures[live->capture_count++];
     *capture = (struct link_capture){.tap = {.port = port, .seen = on_frame, .context = file}, .file = file};
-    tap_attach(&capture->tap, live->testbed);
+    tap_attach(&capture->tap, &live->testbed->taps);
     (void)fprintf(stderr, "railyard: capturing %s to %s\n", link, path);
     return true;
 }
@@ -107,7 +107,7 @@ static bool run_session(struct live *live, const struct scenario *scenario, stru
         .done = on_done,
         .context = live,
     };
-    struct live_session *session = live_session_start(live->testbed, &config, live->error);
+    struct live_session *session = live_session_start(&live->testbed->nodes, &config, live->error);
     if (!session)
         return false;
     testbed_catch_signals(live->testbed);

@@ -48,7 +48,7 @@ bool live_page_open(struct cloud *cloud, bool needs_key, struct error *error)
         (void)snprintf(page->key, sizeof page->key, "%016" PRIx64 "%016" PRIx64, random[1], random[2]);
     (void)snprintf(page->url, sizeof page->url, "%s/%s%s", cloud->url, needs_key ? "?key=" : "", page->key);
     cloud->page_url = page->url;
-    page->recording = recording_start(cloud->testbed->simulation, NULL);
+    page->recording = recording_start(cloud->simulation, NULL);
     return page->recording || error_out_of_memory(error);
 }
 
@@ -61,11 +61,6 @@ void live_page_close(struct cloud *cloud)
     free(cloud->page);
     cloud->page = NULL;
     cloud->page_url = NULL;
-}
-
-static struct live_page *page_of(const struct testbed *testbed)
-{
-    return testbed->cloud ? testbed->cloud->page : NULL;
 }
 
 static struct revision revision_of(const struct live_page *page, const struct simulation *simulation)
@@ -83,10 +78,8 @@ static uint64_t activity_of(const struct recording *recording)
     return recording->simulation->faults_struck + recording->busy_ps;
 }
 
-void live_page_run_began(const struct testbed *testbed, const struct run *run)
+void live_page_run_began(struct live_page *page, const struct run *run)
 {
-    struct live_page *page = page_of(testbed);
-
     if (!page || run->batch->count == 0)
         return;
     recording_destroy(page->recording);
@@ -97,10 +90,8 @@ void live_page_run_began(const struct testbed *testbed, const struct run *run)
     page->edition++;
 }
 
-void live_page_run_ended(const struct testbed *testbed, const struct run *run, json_t *results)
+void live_page_run_ended(struct live_page *page, const struct run *run, json_t *results)
 {
-    struct live_page *page = page_of(testbed);
-
     if (!page || page->run != run)
         return;
     if (page->recording)
@@ -125,24 +116,24 @@ static bool has_key(const struct live_page *page, const struct http_request *req
  * A run's own findings stand until there is a fault or more traffic. A diagnosis reads the counters, which
  * would change how a modelled run rounds them, so none is made during one.
  */
-static bool update_findings(struct live_page *page, struct testbed *testbed)
+static bool update_findings(struct live_page *page, const struct nodes *nodes)
 {
     if ((page->results && page->diagnosed == activity_of(page->recording)) ||
-        (page->run && !testbed->pacer.holds[PACER_REAL_TIME]))
+        (page->run && !nodes->pacer->holds[PACER_REAL_TIME]))
         return true;
     if (!page->results)
         page->results = json_object();
-    if (json_object_update_new(page->results, diagnose_testbed(testbed)) != 0)
+    if (json_object_update_new(page->results, diagnose_testbed(nodes)) != 0)
         return false;
     page->diagnosed = activity_of(page->recording);
     return true;
 }
 
 /* With ?since=REVISION the page's script gets the data alone, or nothing when it has the latest. */
-static void show(struct live_page *page, struct testbed *testbed, const char *since,
+static void show(struct live_page *page, const struct nodes *nodes, const char *since,
                  struct http_response *response)
 {
-    const struct revision revision = revision_of(page, testbed->simulation);
+    const struct revision revision = revision_of(page, nodes->pacer->simulation);
 
     response->status = MHD_HTTP_OK;
     if (since && strcmp(since, revision.text) == 0) {
@@ -151,7 +142,7 @@ static void show(struct live_page *page, struct testbed *testbed, const char *si
     }
     if (page->recording)
         recording_catch_up(page->recording);
-    if (!page->recording || !update_findings(page, testbed)) {
+    if (!page->recording || !update_findings(page, nodes)) {
         response->body.failed = true;
         return;
     }
@@ -179,8 +170,8 @@ static void serve(void *context, const struct http_request *request, struct http
                     "The page is read-only.", response);
         http_set_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
     } else {
-        pacer_catch_up(&cloud->testbed->pacer);
-        show(cloud->page, cloud->testbed, http_query(request, "since"), response);
+        pacer_catch_up(cloud->pacer);
+        show(cloud->page, cloud->nodes, http_query(request, "since"), response);
         http_set_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
         http_set_header(response, "X-Content-Type-Options", "nosniff");
     }

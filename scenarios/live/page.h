@@ -13,8 +13,8 @@ bool live_page_open(struct cloud *cloud, bool needs_key, struct error *error);
 void live_page_close(struct cloud *cloud);
 
 /* These do nothing on a testbed without a page. The page follows the latest run that has jobs. */
-void live_page_run_began(const struct testbed *testbed, const struct run *run);
+void live_page_run_began(struct live_page *page, const struct run *run);
 /* At the latest before the run is freed. `results` is NULL when there are none. */
-void live_page_run_ended(const struct testbed *testbed, const struct run *run, json_t *results);
+void live_page_run_ended(struct live_page *page, const struct run *run, json_t *results);
 
 #endif

@@ -41,8 +41,9 @@ bool rehearsal_open(struct rehearsal *rehearsal, struct scenario *scenario, stru
     /* The events are left for the run to apply. */
     rehearsal->testbed = live_testbed_create_healthy(scenario, error);
     rehearsal->store = rehearsal->testbed ? store_open(NULL, error) : NULL;
-    rehearsal->cloud =
-        rehearsal->store ? live_cloud_create(rehearsal->testbed, rehearsal->store, scenario, error) : NULL;
+    rehearsal->cloud = rehearsal->store
+                           ? live_cloud_create(&rehearsal->testbed->nodes, rehearsal->store, scenario, error)
+                           : NULL;
     return rehearsal->cloud && provision(scenario, rehearsal->cloud, error);
 }
 

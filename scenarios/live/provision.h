@@ -3,6 +3,7 @@
 #define SCENARIOS_LIVE_PROVISION_H
 
 #include "emulator/cloud/cloud.h"
+#include "emulator/testbed.h"
 #include "scenarios/spec/scenario.h"
 
 /* A step that fails is no error, but leaves the scenario with no jobs, events or expectations. */

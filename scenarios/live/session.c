@@ -25,7 +25,7 @@ struct job_state {
 };
 
 struct live_session {
-    struct testbed *testbed;
+    struct nodes *nodes;
     struct live_session_config config;
     enum phase phase;
     struct pacer_watcher watcher;
@@ -67,7 +67,7 @@ static void set_hold(struct live_session *session, enum pacer_hold hold, bool wa
     if (session->holding[hold] == wanted)
         return;
     session->holding[hold] = wanted;
-    (wanted ? pacer_hold : pacer_release)(&session->testbed->pacer, hold);
+    (wanted ? pacer_hold : pacer_release)(session->nodes->pacer, hold);
 }
 
 static void say(const struct live_session *session, struct text *line)
@@ -78,11 +78,11 @@ static void say(const struct live_session *session, struct text *line)
 
 static void slow_links(struct live_session *session)
 {
-    if (session->holding[PACER_SLOW_LINKS] || session->testbed->datapath->rate_divisor == 1)
+    if (session->holding[PACER_SLOW_LINKS] || session->nodes->datapath->rate_divisor == 1)
         return;
     set_hold(session, PACER_SLOW_LINKS, true);
     struct text line = {0};
-    testbed_describe_rates(session->testbed, &line);
+    nodes_describe_rates(session->nodes, &line);
     say(session, &line);
 }
 
@@ -102,7 +102,7 @@ static bool announce_clock(const struct live_session *session, const struct job_
 {
     if (!spec->model_clock)
         return true;
-    if (!program_check_model_clock(session->testbed, error))
+    if (!program_check_model_clock(session->nodes, error))
         return error_prefix(error, "job %s: ", spec->name);
     struct text line = {0};
     text_print(&line, "%s: " MODEL_CLOCK_NOTICE, spec->name);
@@ -114,7 +114,7 @@ static bool start_probe(struct live_session *session, uint32_t job, struct error
 {
     static const char *const arguments[] = {"/bin/sh", "-c", ":", NULL};
     static const struct program_listener listener = {.ended = on_probe_ended};
-    struct testbed *testbed = session->testbed;
+    struct nodes *nodes = session->nodes;
     struct job_state *state = &session->job_states[job];
     struct program_request request = {.node = session->config.scenario->jobs[job].nodes.items[0],
                                       .arguments = arguments,
@@ -123,15 +123,15 @@ static bool start_probe(struct live_session *session, uint32_t job, struct error
                                       .context = state};
     if (!announce_clock(session, &session->config.scenario->jobs[job], error))
         return false;
-    if (request.node >= testbed->fabric->node_count)
+    if (request.node >= nodes->pacer->simulation->fabric->node_count)
         return true; /* it comes with a growth, and starts with its job */
-    if (testbed->datapath->node_state(testbed->datapath_state, request.node) == NODE_OFF) {
+    if (nodes_state(nodes, request.node) == NODE_OFF) {
         struct text line = {0};
-        text_print(&line, "starting %s", testbed->fabric->nodes[request.node].name);
+        text_print(&line, "starting %s", nodes->pacer->simulation->fabric->nodes[request.node].name);
         say(session, &line);
     }
     state->session = session;
-    state->probe = program_start(testbed, &request, error);
+    state->probe = program_start(nodes, &request, error);
     session->probes_running += state->probe != NULL;
     return state->probe != NULL;
 }
@@ -146,10 +146,10 @@ static bool start_jobs(struct live_session *session, struct error *error)
     assert(session->phase == STARTING_NODES && session->probes_running == 0);
     session->phase = RUNNING;
     if ((session->config.starting && !session->config.starting(session->config.context, error)) ||
-        !run_start(&session->run, scenario, session->testbed->simulation, error) ||
+        !run_start(&session->run, scenario, session->nodes->pacer->simulation, error) ||
         (session->config.files && !run_record(&session->run, error)))
         return false;
-    live_page_run_began(session->testbed, &session->run);
+    live_page_run_began(session->config.page, &session->run);
     for (uint32_t i = 0; session->config.await_events && i < scenario->fault_count; i++) {
         uint64_t at_ps = time_after(session->run.started_ps, fault_last_ps(&scenario->faults[i]));
         session->last_event_ps = MAX(at_ps, session->last_event_ps);
@@ -193,14 +193,14 @@ static bool follow_commands(struct live_session *session)
 
 static bool has_finished(struct live_session *session)
 {
-    const struct testbed *testbed = session->testbed;
+    const struct nodes *nodes = session->nodes;
     set_hold(session, PACER_REAL_TIME, follow_commands(session));
-    bool real_time = testbed->pacer.holds[PACER_REAL_TIME] > 0;
+    bool real_time = nodes->pacer->holds[PACER_REAL_TIME] > 0;
     if (real_time && session->run.batch->count > 0)
         slow_links(session);
-    if (!real_time && simulation_next_ps(testbed->simulation) == TIME_NEVER)
+    if (!real_time && simulation_next_ps(nodes->pacer->simulation) == TIME_NEVER)
         run_end_stalled_jobs(&session->run);
-    return run_finished(&session->run) && testbed->simulation->timeline.now_ps >= session->last_event_ps;
+    return run_finished(&session->run) && nodes->pacer->simulation->timeline.now_ps >= session->last_event_ps;
 }
 
 static void release_holds(struct live_session *session)
@@ -220,12 +220,12 @@ static void on_turn(void *context)
         return;
     json_t *results = ok ? run_results(&session->run, session->config.files, error) : NULL;
     session->phase = DONE;
-    live_page_run_ended(session->testbed, &session->run, results);
+    live_page_run_ended(session->config.page, &session->run, results);
     release_holds(session);
     session->config.done(session->config.context, results, error);
 }
 
-struct live_session *live_session_start(struct testbed *testbed, const struct live_session_config *config,
+struct live_session *live_session_start(struct nodes *nodes, const struct live_session_config *config,
                                         struct error *error)
 {
     const struct scenario *scenario = config->scenario;
@@ -235,13 +235,13 @@ struct live_session *live_session_start(struct testbed *testbed, const struct li
         (void)error_out_of_memory(error);
         return NULL;
     }
-    session->testbed = testbed;
+    session->nodes = nodes;
     session->config = *config;
     session->watcher = (struct pacer_watcher){.turned = on_turn, .context = session};
     session->scope = (struct command_scope){
         .specs = scenario->jobs, .spec_count = scenario->job_count, .origin = config->origin};
-    command_scope_enter(&session->scope, testbed);
-    pacer_watch(&testbed->pacer, &session->watcher);
+    command_scope_enter(&session->scope, nodes);
+    pacer_watch(nodes->pacer, &session->watcher);
     return session;
 }
 
@@ -250,7 +250,7 @@ void live_session_destroy(struct live_session *session)
     for (uint32_t i = 0; i < session->next_probe; i++)
         if (session->job_states[i].probe)
             program_abandon(session->job_states[i].probe);
-    live_page_run_ended(session->testbed, &session->run, NULL);
+    live_page_run_ended(session->config.page, &session->run, NULL);
     run_free(&session->run);
     release_holds(session);
     pacer_unwatch(&session->watcher);

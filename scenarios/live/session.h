@@ -17,9 +17,12 @@ struct testbed *live_testbed_create_healthy(const struct scenario *scenario, str
 /* The same with its events at time 0 in force. */
 struct testbed *live_testbed_create(const struct scenario *scenario, struct error *error);
 
+struct live_page;
+
 struct live_session_config {
     const struct scenario *scenario; /* borrowed, like the origin */
     struct program_origin origin;
+    struct live_page *page;     /* shows the run; may be NULL */
     struct report_files *files; /* filled before `done` is called; may be NULL */
     bool await_events;          /* go on after the last job, until every event has happened */
     void (*notice)(void *context, const char *line);
@@ -32,7 +35,7 @@ struct live_session_config {
 
 struct live_session;
 
-struct live_session *live_session_start(struct testbed *testbed, const struct live_session_config *config,
+struct live_session *live_session_start(struct nodes *nodes, const struct live_session_config *config,
                                         struct error *error);
 /* Stops what still runs. Events that are already scheduled will still happen. */
 void live_session_destroy(struct live_session *session);

@@ -39,7 +39,7 @@ static json_t *answer(const struct control_call *call, struct error *error)
 {
     struct text cables = {0};
     json_t *plan =
-        make((struct plan_subject){.fabric = call->testbed->fabric, .cloud = call->testbed->cloud},
+        make((struct plan_subject){.fabric = control_simulation(call)->fabric, .cloud = call->target.cloud},
              json_is_true(json_object_get(call->arguments, "with_cables")) ? &cables : NULL, error);
     json_t *reply = plan ? json_pack("{so so}", "plan", plan, "cables_csv", utf8_json_text(&cables)) : NULL;
 

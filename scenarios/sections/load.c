@@ -12,7 +12,7 @@
 static struct reader reader_for(struct scenario *scenario, const struct cloud *cloud, struct error *error)
 {
     return (struct reader){.scenario = scenario,
-                           .live_networks = cloud ? cloud->testbed->networks : NULL,
+                           .live_networks = cloud ? cloud->simulation->networks : NULL,
                            .machines = cloud ? cloud->machines : NULL,
                            .error = error};
 }
@@ -77,7 +77,7 @@ struct scenario *scenario_restore(const json_t *snapshot, struct fabric *live_fa
 
 struct scenario *scenario_restore_live(const json_t *snapshot, const struct cloud *cloud, struct error *error)
 {
-    return create(copy_snapshot(snapshot, error), cloud->testbed->fabric, cloud, error);
+    return create(copy_snapshot(snapshot, error), cloud->simulation->fabric, cloud, error);
 }
 
 bool scenario_read_after_steps(struct scenario *scenario, const struct cloud *cloud, struct error *error)

@@ -158,8 +158,7 @@ static bool grow_and_record(struct cloud *cloud, const json_t *call, struct step
         return error_out_of_memory(error);
     store_begin(cloud->store);
     history_add(cloud, "steps", json_pack("{sO}", "grow", json_object_get(call, "grow")));
-    reply->succeeded =
-        store_commit(cloud->store, error) && step_grow(cloud->testbed->simulation, call, error);
+    reply->succeeded = store_commit(cloud->store, error) && step_grow(cloud->simulation, call, error);
     return reply->succeeded;
 }
 

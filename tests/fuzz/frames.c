@@ -6,6 +6,7 @@
 #include "emulator/cloud/filter.h"
 #include "emulator/node/gateway.h"
 #include "emulator/node/management.h"
+#include "emulator/testbed.h"
 #include "tests/emulator/node/bare_vswitch.h"
 #include "tests/emulator/node/frames.h"
 #include "tests/fuzz/peer.h"
@@ -98,10 +99,10 @@ void fuzz_vswitch(struct fuzz_input input)
 
     assert_ok(testbed != NULL, &error);
     for (uint32_t i = 0; i < PORTS; i++) {
-        sockets[i] = i < RAIL_PORTS
-                         ? vswitch_connect_rail(testbed->datapath_state,
-                                                networks_interface_of(setup.networks, i), &error)
-                         : vswitch_connect_management(testbed->datapath_state, i - RAIL_PORTS, &error);
+        sockets[i] =
+            i < RAIL_PORTS
+                ? vswitch_connect_rail(testbed->nodes.state, networks_interface_of(setup.networks, i), &error)
+                : vswitch_connect_management(testbed->nodes.state, i - RAIL_PORTS, &error);
         assert_ok(sockets[i] >= 0, &error);
     }
     for (struct fuzz_input message; fuzz_next(&input, &message);) {

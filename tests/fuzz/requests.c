@@ -11,6 +11,7 @@
 #include "emulator/control/requests.h"
 #include "emulator/ibm/iam.h"
 #include "emulator/nebius/service.h"
+#include "emulator/testbed.h"
 #include "scenarios/history/export.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/live/diagnosis.h"
@@ -231,11 +232,12 @@ void fuzz_control(struct fuzz_input input)
     site_open(&site);
     site.rehearsal.cloud->url = "http://localhost";
 
-    struct control_server *server =
-        control_server_start(site.rehearsal.testbed, &state, handlers, NULL, &error);
+    struct testbed *testbed = site.rehearsal.testbed;
+    const struct control_target target = {&testbed->nodes, &testbed->taps, site.rehearsal.cloud, NULL};
+    struct control_server *server = control_server_start(&target, &state, handlers, &error);
 
     assert_ok(server != NULL, &error);
-    converse(&site.rehearsal.testbed->loop, &state, input);
+    converse(&testbed->loop, &state, input);
     control_server_stop(server);
     site_close(&site);
     state_close(&state);

@@ -11,6 +11,7 @@
 #include "emulator/soft/cm.h"
 #include "emulator/soft/relay.h"
 #include "emulator/soft/soft.h"
+#include "emulator/testbed.h"
 #include "tests/emulator/node/frames.h"
 #include "tests/fuzz/peer.h"
 #include "tests/support/fabrics.h"
@@ -64,7 +65,7 @@ static void connect_client(struct bench *bench, uint32_t node)
     int ends[2];
 
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-    service->accept(service_state(bench->testbed, service),
+    service->accept(soft_service_state(bench->testbed->nodes.state, service),
                     &(struct service_client){.socket = ends[0], .node = node});
     bench->sockets[node] = ends[1];
 }
@@ -105,7 +106,7 @@ static void act(struct bench *bench, struct fuzz_input message)
         set_link(bench, message);
         break;
     case ACTION_VACATE:
-        testbed_vacate(bench->testbed, node, "its instance was deleted");
+        nodes_vacate(&bench->testbed->nodes, node, "its instance was deleted");
         break;
     default:
         bench->protocol->send(bench->sockets[node], message);

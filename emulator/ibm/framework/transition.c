@@ -232,7 +232,7 @@ static bool start(struct cloud *cloud, struct error *error)
     cloud->ibm = calloc(1, sizeof *cloud->ibm);
     if (!cloud->ibm)
         return error_out_of_memory(error);
-    uv_timer_init(&cloud->testbed->loop, &cloud->ibm->timer);
+    uv_timer_init(cloud->pacer->loop, &cloud->ibm->timer);
     cloud->ibm->timer.data = cloud;
     ibm_watch_steps(cloud);
     return true;

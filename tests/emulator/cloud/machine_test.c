@@ -25,7 +25,7 @@ static struct machines *machines;
 
 static void open_machines(void)
 {
-    machines = machines_open(testbed, store, PLACEMENT_PACK, 1, &error);
+    machines = machines_open(&testbed->nodes, store, PLACEMENT_PACK, 1, &error);
     assert_ok(machines != NULL, &error);
 }
 
@@ -186,7 +186,7 @@ static void names_stand_for_nodes_unless_they_are_shared(void **state)
     assert_contains(error.message, "id1, id2");
 
     struct text hosts = {0};
-    machines_write_hosts(machines, node_of("name3"), &hosts);
+    testbed->nodes.tenancy.write_hosts(machines, node_of("name3"), &hosts);
     assert_contains(text_string(&hosts), "10.240.0.5 name1\n");
     assert_contains(text_string(&hosts), "10.1.0.31 name3-rail1\n");
     assert_null(strstr(text_string(&hosts), "name1-rail"));
@@ -259,10 +259,10 @@ static void a_change_of_rules_reaches_running_machines(void **state)
                         .ip_src = {htonl(IPV4(10, 240, 0, 5))},
                         .ip_dst = {htonl(IPV4(10, 240, 0, 7))}};
     machines_set_rule_source(machines, MACHINE_IBM, read_rules, open_machine);
-    assert_true(machines_admit(machines, from, to, (const uint8_t *)&packet, sizeof packet, 0));
+    assert_true(testbed->nodes.tenancy.admit(machines, from, to, (const uint8_t *)&packet, sizeof packet, 0));
     open_machine[2] = '1';
-    assert_false(
-        machines_admit(machines, from, to, (const uint8_t *)&packet, sizeof packet, FILTER_RULE_LIFETIME_MS));
+    assert_false(testbed->nodes.tenancy.admit(machines, from, to, (const uint8_t *)&packet, sizeof packet,
+                                              FILTER_RULE_LIFETIME_MS));
 }
 
 #define MACHINE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

@@ -5,6 +5,7 @@
 #include "emulator/datapaths.h"
 #include "emulator/ibm/api.h"
 #include "emulator/ibm/vpc.h"
+#include "emulator/testbed.h"
 #include "fabric-model/network/network.h"
 #include "tests/support/check.h"
 #include "tests/support/fabrics.h"
@@ -66,7 +67,8 @@ static void run_in_lab(void **state)
     struct store *store = store_open(NULL, &error);
     assert_ok(testbed && store, &error);
     struct cloud *cloud = cloud_create(
-        &(struct cloud_config){.testbed = testbed, .store = store, .settings = &settings, .parts = parts},
+        &(struct cloud_config){
+            .nodes = &testbed->nodes, .store = store, .settings = &settings, .parts = parts},
         &error);
     assert_ok(cloud && ibm_run(cloud, build_and_check, *state, &error), &error);
     cloud_destroy(cloud);

@@ -1,9 +1,10 @@
 /* The operations of a data path that has only a virtual switch. */
 #include "tests/emulator/node/bare_vswitch.h"
 
-static void *create(struct testbed *testbed, struct error *error)
+static bool create(const struct datapath_context *context, void **state, struct error *error)
 {
-    return vswitch_create(testbed, error);
+    *state = vswitch_create(context, true, error);
+    return *state != NULL;
 }
 
 static void stop(void *vswitch)

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "emulator/testbed.h"
 #include "tests/emulator/node/bare_vswitch.h"
 #include "tests/emulator/node/frames.h"
 
@@ -36,10 +37,10 @@ static void bench_open(struct bench *bench)
         .fabric = bench->setup.fabric, .networks = bench->setup.networks, .datapath = &bare_vswitch};
     bench->testbed = testbed_create(&config, &error);
     assert_ok(bench->testbed != NULL, &error);
-    bench->sender = vswitch_connect_rail(bench->testbed->datapath_state,
+    bench->sender = vswitch_connect_rail(bench->testbed->nodes.state,
                                          networks_interface_of(bench->setup.networks, SENDER_NIC), &error);
     bench->receiver = vswitch_connect_rail(
-        bench->testbed->datapath_state, networks_interface_of(bench->setup.networks, RECEIVER_NIC), &error);
+        bench->testbed->nodes.state, networks_interface_of(bench->setup.networks, RECEIVER_NIC), &error);
     assert_ok(bench->sender >= 0 && bench->receiver >= 0, &error);
 }
 

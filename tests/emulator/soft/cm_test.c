@@ -7,6 +7,7 @@
 #include "emulator/soft/cm.h"
 #include "emulator/soft/cm_state.h"
 #include "emulator/soft/soft.h"
+#include "emulator/testbed.h"
 #include "tests/emulator/node/frames.h"
 
 enum {
@@ -50,7 +51,7 @@ static void bench_open(struct bench *bench)
         .fabric = bench->setup.fabric, .networks = bench->setup.networks, .datapath = &soft_datapath};
     bench->testbed = testbed_create(&config, &error);
     assert_ok(bench->testbed != NULL, &error);
-    bench->cm = service_state(bench->testbed, &cm_service);
+    bench->cm = soft_service_state(bench->testbed->nodes.state, &cm_service);
 }
 
 static void bench_close(struct bench *bench)

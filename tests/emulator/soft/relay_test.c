@@ -5,6 +5,7 @@
 
 #include "emulator/soft/relay.h"
 #include "emulator/soft/soft.h"
+#include "emulator/testbed.h"
 #include "fabric-model/base/array.h"
 #include "tests/emulator/node/frames.h"
 
@@ -39,7 +40,7 @@ static int set_up(void **state)
                                                             .datapath = &soft_datapath},
                                    &error);
     assert_ok(bench.testbed != NULL, &error);
-    bench.relay = service_state(bench.testbed, &relay_service);
+    bench.relay = soft_service_state(bench.testbed->nodes.state, &relay_service);
     *state = &bench;
     return 0;
 }

@@ -1,0 +1,40 @@
+/*
+ * What a data path asks about the nodes that run instances. A cloud supplies the answers; without one, every
+ * member is zero and every node is plain. An instance's RDMA interfaces are in the simulation's networks.
+ */
+#ifndef EMULATOR_CORE_TENANCY_H
+#define EMULATOR_CORE_TENANCY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "fabric-model/base/text.h"
+#include "fabric-model/network/network.h"
+
+struct tenancy {
+    void *context;
+    /* Each VPC is a network of this set, in which an instance has one interface, on its node's first NIC. */
+    const struct networks *vpcs;
+    /* Counts the times that an instance has come, gone or been renamed. */
+    uint64_t revision;
+
+    /* NULL for a plain node. The next three are only for nodes that have one. */
+    const struct machine_interface *(*vpc_interface)(void *context, uint32_t node);
+    const char *(*host_name)(void *context, uint32_t node);
+    /* Appends the node's /etc/hosts. */
+    void (*write_hosts)(void *context, uint32_t node, struct text *hosts);
+    /* Whether the rules of two instances let an IPv4 packet go from one's VPC interface to the other's. */
+    bool (*admit)(void *context, uint32_t from_node, uint32_t to_node, const uint8_t *packet, uint32_t length,
+                  uint64_t now_ms);
+    /* Takes in the nodes that the fabric has gained. False when memory runs out. */
+    bool (*grow)(void *context, const struct fabric *before);
+};
+
+/* NULL for a plain node. */
+static inline const struct machine_interface *tenancy_vpc_interface(const struct tenancy *tenancy,
+                                                                    uint32_t node)
+{
+    return tenancy->vpc_interface ? tenancy->vpc_interface(tenancy->context, node) : NULL;
+}
+
+#endif
