@@ -14,7 +14,7 @@ struct cloud_settings;
 
 /* Something that lives as long as the cloud. scenarios/live/cloud.c lists the parts and the mounts. */
 struct cloud_part {
-    /* Picks up what the store holds. Called outside any transaction, in the order of the list. */
+    /* Restores its state from the store. Called outside any transaction, in the order of the list. */
     bool (*start)(struct cloud *cloud, struct error *error);
     /* In reverse order, for each part that started. The loop runs once more afterwards. May be NULL. */
     void (*stop)(struct cloud *cloud);

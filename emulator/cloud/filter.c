@@ -10,6 +10,7 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/core/big_endian.h"
 #include "fabric-model/base/array.h"
@@ -127,7 +128,7 @@ static bool read_packet(const uint8_t *bytes, uint32_t length, enum filter_direc
         return false;
     memcpy(&header, bytes, sizeof header);
     uint32_t header_bytes = header.ip_hl * (uint32_t)sizeof(uint32_t);
-    uint32_t total_bytes = ntohs(header.ip_len) < length ? ntohs(header.ip_len) : length;
+    uint32_t total_bytes = MIN(ntohs(header.ip_len), length);
     if (header.ip_v != IPVERSION || header_bytes < sizeof header || header_bytes > total_bytes)
         return false;
     *packet = (struct packet){.flow = {.source = ntohl(header.ip_src.s_addr),
@@ -223,8 +224,8 @@ static struct flow reversed(struct flow flow)
                          .direction = (uint16_t)opposite(flow.direction)};
 }
 
-/* Fills in the packet that this one would be an answer to. */
-static bool read_question(const struct packet *packet, struct packet *question)
+/* Fills in the flow to which this packet would be a reply. */
+static bool read_reverse_flow(const struct packet *packet, struct packet *question)
 {
     if (packet->opens)
         return false;
@@ -241,7 +242,7 @@ static bool groups_allow(struct filter *filter, const struct filter_list *groups
                          uint64_t now_ms)
 {
     struct packet question;
-    if (read_question(packet, &question) && find(filter, question.flow, now_ms))
+    if (read_reverse_flow(packet, &question) && find(filter, question.flow, now_ms))
         packet = &question;
     if (!allows(groups, packet))
         return false;
@@ -253,7 +254,7 @@ static bool groups_allow(struct filter *filter, const struct filter_list *groups
     return true;
 }
 
-/* A later fragment has no ports to judge, so it follows the first of its datagram. */
+/* A later fragment has no ports, so it gets the verdict of its datagram's first fragment. */
 bool filter_passes(struct filter *filter, const struct filter_rules *rules, enum filter_direction direction,
                    const uint8_t *packet, uint32_t length, uint64_t now_ms)
 {

@@ -57,7 +57,7 @@ void filter_rules_free(struct filter_rules *rules);
 
 enum {
     FILTER_RULE_LIFETIME_MS = 10,
-    FILTER_MAX_CONNECTIONS = 4096, /* of one interface; the longest idle make way */
+    FILTER_MAX_CONNECTIONS = 4096, /* of one interface; the longest idle are evicted */
 };
 
 /* The connections of one interface. */
@@ -65,7 +65,7 @@ struct filter;
 
 struct filter *filter_create(struct ipv4_prefix subnet, struct error *error);
 void filter_destroy(struct filter *filter);
-/* Judges an IPv4 packet, from its IP header on. It may hold anything. */
+/* Filters an IPv4 packet, which starts at its IP header and may be malformed. */
 bool filter_passes(struct filter *filter, const struct filter_rules *rules, enum filter_direction direction,
                    const uint8_t *packet, uint32_t length, uint64_t now_ms);
 

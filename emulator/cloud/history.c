@@ -1,6 +1,7 @@
 /* An entry in the store is the pair [SECTION, ITEM]. */
 #include "emulator/cloud/history.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "emulator/cloud/cloud.h"
@@ -71,6 +72,7 @@ bool history_add_link_faults(void *context, const struct fault *faults, uint32_t
     struct cloud *cloud = context;
     char link[PORT_NAME_BYTES];
 
+    assert(count > 0);
     store_begin(cloud->store);
     const uint64_t began_ps = history_clock_ps(cloud);
     for (uint32_t i = 0; i < count; i++)

@@ -23,7 +23,7 @@ static bool strikes(struct cloud *cloud, uint32_t index)
     return occasion > rule->skip && occasion - rule->skip <= rule->count && random_unit(&draw) < rule->chance;
 }
 
-/* Every rule that matches counts the occasion; the first that strikes decides. */
+/* Every matching rule counts the occasion, and the first that fires chooses the failure. */
 static enum injected decide(struct cloud *cloud, bool is_start, const char *subject)
 {
     enum injected injected = INJECTED_NOTHING;

@@ -2,10 +2,12 @@
  * Places machines and records them. The placer runs ahead with the open transaction, so that one request can
  * start many; each change leaves a hook that either undoes that or brings the live model into step.
  */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/cloud/machine_state.h"
 #include "emulator/store/store.h"
@@ -14,9 +16,9 @@
 /* Shared address space (RFC 6598), which stays clear of the private ranges that VPCs use. */
 #define AUTOMATIC_PREFIX ((struct ipv4_prefix){IPV4(100, 64, 0, 0), 10})
 
-/* A made MAC is locally administered, and then says which interface of which node it is. */
+/* A generated MAC is locally administered, and encodes the interface's number and its node. */
 enum {
-    MADE_MAC_START = 0x06,
+    GENERATED_MAC_PREFIX = 0x06,
     VPC_INTERFACE_NUMBER = 0xff,
 };
 
@@ -54,12 +56,14 @@ static struct change *change_create(struct machines *machines, const struct mach
 
 static void change_destroy(struct change *change)
 {
+    assert(change->cluster->pending_changes > 0);
     if (--change->cluster->pending_changes == 0 && change->cluster->members.total == 0)
         cluster_remove(change->machines, change->cluster);
     free(change);
 }
 
-/* A model that cannot follow the store must not serve on. The next `up` builds it afresh. */
+/* If the live model cannot take a committed change, the testbed stops. The next `up` rebuilds it from the
+ * store. */
 static void start_ended(void *context, bool committed)
 {
     struct change *change = context;
@@ -126,7 +130,7 @@ static bool read_spec(const struct machine_spec *spec, struct machine *machine, 
 static void supply_mac(struct machine_interface *interface, uint32_t node, uint32_t number)
 {
     static const uint8_t unset[MAC_BYTES];
-    const uint8_t made[MAC_BYTES] = {MADE_MAC_START,        (uint8_t)number,      (uint8_t)(node >> 24),
+    const uint8_t made[MAC_BYTES] = {GENERATED_MAC_PREFIX,  (uint8_t)number,      (uint8_t)(node >> 24),
                                      (uint8_t)(node >> 16), (uint8_t)(node >> 8), (uint8_t)node};
     if (memcmp(interface->mac, unset, MAC_BYTES) == 0)
         memcpy(interface->mac, made, MAC_BYTES);
@@ -138,7 +142,7 @@ static void supply_addresses(const struct networks *networks, struct machine *ma
     if (*machine->cluster && machine->attachment_count == 0) {
         uint32_t rails = networks->fabric->nodes[machine->node].nic_count;
         machine->cluster_prefix = AUTOMATIC_PREFIX;
-        machine->attachment_count = rails < MACHINE_MAX_ATTACHMENTS ? rails : MACHINE_MAX_ATTACHMENTS;
+        machine->attachment_count = MIN(rails, MACHINE_MAX_ATTACHMENTS);
         for (uint32_t rail = 0; rail < machine->attachment_count; rail++) {
             struct machine_interface *attachment = &machine->attachments[rail];
             attachment->subnet = networks_rail_subnet(networks, AUTOMATIC_PREFIX, rail);
@@ -280,4 +284,72 @@ bool machine_locate(struct machines *machines, const char *id, struct machine_si
 uint32_t machines_free_node_count(const struct machines *machines)
 {
     return machines->placer.free.total;
+}
+
+/* In the store, addresses and MACs are integers. */
+static json_t *interface_to_json(const struct machine_interface *interface)
+{
+    uint64_t mac = 0;
+    for (uint32_t i = 0; i < MAC_BYTES; i++)
+        mac = mac << 8 | interface->mac[i];
+    return json_pack("[I, i, I, I]", (json_int_t)interface->subnet.address, interface->subnet.length,
+                     (json_int_t)interface->address, (json_int_t)mac);
+}
+
+json_t *machine_to_json(const struct machine *machine)
+{
+    json_t *attachments = json_array();
+    for (uint32_t i = 0; i < machine->attachment_count; i++) {
+        if (json_array_append_new(attachments, interface_to_json(&machine->attachments[i])) != 0) {
+            json_decref(attachments);
+            return NULL;
+        }
+    }
+    return json_pack(
+        "{s:i, s:s, s:s, s:s, s:s, s:[I, i], s:o, s:o, s:I, s:s*}", "provider", machine->provider, "id",
+        machine->id, "name", machine->name, "vpc", machine->vpc, "cluster", machine->cluster,
+        "cluster_prefix", (json_int_t)machine->cluster_prefix.address, machine->cluster_prefix.length,
+        "vpc_interface", interface_to_json(&machine->vpc_interface), "attachments", attachments, "node",
+        (json_int_t)machine->node, "host_name", *machine->host_name ? machine->host_name : NULL);
+}
+
+static bool prefix_from_json(const json_t *list, struct ipv4_prefix *prefix)
+{
+    json_int_t length = json_integer_value(json_array_get(list, 1));
+    *prefix = (struct ipv4_prefix){(uint32_t)json_integer_value(json_array_get(list, 0)), (uint8_t)length};
+    return json_is_array(list) && length >= 0 && length <= IPV4_BITS;
+}
+
+static bool interface_from_json(const json_t *list, struct machine_interface *interface)
+{
+    uint64_t mac = (uint64_t)json_integer_value(json_array_get(list, 3));
+    for (uint32_t i = MAC_BYTES; i-- > 0; mac >>= 8)
+        interface->mac[i] = (uint8_t)mac;
+    interface->address = (uint32_t)json_integer_value(json_array_get(list, 2));
+    return prefix_from_json(list, &interface->subnet);
+}
+
+static bool name_from_json(const json_t *body, const char *key, char name[MACHINE_NAME_BYTES])
+{
+    const char *text = json_string_value(json_object_get(body, key));
+    return text && snprintf(name, MACHINE_NAME_BYTES, "%s", text) < MACHINE_NAME_BYTES;
+}
+
+bool machine_from_json(json_t *body, struct machine *machine, struct error *error)
+{
+    const json_t *attachments = json_object_get(body, "attachments");
+    uint64_t provider = (uint64_t)json_integer_value(json_object_get(body, "provider"));
+    *machine = (struct machine){.provider = (enum machine_provider)provider,
+                                .attachment_count = (uint32_t)json_array_size(attachments),
+                                .node = (uint32_t)json_integer_value(json_object_get(body, "node"))};
+    bool ok =
+        provider < MACHINE_PROVIDERS && machine->attachment_count <= MACHINE_MAX_ATTACHMENTS &&
+        name_from_json(body, "id", machine->id) && name_from_json(body, "name", machine->name) &&
+        (!json_object_get(body, "host_name") || name_from_json(body, "host_name", machine->host_name)) &&
+        name_from_json(body, "vpc", machine->vpc) && name_from_json(body, "cluster", machine->cluster) &&
+        prefix_from_json(json_object_get(body, "cluster_prefix"), &machine->cluster_prefix) &&
+        interface_from_json(json_object_get(body, "vpc_interface"), &machine->vpc_interface);
+    for (uint32_t i = 0; ok && i < machine->attachment_count; i++)
+        ok = interface_from_json(json_array_get(attachments, i), &machine->attachments[i]);
+    return ok || error_set(error, ERROR_INPUT, "the store's record of a running instance is damaged");
 }

@@ -32,7 +32,7 @@ enum machine_provider {
     MACHINE_PROVIDERS,
 };
 
-/* An interface whose MAC is all zero has one made. */
+/* An interface whose MAC is all zero gets a generated one. */
 struct machine_spec {
     enum machine_provider provider;
     const char *id;
@@ -42,7 +42,7 @@ struct machine_spec {
     struct machine_interface vpc_interface;
     /* The id of its cluster network or GPU cluster; NULL for a machine with no RDMA. */
     const char *cluster;
-    /* Attachment I rides rail I modulo the node's rails. A machine with a cluster and no attachments gets a
+    /* Attachment I uses rail I modulo the node's rails. A machine with a cluster and no attachments gets a
      * prefix and an address on each rail by itself. */
     struct ipv4_prefix cluster_prefix;
     const struct machine_interface *attachments;
@@ -87,7 +87,7 @@ struct machines *machines_open(struct nodes *nodes, struct store *store, enum pl
                                uint64_t seed, struct error *error);
 /* Before testbed_destroy(). */
 void machines_close(struct machines *machines);
-/* Does both for a cloud, by its settings. */
+/* Opens and closes a cloud's machines, by its settings. */
 extern const struct cloud_part machines_part;
 
 /* A machine in the live model. */
@@ -109,7 +109,7 @@ struct machine {
 const struct machine *machines_on_node(const struct machines *machines, uint32_t node);
 
 bool machine_is_host_name(const char *name);
-/* The first of its host name, its name and its id that can be a host's. */
+/* The first of its host name, its name and its id that is a valid host name. */
 const char *machine_host_name(const struct machine *machine);
 
 #endif

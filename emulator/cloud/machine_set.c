@@ -1,4 +1,5 @@
-/* The machines of a testbed as a whole: their clusters, and their return from the store. */
+/* The machines of a testbed as a whole: their clusters, and restoring them from the store. */
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,7 @@ struct cluster *cluster_with(struct machines *machines, const char *id, struct e
 
 void cluster_remove(struct machines *machines, struct cluster *cluster)
 {
+    assert(machines->clusters[cluster->slot] == cluster);
     struct cluster *last = machines->clusters[--machines->cluster_count];
     name_map_remove(&machines->cluster_slots, cluster->id);
     if (last != cluster) {

@@ -59,7 +59,7 @@ bool machine_from_json(json_t *body, struct machine *machine, struct error *erro
 /* Each changes the live model. The node of a machine that moves in is in the default network. */
 bool tenant_move_in(struct machines *machines, const struct machine *machine, struct error *error);
 void tenant_move_out(struct machines *machines, uint32_t node);
-/* Tells the data path that the names of machines have changed. */
+/* Publishes that a machine has come, gone or been renamed. */
 void tenants_announce(const struct machines *machines);
 /* All but `grow`. */
 struct tenancy tenants_as_tenancy(struct machines *machines);

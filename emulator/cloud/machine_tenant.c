@@ -1,4 +1,5 @@
 /* Machines in the live model: their networks, their names, and the packets between their VPC interfaces. */
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -40,6 +41,7 @@ bool tenant_move_in(struct machines *machines, const struct machine *machine, st
                                     .node = machine->node,
                                     .attachments = machine->attachments,
                                     .attachment_count = machine->attachment_count};
+    assert(!machines->tenant_of_node[machine->node]);
     struct tenant *tenant = malloc(sizeof *tenant);
     if (!tenant)
         return error_out_of_memory(error);
@@ -190,7 +192,7 @@ static bool refresh_rules(struct machines *machines, struct tenant *tenant, uint
     return ok;
 }
 
-/* With rules that cannot be read, nothing passes. */
+/* Drops the packet if the rules cannot be read. */
 static bool passes(struct machines *machines, uint32_t node, enum filter_direction direction,
                    const uint8_t *packet, uint32_t length, uint64_t now_ms)
 {
@@ -227,7 +229,6 @@ struct tenancy tenants_as_tenancy(struct machines *machines)
 {
     return (struct tenancy){.context = machines,
                             .vpcs = machines->vpcs,
-                            .revision = machines->nodes->tenancy.revision,
                             .vpc_interface = vpc_interface,
                             .host_name = host_name,
                             .write_hosts = write_hosts,

@@ -16,7 +16,7 @@ enum {
     CLOUD_MAX_INJECTIONS = 32,
 };
 
-/* Each may do all that the one before it may. */
+/* Each role has all the rights of the one before it. */
 enum cloud_role {
     ROLE_VIEWER,
     ROLE_OPERATOR,

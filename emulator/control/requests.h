@@ -1,4 +1,4 @@
-/* The requests that need nothing but a testbed. */
+/* The requests that the emulator answers without a scenario. */
 #ifndef EMULATOR_CONTROL_REQUESTS_H
 #define EMULATOR_CONTROL_REQUESTS_H
 

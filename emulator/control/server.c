@@ -11,7 +11,7 @@
 #include "emulator/core/conduit.h"
 
 struct connection {
-    struct control_call call; /* first, so that a call leads to its connection */
+    struct control_call call; /* first, so that a call can be cast to its connection */
     struct control_server *server;
     struct conduit *conduit;
     const struct control_handler *handler; /* of a call that began */

@@ -1,5 +1,7 @@
 #include "emulator/core/changes.h"
 
+#include <assert.h>
+
 void changes_subscribe(struct changes *changes, struct subscription *subscription)
 {
     LIST_INSERT_HEAD(&changes->subscriptions, subscription, link);
@@ -25,6 +27,7 @@ bool changes_add_faults(struct changes *changes, const struct fault *faults, uin
 
 void changes_deliver(struct changes *changes)
 {
+    assert(changes->faults_delivered <= changes->simulation->faults_struck);
     if (!changes->published && changes->faults_delivered == changes->simulation->faults_struck)
         return;
     changes->published = false;

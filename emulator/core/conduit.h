@@ -33,7 +33,7 @@ bool conduit_send(struct conduit *conduit, const void *head, size_t head_bytes, 
                   size_t body_bytes);
 /* What the socket has not taken yet. */
 size_t conduit_backlog_bytes(const struct conduit *conduit);
-/* While held, the socket is not read. Messages from the read in hand are still delivered. */
+/* While held, the socket is not read. Messages that were already read are still delivered. */
 void conduit_hold(struct conduit *conduit, bool held);
 /* Drops the backlog. No callback follows. */
 void conduit_close(struct conduit *conduit);

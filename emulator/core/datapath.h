@@ -28,7 +28,7 @@ struct datapath {
     const char *name;
     /* What link rates are divided by while its programs run. */
     uint64_t rate_divisor;
-    /* Its programs' frames cross the fabric, which takes the packet engine. */
+    /* Its programs' frames cross the fabric, which needs the packet engine. */
     bool sends_frames;
     bool has_model_clock;
 
@@ -48,7 +48,7 @@ struct datapath {
     /* Adds the ports on which the node's programs listen through rdma_cm. NULL where the kernel keeps them.
      */
     bool (*rdma_cm_ports)(const void *state, uint32_t node, struct index_list *ports);
-    /* As nodes_read_counters(). NULL where nothing can clear them. */
+    /* As nodes_read_counters(). NULL if nothing can clear the counters. */
     uint64_t (*read_counters)(const void *state, struct port_counters *values);
     /* As nodes_vacate(). */
     void (*vacate)(void *state, uint32_t node, const char *reason);

@@ -52,7 +52,7 @@ static void advance(struct pacer *pacer, uint64_t until_ps)
     pacer->advancing = false;
 }
 
-/* The wall time that passes under a governor is never made up for. */
+/* The model does not catch up on wall time that passed under a governor. */
 static enum pace consult_governor(struct pacer *pacer)
 {
     enum pace pace = pacer->governor.pace ? pacer->governor.pace(pacer->governor.context) : PACE_USUAL;
@@ -159,6 +159,7 @@ bool pacer_start(struct pacer *pacer, uv_loop_t *loop, struct simulation *simula
 
 void pacer_stop(struct pacer *pacer)
 {
+    assert(!pacer->advancing);
     uv_close((uv_handle_t *)&pacer->before_sleep, NULL);
     uv_close((uv_handle_t *)&pacer->stay_awake, NULL);
     uv_close((uv_handle_t *)&pacer->alarm_poll, NULL);

@@ -1,4 +1,4 @@
-/* What programs have in common on every data path: their hold on the clock, and a listener that may leave. */
+/* What programs have in common on every data path: a real-time hold on the pacer, and a listener. */
 #include "emulator/core/program.h"
 
 #include <signal.h>

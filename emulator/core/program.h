@@ -49,7 +49,7 @@ struct program {
     void *state; /* the data path's own */
 };
 
-/* Refuses a data path that has none. */
+/* Fails if the data path has no model clock. */
 bool program_check_model_clock(const struct nodes *nodes, struct error *error);
 /* Starts the node first if it must. The request is copied. */
 struct program *program_start(struct nodes *nodes, const struct program_request *request,

@@ -78,6 +78,7 @@ void guest_tell_monitor(struct guest *guest, const char *command)
 static void handle_closed(uv_handle_t *handle)
 {
     struct guest *guest = handle->data;
+    assert(guest->open_handles > 0 && guest->programs == NULL);
     if (--guest->open_handles == 0)
         free(guest);
 }

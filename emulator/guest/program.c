@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "emulator/core/program.h"
@@ -41,7 +42,7 @@ static uint32_t append_strings(struct text *payload, const char *const *strings)
 static bool send_command(const struct guest_program *program, const struct guest_command *command,
                          struct error *error)
 {
-    /* A link on the way would be followed among the guest's mounts, not the host's. */
+    /* Resolved here, since the guest would follow a symbolic link among its own mounts. */
     char directory[PATH_MAX];
     if (realpath(command->directory, directory) == NULL)
         return error_set(error, ERROR_INPUT, "cannot work in %s: %s", command->directory, strerror(errno));
@@ -82,7 +83,7 @@ struct guest_program *guest_run(struct guest *guest, const struct guest_command 
 bool guest_program_write(struct guest_program *program, const void *bytes, size_t length)
 {
     for (size_t sent = 0; sent < length; sent += AGENT_CHUNK_BYTES) {
-        uint32_t chunk = length - sent < AGENT_CHUNK_BYTES ? (uint32_t)(length - sent) : AGENT_CHUNK_BYTES;
+        uint32_t chunk = (uint32_t)MIN(length - sent, AGENT_CHUNK_BYTES);
         guest_send(program->guest, (struct message){MESSAGE_INPUT, program->id, 0, chunk},
                    (const char *)bytes + sent);
     }

@@ -11,7 +11,7 @@
 
 #include "fabric-model/base/error.h"
 
-/* The first three, without any that is ignored, as SIGHUP is under nohup. */
+/* SIGINT, SIGTERM and SIGHUP, less any that is ignored, as SIGHUP is under nohup. */
 sigset_t interrupt_signals(void);
 
 /* Returns the mask to release with. */
@@ -22,9 +22,9 @@ void interrupt_release_all(void);
 
 /* The one of interrupt_signals() that is being held back, or 0. */
 int32_t interrupt_pending(void);
-/* Fails with "interrupted" while there is one. */
+/* Fails with "interrupted" while such a signal is pending. */
 bool interrupt_check(struct error *error);
-/* Waits until the file can be read or there is one, and then checks. */
+/* Waits until the file can be read or such a signal is pending, and then checks. */
 bool interrupt_await_input(int file, struct error *error);
 
 #endif

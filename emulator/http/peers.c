@@ -29,7 +29,7 @@ static void free_peer(uv_handle_t *handle)
     free(handle->data);
 }
 
-/* A socket that is still the server's is only shut down: the server then sees its end and removes it. */
+/* A socket that the server still owns is only shut down: the server then sees its end and removes it. */
 static void cut(struct peer *peer)
 {
     TAILQ_REMOVE(&peer->peers->list, peer, link);
@@ -139,7 +139,7 @@ static bool linger(struct peer *peer)
 void peer_remove(struct peer *peer)
 {
     if (peer && peer->phase != PEER_CUT) {
-        /* libmicrohttpd drops without a word a connection whose first line is nothing like HTTP. */
+        /* libmicrohttpd silently drops a connection whose first line is not HTTP. */
         if (peer->phase == PEER_ASKING && socket_went_unanswered(peer->socket))
             send_refusal(peer->socket, "400 Bad Request",
                          REFUSAL("bad_request", "This is not a whole HTTP request."));

@@ -33,7 +33,7 @@ struct peers {
 };
 
 void peers_init(struct peers *peers, uv_loop_t *loop);
-/* Cuts off those whose time is up. One that owes a request gets a 408. */
+/* Disconnects the peers whose deadline has passed. One with an unfinished request gets a 408. */
 void peers_expire(struct peers *peers);
 void peers_cut_all(struct peers *peers);
 

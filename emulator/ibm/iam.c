@@ -9,6 +9,7 @@
 #include <microhttpd.h>
 #include <openssl/rand.h>
 
+#include "emulator/control/server.h"
 #include "emulator/ibm/iam_jwt.h"
 
 #define API_KEYS_PROPERTY "iam.api_keys"
@@ -41,7 +42,7 @@ const char *iam_generated_key(const struct cloud *cloud, enum cloud_role role)
     return json_string_value(json_object_get(cloud->iam->generated_keys, cloud_role_names[role]));
 }
 
-/* Secrets do not come from the seed. */
+/* Keys are random, and never derived from the seed. */
 static json_t *generate_keys(void)
 {
     json_t *keys = json_object();
@@ -287,3 +288,19 @@ static void serve(void *context, const struct http_request *request, struct http
 }
 
 const struct http_mount iam_mount = {.prefix = "/identity", .serve = serve, .refuse = refuse};
+
+/* Gives `railyard env` a key. Only the testbed's own user can reach the control socket. */
+static json_t *answer_access(const struct control_call *call, struct error *error)
+{
+    const struct cloud *cloud = call->target.cloud;
+    enum cloud_role role;
+    if (!iam_role_find(control_argument(call, "role"), &role, error))
+        return NULL;
+    json_t *access = json_pack("{s:s, s:s, s:s}", "url", cloud->url, "key", iam_generated_key(cloud, role),
+                               "region", cloud->settings->region);
+    if (!access)
+        (void)error_out_of_memory(error);
+    return access;
+}
+
+const struct control_handler iam_request = {.name = "access", .answer = answer_access};

@@ -17,7 +17,8 @@ json_t *jwt_key_publish(const EVP_PKEY *key);
 
 /* The token as a string. */
 json_t *jwt_sign(EVP_PKEY *key, const json_t *claims);
-/* The claims of a token that this key signed, whatever its header says. They are not judged. */
+/* The claims of a token that this key signed, whatever its header says. The claims themselves are not
+ * checked. */
 json_t *jwt_verify(EVP_PKEY *key, const char *token);
 
 /* In the URL-safe alphabet, without padding. */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "emulator/core/conduit.h"
@@ -236,7 +237,7 @@ static bool send_datagram(struct mad_client *client, const struct mad_message *m
 {
     struct mad mad = {
         .subnet = client->subnet,
-        .bytes = calloc(length < MAD_BYTES ? MAD_BYTES : length, 1),
+        .bytes = calloc(MAX(length, MAD_BYTES), 1),
         .length = length,
         .from_port = client->port,
         .to_lid = be16toh(message->address.lid),
@@ -349,8 +350,10 @@ static void received(void *context, uint8_t *bytes, uint32_t length)
         close_client(client);
 }
 
-void mad_client_open(struct mad_subnet *subnet, int socket, uint32_t node)
+static void accept_client(void *state, const struct service_client *accepted)
 {
+    struct mad_subnet *subnet = state;
+    const int socket = accepted->socket;
     static const struct conduit_listener listener = {.received = received, .ended = close_client};
     struct mad_client *client = malloc(sizeof *client);
     struct error error;
@@ -359,7 +362,7 @@ void mad_client_open(struct mad_subnet *subnet, int socket, uint32_t node)
         close(socket);
         return;
     }
-    *client = (struct mad_client){.subnet = subnet, .node = node, .port = NO_INDEX};
+    *client = (struct mad_client){.subnet = subnet, .node = accepted->node, .port = NO_INDEX};
     client->conduit =
         conduit_open(subnet->pacer->loop, socket, MAD_MAX_MESSAGE_BYTES, &listener, client, &error);
     if (!client->conduit) {
@@ -380,3 +383,30 @@ void mad_clients_close(struct mad_subnet *subnet, uint32_t node)
             close_client(client);
     }
 }
+
+static void *create(const struct services *services, struct error *error)
+{
+    return mad_subnet_create(services->pacer, error);
+}
+
+static void vacate(void *state, uint32_t node)
+{
+    mad_clients_close(state, node);
+}
+
+static void stop(void *state)
+{
+    mad_clients_close(state, NO_INDEX);
+}
+
+static void destroy(void *state)
+{
+    mad_subnet_destroy(state);
+}
+
+static bool grow(void *state, const struct fabric *before)
+{
+    return mad_subnet_grow(state, before);
+}
+
+const struct service mad_service = {MAD_SERVICE, create, accept_client, vacate, stop, destroy, grow};

@@ -4,9 +4,7 @@
 
 #include "emulator/mad/mad.h"
 
-/* Takes over the socket. */
-void mad_client_open(struct mad_subnet *subnet, int socket, uint32_t node);
-/* Those of one node, or with NO_INDEX all. */
+/* Closes one node's clients, or all of them for NO_INDEX. */
 void mad_clients_close(struct mad_subnet *subnet, uint32_t node);
 /* Hands a MAD that has arrived to the agent that awaits it or takes its method. False when there is none. */
 bool mad_clients_take(const struct mad *mad);

@@ -1,5 +1,5 @@
 /*
- * Where a LID leads. The model's routes lead to NICs alone; switches, and adapters of no node, are reached by
+ * Forwarding by LID. The model's routes lead to NICs alone; switches, and adapters of no node, are reached by
  * a shortest way over live cables, which is worked out for each when it is first wanted.
  */
 #include <stdlib.h>
@@ -9,15 +9,15 @@
 #include "fabric-model/routing/path.h"
 #include "fabric-model/routing/tables.h"
 
-static bool find_ways_in(const struct fabric *fabric, uint32_t target, uint8_t *ways_in)
+static bool find_ways_in(const struct fabric *fabric, uint32_t target, uint8_t *ports_toward)
 {
     uint32_t *queue = malloc(fabric->device_count * sizeof *queue);
     uint32_t count = 0;
 
     if (!queue)
         return false;
-    memset(ways_in, MAD_NO_ROUTE, fabric->device_count);
-    ways_in[target] = 0;
+    memset(ports_toward, MAD_NO_ROUTE, fabric->device_count);
+    ports_toward[target] = 0;
     queue[count++] = target;
     for (uint32_t next = 0; next < count; next++) {
         const struct device *device = &fabric->devices[queue[next]];
@@ -26,9 +26,9 @@ static bool find_ways_in(const struct fabric *fabric, uint32_t target, uint8_t *
             const uint32_t neighbour =
                 fabric->ports[port].active ? fabric_peer_switch(fabric, port) : NO_INDEX;
 
-            if (neighbour == NO_INDEX || ways_in[neighbour] != MAD_NO_ROUTE)
+            if (neighbour == NO_INDEX || ports_toward[neighbour] != MAD_NO_ROUTE)
                 continue;
-            ways_in[neighbour] = (uint8_t)fabric_port_number(fabric, fabric->ports[port].peer);
+            ports_toward[neighbour] = (uint8_t)fabric_port_number(fabric, fabric->ports[port].peer);
             queue[count++] = neighbour;
         }
     }
@@ -36,23 +36,23 @@ static bool find_ways_in(const struct fabric *fabric, uint32_t target, uint8_t *
     return true;
 }
 
-/* Without memory there is no way, and the MAD is lost. */
-static uint8_t way_to_switch(struct mad_subnet *subnet, uint32_t device, uint32_t target)
+/* If memory runs out there is no route, and the MAD is lost. */
+static uint8_t port_toward_switch(struct mad_subnet *subnet, uint32_t device, uint32_t target)
 {
     struct mad_switch *goal = &subnet->switches[target];
     const uint64_t changes = subnet->simulation->faults_struck;
 
-    if (!goal->ways_in || goal->ways_in_changes != changes) {
-        if (!goal->ways_in)
-            goal->ways_in = malloc(subnet->fabric->device_count);
-        if (!goal->ways_in || !find_ways_in(subnet->fabric, target, goal->ways_in)) {
-            free(goal->ways_in);
-            goal->ways_in = NULL;
+    if (!goal->ports_toward || goal->ports_toward_faults != changes) {
+        if (!goal->ports_toward)
+            goal->ports_toward = malloc(subnet->fabric->device_count);
+        if (!goal->ports_toward || !find_ways_in(subnet->fabric, target, goal->ports_toward)) {
+            free(goal->ports_toward);
+            goal->ports_toward = NULL;
             return MAD_NO_ROUTE;
         }
-        goal->ways_in_changes = changes;
+        goal->ports_toward_faults = changes;
     }
-    return goal->ways_in[device];
+    return goal->ports_toward[device];
 }
 
 uint8_t mad_forwarding_entry(struct mad_subnet *subnet, uint32_t device, uint32_t lid)
@@ -65,7 +65,7 @@ uint8_t mad_forwarding_entry(struct mad_subnet *subnet, uint32_t device, uint32_
     if (target == NO_INDEX)
         return MAD_NO_ROUTE;
     if (mad_on_switch(fabric, target))
-        return way_to_switch(subnet, device, fabric->ports[target].device);
+        return port_toward_switch(subnet, device, fabric->ports[target].device);
     if (fabric->ports[target].nic != NO_INDEX) {
         const uint32_t port = routes_port(subnet->simulation->routes, device, fabric->ports[target].nic);
 
@@ -77,7 +77,7 @@ uint8_t mad_forwarding_entry(struct mad_subnet *subnet, uint32_t device, uint32_
 
     if (leaf == device)
         return (uint8_t)fabric_port_number(fabric, fabric->ports[target].peer);
-    return leaf == NO_INDEX ? MAD_NO_ROUTE : way_to_switch(subnet, device, leaf);
+    return leaf == NO_INDEX ? MAD_NO_ROUTE : port_toward_switch(subnet, device, leaf);
 }
 
 uint32_t mad_cross(const struct fabric *fabric, uint32_t device, uint32_t number)

@@ -1,6 +1,7 @@
 /* The SL-to-VL map and the lane arbitration tables (IBA volume 1, sections 7.6.6 and 7.6.9). */
 #include <endian.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/mad/programming.h"
 
@@ -35,7 +36,7 @@ uint16_t lane_map_set(const struct mad *request, uint32_t modifier, uint8_t *dat
     return UMAD_STATUS_SUCCESS;
 }
 
-/* A lane weighs what its entries add up to. The high table goes first only when nothing limits it. */
+/* A lane's weight is the sum of its entries. The high table goes first only when nothing limits it. */
 static void follow_arbitration(struct mad_subnet *subnet)
 {
     const struct lane_arbitration *arbitration = &subnet->takeover->arbitration;
@@ -50,7 +51,7 @@ static void follow_arbitration(struct mad_subnet *subnet)
             const uint32_t lane = entry->lane & LANE_MASK;
 
             sums[lane] += entry->weight;
-            most = sums[lane] > most ? sums[lane] : most;
+            most = MAX(most, sums[lane]);
             if (table == ARBITRATION_HIGH && entry->weight &&
                 arbitration->high_limit == UNLIMITED_HIGH_PRIORITY)
                 settings->priority_lanes |= (uint16_t)(1U << lane);

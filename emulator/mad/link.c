@@ -49,7 +49,7 @@ static uint32_t width_code(uint32_t lanes)
     return 0;
 }
 
-/* All up to what the cable was built with, or what an event has raised it to. */
+/* Every width and speed up to the cable's original ones, or those that an event has raised it to. */
 static struct modes supported_modes(const struct mad_subnet *subnet, uint32_t port)
 {
     const struct port *cable = &subnet->fabric->ports[port];

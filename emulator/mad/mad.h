@@ -57,8 +57,8 @@ struct mad_port {
 
 struct mad_switch {
     struct mad_port port_zero;
-    uint8_t *ways_in; /* by device: the port number that leads to this switch; NULL until needed */
-    uint64_t ways_in_changes;
+    uint8_t *ports_toward; /* by device: the port number that leads to this switch; NULL until needed */
+    uint64_t ports_toward_faults;
 };
 
 struct mad_subnet {
@@ -87,7 +87,7 @@ struct mad_subnet {
 /* Its state is the subnet. */
 extern const struct service mad_service;
 
-/* Gives a LID to each port that has none, or another's. */
+/* Assigns a LID to each port that has none or a duplicate. */
 struct mad_subnet *mad_subnet_create(struct pacer *pacer, struct error *error);
 /* Takes in the ports that the fabric has gained. False when memory runs out. */
 bool mad_subnet_grow(struct mad_subnet *subnet, const struct fabric *before);
@@ -133,7 +133,7 @@ struct mad {
     uint32_t length;
     uint32_t from_port;
     uint32_t port, device; /* where it arrived; mad_transmit() sets them */
-    uint16_t to_lid;       /* of no account on a directed route */
+    uint16_t to_lid;       /* ignored on a directed route */
     uint8_t sl;
 };
 

@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <infiniband/umad_sa.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/mad/administrator.h"
 #include "fabric-model/network/partition.h"
@@ -85,7 +86,7 @@ static uint64_t least_bps(struct mad_subnet *subnet, uint32_t from, uint32_t to)
         if (device->kind == DEVICE_SWITCH)
             at = &fabric->ports[device->first_port - 1 +
                                 mad_forwarding_entry(subnet, at->device, fabric->ports[to].lid)];
-        least = at->rate_bps < least ? at->rate_bps : least;
+        least = MIN(least, at->rate_bps);
         at = &fabric->ports[at->peer];
     }
     return least == UINT64_MAX ? at->rate_bps : least;

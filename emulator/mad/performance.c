@@ -1,11 +1,12 @@
 /*
- * Performance management: the model's counters as PortCounters and PortCountersExtended. The model's own only
- * grow, so clearing one notes where it stood, and a run's results never know.
+ * Performance management: the model's counters as PortCounters and PortCountersExtended. The model's counters
+ * only grow. Clearing one records a baseline, so a run's results are unaffected.
  */
 #include <infiniband/mad.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/mad/attributes.h"
 #include "fabric-model/engine/engine.h"
@@ -160,7 +161,7 @@ static uint16_t get_counters(const struct mad *request, uint32_t modifier, uint8
         if (is_extended(request))
             mad_set_field64(data, 0, counters[i].extended_field, value);
         else
-            mad_set_field(data, 0, counters[i].field, (uint32_t)(value < most ? value : most));
+            mad_set_field(data, 0, counters[i].field, (uint32_t)MIN(value, most));
     }
     if (is_extended(request)) {
         mad_set_field64(data, 0, IB_PC_EXT_XMT_UPKTS_F, mad_get_field64(data, 0, IB_PC_EXT_XMT_PKTS_F));

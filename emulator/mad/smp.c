@@ -1,4 +1,4 @@
-/* Subnet management: what a device says of itself, and the built-in manager of itself. */
+/* Subnet management: the attributes of a device, and the built-in manager's SMInfo. */
 #include <infiniband/mad.h>
 #include <string.h>
 

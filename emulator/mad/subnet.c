@@ -76,7 +76,8 @@ void mad_assign_lid(struct mad_subnet *subnet, uint32_t port, uint16_t lid, uint
     }
 }
 
-/* To the ports from `first` on. A dump's LIDs stay. Ports beyond the last LID get none. */
+/* Assigns LIDs to the ports from `first` on. LIDs imported from a dump are kept. Ports beyond the last LID
+ * get none. */
 static void assign_lids(struct mad_subnet *subnet, uint32_t first)
 {
     const struct fabric *fabric = subnet->fabric;
@@ -141,8 +142,8 @@ bool mad_subnet_grow(struct mad_subnet *subnet, const struct fabric *before)
         !ARRAY_EXTEND(subnet->switches, before->device_count, fabric->device_count))
         return false;
     for (uint32_t i = 0; i < before->device_count; i++) {
-        free(subnet->switches[i].ways_in);
-        subnet->switches[i].ways_in = NULL;
+        free(subnet->switches[i].ports_toward);
+        subnet->switches[i].ports_toward = NULL;
     }
     note_new_cables(subnet);
     assign_lids(subnet, before->port_count);
@@ -164,7 +165,7 @@ void mad_subnet_destroy(struct mad_subnet *subnet)
         free_port(&subnet->ports[i]);
     for (uint32_t i = 0; subnet->switches && i < subnet->fabric->device_count; i++) {
         free_port(&subnet->switches[i].port_zero);
-        free(subnet->switches[i].ways_in);
+        free(subnet->switches[i].ports_toward);
     }
     free(subnet->ports);
     free(subnet->switches);
@@ -216,7 +217,8 @@ enum mad_port_state mad_port_state(const struct mad_subnet *subnet, uint32_t por
     return subnet->ports[port].state ? subnet->ports[port].state : MAD_PORT_ACTIVE;
 }
 
-/* A network's key comes first, where programs look for it. Its members keep a limited place in the default.
+/* A network's key comes first, where programs look for it. Its ports are also limited members of the default
+ * partition.
  */
 void mad_partition_keys(const struct mad_subnet *subnet, uint32_t port, uint16_t keys[MAD_PARTITION_KEYS])
 {

@@ -52,7 +52,7 @@ struct takeover {
     struct subscription subscription;
 };
 
-/* Each does nothing when that is so already. Without memory the built-in manager stays in charge. */
+/* Beginning or ending twice does nothing. If memory runs out, the built-in manager stays in charge. */
 void takeover_begin(struct mad_subnet *subnet);
 /* What the fabric has gained waits, unprogrammed, for the manager. False when memory runs out. */
 bool takeover_grow(struct mad_subnet *subnet, const struct fabric *before);

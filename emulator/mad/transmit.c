@@ -1,4 +1,4 @@
-/* Carries a MAD to its port, and finds who there deals with it. */
+/* Carries a MAD to its port, and dispatches it there. */
 #include <infiniband/mad.h>
 #include <string.h>
 
@@ -29,7 +29,7 @@ static uint32_t take_hop(const struct fabric *fabric, uint32_t port, uint32_t nu
 }
 
 /* The directed part of a route may have a part by LID before it and another after it. */
-static uint32_t follow_directions(const struct mad *mad)
+static uint32_t follow_directed_route(const struct mad *mad)
 {
     const struct fabric *fabric = mad->subnet->fabric;
     struct umad_smp *smp = (struct umad_smp *)(void *)mad->bytes;
@@ -117,8 +117,9 @@ const struct mad_attribute *mad_find_attribute(const struct mad_class *class, ui
     return NULL;
 }
 
-/* Asked before a device acts, since it answers before the link that it is told to disable goes down. */
-static bool has_way_back(const struct mad *request)
+/* Checked before the request is carried out: a device that is told to disable a link replies before it goes
+ * down. */
+static bool has_return_path(const struct mad *request)
 {
     const uint32_t lid = request->subnet->fabric->ports[request->from_port].lid;
 
@@ -135,7 +136,7 @@ static bool deliver_request(const struct mad *request)
 
     if (!attribute && mad_clients_take(request))
         return true;
-    if (!has_way_back(request))
+    if (!has_return_path(request))
         return false;
     if (!attribute && class && class->serve && class->serve(request))
         return true;
@@ -147,7 +148,7 @@ static bool deliver_request(const struct mad *request)
 bool mad_transmit(struct mad *mad)
 {
     mad->port =
-        is_directed(mad) ? follow_directions(mad) : mad_route(mad->subnet, mad->from_port, mad->to_lid);
+        is_directed(mad) ? follow_directed_route(mad) : mad_route(mad->subnet, mad->from_port, mad->to_lid);
     if (mad->port == NO_INDEX)
         return false;
     mad->device = mad->subnet->fabric->ports[mad->port].device;

@@ -151,7 +151,7 @@ static bool release(struct nebius_call *call, struct store_record *instance)
     return machine_stop(call->cloud->machines, instance->id, &call->error->cause);
 }
 
-/* Starts or stops it, unless it already is as its spec says. */
+/* Starts or stops the instance to match its spec. */
 static bool follow_spec(struct nebius_call *call, struct store_record *instance, struct nebius_change *change)
 {
     const bool stopped = nebius_at(instance->body, "spec.stopped") != NULL;

@@ -36,7 +36,8 @@ void ethernet_lower_ttl(uint8_t *frame);
 /* Sets ECN's Congestion Experienced if the sender declared itself ECN-capable (RFC 3168). */
 void ethernet_mark_congestion(uint8_t *frame);
 
-/* A locally administered MAC for what has no interface in the model, whose own start with 02:00. */
+/* Locally administered MACs for gateways and management interfaces. The model's interfaces start with 02:00.
+ */
 enum mac_family {
     MAC_OF_GATEWAY = 1,
     MAC_OF_MANAGEMENT = 2,

@@ -1,4 +1,4 @@
-/* Guests on demand, and the programs in them. A guest stays up until its node changes hands or it fails. */
+/* Guests on demand, and the programs in them. A guest stays up until its node is vacated or it fails. */
 #include "emulator/node/guests.h"
 
 #include <assert.h>
@@ -12,9 +12,9 @@ struct guest_entry {
     uint32_t node;
     struct guest *guest;
     bool ready;
-    const char *eviction; /* why it is being ended; the node is no longer its own */
+    const char *stop_reason; /* set once the node is vacated; another guest may then start there */
     bool no_carrier[GUEST_MAX_INTERFACES];
-    LIST_HEAD(, program_entry) lost; /* they wait to learn why the guest ended */
+    LIST_HEAD(, program_entry) lost; /* programs that are reported once the guest's failure is known */
     LIST_ENTRY(guest_entry) link;
 };
 
@@ -28,7 +28,7 @@ struct program_entry {
 static struct guest_entry *find_entry(const struct guests *guests, uint32_t node)
 {
     struct guest_entry *entry = LIST_FIRST(&guests->all);
-    while (entry && (entry->node != node || entry->eviction))
+    while (entry && (entry->node != node || entry->stop_reason))
         entry = LIST_NEXT(entry, link);
     return entry;
 }
@@ -70,7 +70,7 @@ static void on_changed(void *context)
     const bool renamed = guests->names_revision != guests->tenancy->revision;
     bool ok = true;
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); entry; entry = LIST_NEXT(entry, link)) {
-        if (entry->eviction)
+        if (entry->stop_reason)
             continue;
         follow_carriers(guests, entry);
         if (renamed && tenancy_vpc_interface(guests->tenancy, entry->node))
@@ -87,7 +87,7 @@ bool guests_grow(void *state, const struct fabric *before)
     struct guests *guests = state;
     bool ok = vswitch_grow(guests->vswitch, before);
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); ok && entry; entry = LIST_NEXT(entry, link))
-        ok = entry->eviction || follow_names(guests, entry);
+        ok = entry->stop_reason || follow_names(guests, entry);
     return ok;
 }
 
@@ -96,7 +96,7 @@ void guests_vacate(void *state, uint32_t node, const char *reason)
     struct guest_entry *entry = find_entry(state, node);
     if (!entry)
         return;
-    entry->eviction = reason;
+    entry->stop_reason = reason;
     vswitch_disconnect(entry->guests->vswitch, node);
     guest_stop(entry->guest);
 }
@@ -121,8 +121,8 @@ static void on_guest_exit(void *context, const struct error *failure)
     guests->count--;
 
     struct error cause = failure ? *failure : (struct error){ERROR_FAILED, "the testbed was stopped"};
-    if (entry->eviction)
-        error_format(&cause, ERROR_FAILED, "%s", entry->eviction);
+    if (entry->stop_reason)
+        error_format(&cause, ERROR_FAILED, "%s", entry->stop_reason);
     else
         vswitch_disconnect(guests->vswitch, entry->node);
     error_format_prefix(&cause, "%s: ", guests->fabric->nodes[entry->node].name);

@@ -31,7 +31,7 @@ struct service {
     void *(*create)(const struct services *services, struct error *error);
     /* Takes over the client's socket, even when it cannot serve it. */
     void (*accept)(void *state, const struct service_client *client);
-    /* The node changes hands: drops its clients at once. May be NULL; their processes are killed anyway. */
+    /* Drops the clients of a vacated node at once. May be NULL; their processes are killed anyway. */
     void (*vacate)(void *state, uint32_t node);
     /* Closes its clients and its handles on the loop. The simulation still exists. */
     void (*stop)(void *state);

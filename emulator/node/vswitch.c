@@ -344,6 +344,7 @@ struct vswitch *vswitch_create(const struct datapath_context *context, bool send
 
 bool vswitch_grow(struct vswitch *vswitch, const struct fabric *before)
 {
+    assert(before->nic_count <= vswitch->fabric->nic_count);
     if (!ARRAY_EXTEND(vswitch->nics, before->nic_count, vswitch->fabric->nic_count))
         return false;
     /* The first port of a list points back at its head, which has moved. */

@@ -1,4 +1,5 @@
-/* The socket over which a node's holder hands in each client that connects to a service there. */
+/* The socket over which a node's namespace holder passes the socket of each client that connects to a
+ * service. */
 #ifndef EMULATOR_SOFT_ACCEPTOR_H
 #define EMULATOR_SOFT_ACCEPTOR_H
 
@@ -6,7 +7,7 @@
 
 struct acceptor;
 
-/* `service` is what the holder gives as its place in the table. */
+/* `service` is an index into the table of services. The holder sends it, so it may be out of range. */
 typedef void acceptor_callback(void *context, uint32_t service, const struct service_client *client);
 
 /* The caller closes `far_end`, which is for the holder. */

@@ -12,7 +12,8 @@
 
 enum {
     MAX_CLIENT_IDS = 16384,
-    /* A client that leaves this much unread is not read either. What others cause is bounded by its ids. */
+    /* Requests are not read from a client with this much unread. Events that others cause are bounded by its
+     * number of ids. */
     MAX_BACKLOG_BYTES = 256 * 1024,
     PSN_COUNT = 1 << 24,
     ANY_STATE = (CM_ENDED << 1) - 1,

@@ -20,7 +20,8 @@ static uint32_t node_of(const struct cm *cm, const struct interface *interface)
     return cm->fabric->nics[interface->nic].node;
 }
 
-/* Who has this management address, or for an instance this address in its VPC; NO_INDEX for nobody. */
+/* The node with this management address or, when an instance asks, this VPC address. NO_INDEX if there is
+ * none. */
 static uint32_t named_node(const struct cm *cm, uint32_t asker, uint32_t address)
 {
     if (address == 0 || ipv4_prefix_contains(LOOPBACK, address))

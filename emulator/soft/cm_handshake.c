@@ -158,7 +158,7 @@ int cm_reject(struct cm_id *id, const struct cm_message *request)
 }
 
 /* The peer is not told, and finds out from its queue pair or its own disconnection. */
-static void vanish(struct cm_id *id)
+static void detach_silently(struct cm_id *id)
 {
     id->peer->peer = NULL;
     id->peer = NULL;
@@ -183,7 +183,7 @@ int cm_establish(struct cm_id *id, const struct cm_message *request)
     } else {
         time_out(peer);
         peer->state = CM_ENDED;
-        vanish(peer);
+        detach_silently(peer);
     }
     return 0;
 }
@@ -208,7 +208,7 @@ static bool hang_up(struct cm_id *id)
         cm_report(id->peer, RDMA_CM_EVENT_DISCONNECTED, 0);
         part(id);
     } else if (id->peer) {
-        vanish(id);
+        detach_silently(id);
     }
     id->state = CM_ENDED;
     return heard;
@@ -226,7 +226,7 @@ int cm_disconnect(struct cm_id *id, const struct cm_message *request)
 
 void cm_abandon(struct cm_id *id)
 {
-    /* Whoever answers datagram requests keeps nothing of them, so there is nothing to take back. */
+    /* The responder keeps no state for a datagram request, so there is nothing to undo. */
     if (id->state == CM_REQUEST_SENT && cm_is_datagram(id->port_space))
         part(id);
     else

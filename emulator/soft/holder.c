@@ -16,7 +16,8 @@ struct source {
 
 bool holder_find(struct holder *holder, struct error *error)
 {
-    /* By a library, because the program may share a bin folder with something else that is called soft. */
+    /* The folder is found by a library in it, since a shared bin folder may hold something else named soft.
+     */
     if (!host_find_part("railyard-keeper", holder->program, error) ||
         !host_find_part("soft/libibverbs.so.1", holder->libraries, error))
         return false;
@@ -29,8 +30,8 @@ bool holder_try(const struct holder *holder, struct error *error)
     struct text output = {0};
     bool ok = host_run((const char *[]){holder->program, HOLDER_TRY, NULL}, NULL, &output, error);
     const char *said = text_string(&output);
-    if (!ok && strncmp(said, GIVE_UP_PREFIX, strlen(GIVE_UP_PREFIX)) == 0) {
-        said += strlen(GIVE_UP_PREFIX);
+    if (!ok && strncmp(said, FATAL_PREFIX, strlen(FATAL_PREFIX)) == 0) {
+        said += strlen(FATAL_PREFIX);
         const char *remedy =
             strstr(said, TAP_DEVICE)
                 ? "run `sudo modprobe tun`, or give a container `--device " TAP_DEVICE "`"

@@ -1,6 +1,7 @@
 /* Governs the pacer for programs whose clocks follow the model, and tells them the time. */
 #include "emulator/soft/model_clock.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,13 +15,13 @@
 enum {
     /*
      * A benchmark is over in milliseconds of model time, so programs started together would miss each other.
-     * A program's first message therefore waits: a little for programs that have yet to start, and longer for
-     * those that have started and have yet to send or receive.
+     * A program's first message therefore waits at a barrier: briefly for programs that have yet to start,
+     * and longer for those that have started and have yet to send or receive.
      */
-    GATHER_LEAST_MS = 300,
-    GATHER_MOST_MS = 3000,
+    BARRIER_MIN_MS = 300,
+    BARRIER_MAX_MS = 3000,
     /* The model goes on without a program that is neither idle nor heard from: a debugger has stopped it. */
-    PATIENCE_MS = 2000,
+    STALL_TIMEOUT_MS = 2000,
     TICK_MS = 1,
 };
 
@@ -32,9 +33,9 @@ struct clocked_program {
     struct clock_page *page;
     uint64_t received, handed;
     uint64_t elapsed_ps;
-    uint64_t heard_ms;
+    uint64_t last_seen_ms;
     bool held, has_sent;
-    bool awaited; /* it has neither sent nor received, and no gathering has given up on it */
+    bool awaited; /* it has neither sent nor received, and no start barrier has timed out on it */
     bool was_idle;
     LIST_ENTRY(clocked_program) link;
 };
@@ -44,8 +45,8 @@ struct model_clock {
     LIST_HEAD(, clocked_program) programs;
     uint64_t in_flight;
     uint64_t published_ps;
-    bool gathering;
-    uint64_t gathering_since_ms;
+    bool in_barrier;
+    uint64_t barrier_since_ms;
     uv_timer_t tick;
 };
 
@@ -74,7 +75,8 @@ static bool is_idle(const struct clocked_program *program)
     return (atomic_load(&page->activity) & CLOCK_IDLE) && atomic_load(&page->sent) <= program->received;
 }
 
-/* A program that woke while the model followed the wall clock has read the time, and is spared the jump. */
+/* A program that woke while the model followed the wall clock has read the time, so its clock skips this
+ * step. */
 static void publish_time(struct model_clock *clock)
 {
     uint64_t step_ps = clock->pacer->simulation->timeline.now_ps - clock->published_ps;
@@ -91,15 +93,15 @@ static void publish_time(struct model_clock *clock)
     }
 }
 
-static bool keep_gathering(struct model_clock *clock)
+static bool barrier_holds(struct model_clock *clock)
 {
-    uint64_t waited_ms = now_ms(clock) - clock->gathering_since_ms;
+    uint64_t waited_ms = now_ms(clock) - clock->barrier_since_ms;
     struct clocked_program *program;
-    if (waited_ms < GATHER_LEAST_MS)
+    if (waited_ms < BARRIER_MIN_MS)
         return true;
     LIST_FOREACH(program, &clock->programs, link)
     {
-        if (program->awaited && waited_ms < GATHER_MOST_MS)
+        if (program->awaited && waited_ms < BARRIER_MAX_MS)
             return true;
         program->awaited = false;
     }
@@ -111,14 +113,14 @@ static enum pace choose_pace(void *context)
     struct model_clock *clock = context;
     struct clocked_program *program;
     publish_time(clock);
-    clock->gathering = clock->gathering && keep_gathering(clock);
-    bool wait = clock->gathering;
+    clock->in_barrier = clock->in_barrier && barrier_holds(clock);
+    bool wait = clock->in_barrier;
     LIST_FOREACH(program, &clock->programs, link)
     {
         program->was_idle = is_idle(program);
         if (program->was_idle)
-            program->heard_ms = now_ms(clock);
-        else if (now_ms(clock) - program->heard_ms < PATIENCE_MS)
+            program->last_seen_ms = now_ms(clock);
+        else if (now_ms(clock) - program->last_seen_ms < STALL_TIMEOUT_MS)
             wait = true;
     }
     if (wait)
@@ -132,12 +134,12 @@ void model_clock_received(struct model_clock *clock, pid_t pid)
     if (!program)
         return;
     program->received++;
-    program->heard_ms = now_ms(clock);
+    program->last_seen_ms = now_ms(clock);
     if (program->has_sent)
         return;
     if (program->handed == 0) {
-        clock->gathering = true;
-        clock->gathering_since_ms = now_ms(clock);
+        clock->in_barrier = true;
+        clock->barrier_since_ms = now_ms(clock);
     }
     program->has_sent = true;
     program->awaited = false;
@@ -186,6 +188,7 @@ bool model_clock_launched(struct model_clock *clock, pid_t from, pid_t to)
 
 void model_clock_landed(struct model_clock *clock)
 {
+    assert(clock->in_flight > 0);
     clock->in_flight--;
     publish_time(clock);
     clock->pacer->simulation->timeline.interrupted = true;
@@ -206,7 +209,7 @@ static void remove_program(struct clocked_program *program)
     uv_close((uv_handle_t *)&program->poll, on_closed);
     if (!LIST_EMPTY(&clock->programs))
         return;
-    clock->gathering = false;
+    clock->in_barrier = false;
     clock->pacer->governor = (struct pacer_governor){0};
     uv_timer_stop(&clock->tick);
 }
@@ -264,7 +267,7 @@ static void accept_program(void *state, const struct service_client *client)
                                             .pid = client->pid,
                                             .socket = client->socket,
                                             .page = page,
-                                            .heard_ms = now_ms(clock),
+                                            .last_seen_ms = now_ms(clock),
                                             .awaited = true};
     if (!page || uv_poll_init(clock->pacer->loop, &program->poll, client->socket) < 0) {
         if (page)

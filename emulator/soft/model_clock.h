@@ -21,7 +21,7 @@ void model_clock_handed(struct model_clock *clock, pid_t pid);
 void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held);
 void model_clock_disconnected(struct model_clock *clock, pid_t pid);
 
-/* A message sets off. True when either end is clocked; model_clock_landed() must then follow. */
+/* A message is sent. True when either end is clocked; model_clock_landed() must then follow. */
 bool model_clock_launched(struct model_clock *clock, pid_t from, pid_t to);
 void model_clock_landed(struct model_clock *clock);
 

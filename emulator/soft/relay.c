@@ -9,7 +9,8 @@
 #include "emulator/mad/mad.h"
 
 enum {
-    /* A queue pair's number is its slot, under a count of the slot's uses: a stale number finds nothing. */
+    /* A QPN holds the slot in its low bits and the slot's generation above, so a stale QPN matches no queue
+     * pair. */
     SLOT_BITS = 18,
     SLOT_USES = 63,
     FIRST_QPN = 0x100, /* the lowest numbers are the management plane's */
@@ -77,7 +78,7 @@ static void free_if_done(struct relay_client *client)
     free(client);
 }
 
-/* Queue pairs go here, on a turn of the loop of their own, so that any callback may close a client. */
+/* Queue pairs are destroyed here, in a later turn of the loop, so that any callback may close a client. */
 static void on_closed(uv_handle_t *handle)
 {
     struct relay_client *client = handle->data;
@@ -336,7 +337,7 @@ static void *create(const struct services *services, struct error *error)
     return relay;
 }
 
-/* Every node's clients with NO_INDEX. */
+/* NO_INDEX stands for every node. */
 static void vacate(void *state, uint32_t node)
 {
     struct relay *relay = state;

@@ -24,7 +24,7 @@ struct relay_message {
     uint8_t body[];
 };
 
-/* It outlives its connection until the last message that it pays for has gone. */
+/* It outlives its connection until the last message charged to its window is freed. */
 struct relay_client {
     struct relay *relay;
     uint32_t node;
@@ -87,9 +87,10 @@ struct wire_address relay_address_of(const struct relay *relay, const struct rel
 
 /* Takes over the message. False when memory runs out. */
 bool relay_carry(struct relay_qp *from, struct relay_message *message);
-/* Before a queue pair goes: its peers will hear of it, and what it has sent travels on. */
+/* Call it before destroying a queue pair. Its peers are notified, and messages in flight are still delivered.
+ */
 void relay_disconnect(struct relay_qp *qp);
-/* Drops what queue pairs that have gone left on its way: from this node, or from all with NO_INDEX. */
+/* Drops the messages in flight from destroyed queue pairs of this node, or of all for NO_INDEX. */
 void relay_drop_orphans(struct relay *relay, uint32_t node);
 
 #endif

@@ -3,16 +3,18 @@
  * on the channel's flow. The engines account for acknowledgements themselves, so those only wait for a timer,
  * as does whatever never leaves its adapter.
  */
+#include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "emulator/soft/relay.h"
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/routing/path.h"
 
-/* What is left of the turnaround once the request has paid for being sent and received. */
+/* The NIC's turnaround, less the send and receive latencies that the request has already taken. */
 #define ACK_LATENCY_PS (NIC_TURNAROUND_PS - NIC_SEND_LATENCY_PS - NIC_RECEIVE_LATENCY_PS)
-#define GIVE_UP_PS ((NIC_RETRY_COUNT + 1) * NIC_TIMEOUT_PS)
+#define RETRIES_EXHAUSTED_PS ((NIC_RETRY_COUNT + 1) * NIC_TIMEOUT_PS)
 
 enum {
     SMALLEST_MTU_BYTES = 256
@@ -61,6 +63,7 @@ static void report_gone(const struct relay_channel *channel)
 static struct relay_message *take_first(struct relay_channel *channel)
 {
     struct relay_message *message = STAILQ_FIRST(&channel->messages);
+    assert(message);
     STAILQ_REMOVE_HEAD(&channel->messages, link);
     pacer_release(channel->relay->pacer, PACER_PUNCTUAL);
     if (message->clocked)
@@ -100,8 +103,8 @@ static void set_timer(struct relay_channel *channel, uint64_t delay_ps, timer_ca
     timeline_set(&simulation_of(channel)->timeline, delay_ps, fire, channel, 0);
 }
 
-/* It is always the end that asked which hears of a loss. */
-static void give_up(struct relay_channel *channel, enum wire_reason reason)
+/* A loss is reported to the requester, whether the request or the reply was lost. */
+static void fail_channel(struct relay_channel *channel, enum wire_reason reason)
 {
     bool replies = channel->kind == CHANNEL_REPLIES;
     const struct relay_qp *requester = replies ? channel->to : channel->from;
@@ -116,12 +119,12 @@ static void give_up(struct relay_channel *channel, enum wire_reason reason)
     destroy_channel(channel);
 }
 
-static void on_retries_spent(void *context, uint64_t unused)
+static void on_retries_exhausted(void *context, uint64_t unused)
 {
     struct relay_channel *channel = context;
     (void)unused;
     channel->timer_set = false;
-    give_up(channel, channel->failure);
+    fail_channel(channel, channel->failure);
 }
 
 static void fail_after_retries(struct relay_channel *channel, enum wire_reason reason)
@@ -130,7 +133,7 @@ static void fail_after_retries(struct relay_channel *channel, enum wire_reason r
         return;
     drop_messages(channel);
     channel->failure = reason;
-    set_timer(channel, GIVE_UP_PS, on_retries_spent);
+    set_timer(channel, RETRIES_EXHAUSTED_PS, on_retries_exhausted);
 }
 
 static void on_due(void *context, uint64_t unused);
@@ -160,7 +163,7 @@ static void on_burst(void *context, uint32_t tag, bool delivered)
     struct relay_channel *channel = context;
     (void)tag;
     if (!delivered) {
-        give_up(channel, WIRE_PATH_DEAD);
+        fail_channel(channel, WIRE_PATH_DEAD);
         return;
     }
     struct relay_message *message = STAILQ_FIRST(&channel->messages);
@@ -178,7 +181,7 @@ static enum channel_kind kind_of(const struct wire_frame *frame)
                                                                           : CHANNEL_REQUESTS;
 }
 
-/* Idle channels to earlier peers go, so a queue pair keeps no more than it has messages on their way. */
+/* Destroys idle channels to earlier peers, which bounds a queue pair's channels by its messages in flight. */
 static struct relay_channel *find_channel(struct relay_qp *from, const struct wire_frame *frame)
 {
     struct relay_channel *found = NULL;
@@ -239,8 +242,9 @@ static uint64_t live_latency_ps(const struct relay_channel *channel)
     return path_latency_ps(&path, simulation->fabric);
 }
 
-/* 0 when nothing is known to stand in the way. A dead path may mend while the engine retries. */
-static enum wire_reason obstacle(const struct relay_channel *channel, const struct wire_frame *frame)
+/* 0 when no cause of failure is known. A dead path is not one, since it may recover while the engine retries.
+ */
+static enum wire_reason delivery_failure(const struct relay_channel *channel, const struct wire_frame *frame)
 {
     if (!channel->to || !relay_address_names(channel->relay, &frame->peer, channel->to))
         return WIRE_NO_SUCH_QP;
@@ -249,14 +253,14 @@ static enum wire_reason obstacle(const struct relay_channel *channel, const stru
     return channel->kind == CHANNEL_DATAGRAMS && live_latency_ps(channel) == TIME_NEVER ? WIRE_PATH_DEAD : 0;
 }
 
-/* An adapter turns its own traffic round at its port's nominal rate. */
+/* An adapter loops its own traffic back at its port's nominal rate. */
 static uint64_t loop_back_ps(struct relay_channel *channel, const struct wire_frame *frame)
 {
     const struct fabric *fabric = simulation_of(channel)->fabric;
     uint64_t rate_bps = fabric->ports[fabric->nics[channel->spec.from_nic].port].nominal_bps;
     uint64_t sending_ps = rate_bps ? (uint64_t)frame->payload_bytes * 8 * PS_PER_S / rate_bps : 0;
     uint64_t start_ps = simulation_of(channel)->timeline.now_ps + NIC_SEND_LATENCY_PS;
-    channel->looped_ps = (start_ps > channel->looped_ps ? start_ps : channel->looped_ps) + sending_ps;
+    channel->looped_ps = MAX(start_ps, channel->looped_ps) + sending_ps;
     return channel->looped_ps + NIC_RECEIVE_LATENCY_PS;
 }
 
@@ -315,7 +319,7 @@ bool relay_carry(struct relay_qp *from, struct relay_message *message)
         relay_discard(message);
         return channel != NULL;
     }
-    enum wire_reason reason = obstacle(channel, &message->frame);
+    enum wire_reason reason = delivery_failure(channel, &message->frame);
     if (!reason) {
         launch(channel, message);
         return true;

@@ -1,6 +1,6 @@
 /*
- * Creates, checks and closes a store. A new one is built under another name and moved into place, so a file
- * that is empty or half made is never ours to repair.
+ * Creates, checks and closes a store. A new one is built under another name and moved into place, so an empty
+ * or partial file was not made by Railyard and is refused.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -87,7 +87,7 @@ static bool create(const char *path, struct error *error)
 }
 
 /* Appends the first column of the first row, if there is one. */
-static bool ask(sqlite3 *database, const char *sql, struct text *answer, struct error *error)
+static bool query_text(sqlite3 *database, const char *sql, struct text *answer, struct error *error)
 {
     sqlite3_stmt *statement;
     int result = sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
@@ -103,7 +103,7 @@ static bool ask(sqlite3 *database, const char *sql, struct text *answer, struct 
 static bool ask_number(sqlite3 *database, const char *sql, int64_t *number, struct error *error)
 {
     struct text answer = {0};
-    bool ok = ask(database, sql, &answer, error);
+    bool ok = query_text(database, sql, &answer, error);
     *number = strtoll(text_string(&answer), NULL, 10);
     text_free(&answer);
     return ok;
@@ -113,9 +113,9 @@ static bool expect(sqlite3 *database, const char *sql, const char *wanted, const
                    struct error *error)
 {
     struct text answer = {0};
-    bool ok =
-        ask(database, sql, &answer, error) && (strcmp(text_string(&answer), wanted) == 0 ||
-                                               error_set(error, ERROR_INPUT, "it is damaged (%s)", damage));
+    bool ok = query_text(database, sql, &answer, error) &&
+              (strcmp(text_string(&answer), wanted) == 0 ||
+               error_set(error, ERROR_INPUT, "it is damaged (%s)", damage));
     text_free(&answer);
     return ok;
 }
@@ -141,7 +141,7 @@ static bool check_tables(sqlite3 *database, struct error *error)
     sqlite3 *model;
     struct text schema = {0};
     bool ok = connect_to(":memory:", &model, error) && write_schema(model, error) &&
-              ask(model, SCHEMA_QUERY, &schema, error) &&
+              query_text(model, SCHEMA_QUERY, &schema, error) &&
               expect(database, SCHEMA_QUERY, text_string(&schema), "its tables have been changed", error);
     sqlite3_close(model);
     text_free(&schema);

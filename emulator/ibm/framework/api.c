@@ -70,7 +70,7 @@ static bool check_version(struct ibm_call *call)
 {
     const char *version = ibm_query(call, "version");
     const char *generation = ibm_query(call, "generation");
-    /* It is already tomorrow somewhere. */
+    /* Allows for time zones that are a day ahead. */
     const char *tomorrow = date_text(call, time(NULL) + SECONDS_PER_DAY);
 
     if (!version)
@@ -94,7 +94,8 @@ static bool check_route(struct ibm_call *call, const struct ibm_match *match, st
 {
     const struct http_request *request = call->request;
 
-    /* Only the cluster networks have every method that IBM has; elsewhere a missing one may be ours to lack.
+    /* Only the cluster networks have every method that IBM has; elsewhere a missing one may exist at IBM and
+     * not be emulated.
      */
     if (match->operation == IBM_NOT_EMULATED ||
         (match->operation == IBM_WRONG_METHOD && !strstr(request->path, "/cluster_network")))

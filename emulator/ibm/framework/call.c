@@ -25,7 +25,7 @@ bool ibm_call_end(struct ibm_call *call)
     struct error error;
 
     if (!store_ok(call->store, &error)) {
-        /* A failed store finds nothing, so whatever was refused was refused in error. */
+        /* Look-ups in a failed store find nothing, so its failure replaces any refusal. */
         call->problem.status = 0;
         ibm_fail(call, &error);
     }

@@ -156,7 +156,7 @@ static bool merge(struct ibm_call *call, const struct ibm_field *fields, const c
 
     json_object_foreach (patch, key, value) {
         const char *path = ibm_print(call, "%s%s", prefix, key);
-        /* Within a patchable object, what could be given may be changed. */
+        /* Within a patchable object, every field that a create accepts may be patched. */
         const struct ibm_field *field =
             writable_field(call, fields, key, path, *prefix ? IBM_PATCH | IBM_CREATE : IBM_PATCH);
         json_t *old = json_object_get(object, key);

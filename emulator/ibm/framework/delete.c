@@ -38,8 +38,8 @@ struct use {
     const json_t *target;
 };
 
-/* What is on its way out, or goes with the target, does not hold it back. */
-static bool is_user(const struct store_record *stored, void *context)
+/* A record that is being deleted, or is deleted with the target, does not block the deletion. */
+static bool blocks_deletion(const struct store_record *stored, void *context)
 {
     const struct use *use = context;
     const json_t *record = ibm_adopt(use->call, stored);
@@ -60,7 +60,8 @@ static bool check_unused(struct ibm_call *call, const json_t *record)
 {
     const struct ibm_kind *kind = ibm_kind_of(record);
     struct use use = {call, record};
-    struct store_query query = {.target = ibm_id(record), .keep = is_user, .context = &use, .limit = 1};
+    struct store_query query = {
+        .target = ibm_id(record), .keep = blocks_deletion, .context = &use, .limit = 1};
     const json_t *user = json_array_get(ibm_adopt_page(call, store_list(call->store, &query)), 0);
 
     return !user ||

@@ -204,7 +204,7 @@ static struct store_record describe(struct ibm_call *call, json_t *record)
         .id = ibm_id(record),
         .kind = ibm_store_kind(call, kind),
         .parent = kind->parent && !kind->parent->catalog ? ibm_string(record, "_parent") : NULL,
-        /* Until a hook has filled in its scope, a name can clash with none. */
+        /* Until a hook fills in the scope, the name cannot clash with another. */
         .scope = kind->name_scope && !scope ? ibm_id(record) : scope,
         .name = ibm_string(record, "name"),
         .rank = address && inet_pton(AF_INET, address, &parsed) == 1 ? ntohl(parsed.s_addr) : 0,

@@ -70,7 +70,7 @@ static bool match_operation(struct search *search, const struct ibm_kind *kind, 
         if (operations[i].on_item != on_item || strcmp(operations[i].method, search->method) != 0)
             continue;
         if (flags & operations[i].barred_by) {
-            /* IBM's catalogues are read-only too; what a stored kind lacks is missing here. */
+            /* IBM's catalogues are read-only too; a method that a stored kind lacks is not emulated. */
             search->match.operation = kind->catalog ? IBM_WRONG_METHOD : IBM_NOT_EMULATED;
             return false;
         }

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "emulator/cloud/history.h"
@@ -36,7 +37,7 @@ const char *ibm_timestamp(struct ibm_call *call)
     char text[sizeof "2026-03-24T12:00:00"] = "";
     struct tm parts;
 
-    *last_ms = present_ms > *last_ms ? present_ms : *last_ms + 1;
+    *last_ms = MAX(present_ms, *last_ms + 1);
     time_t seconds = *last_ms / MS_PER_S;
     strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &parts));
     return ibm_print(call, "%s.%03" PRId64 "Z", text, *last_ms % MS_PER_S);

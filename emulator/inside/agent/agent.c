@@ -59,7 +59,7 @@ static void enter(const struct agent *agent, const char *directory)
     become_user(&agent->setup);
 }
 
-static void obey(const struct agent *agent, const struct message *message, const char *payload)
+static void on_message(const struct agent *agent, const struct message *message, const char *payload)
 {
     (void)agent;
     if (message->kind == MESSAGE_HOSTS)
@@ -76,7 +76,8 @@ int main(void)
     load_modules();
     raise_limits();
 
-    struct agent agent = {.channel = channel_open(), .obey = obey, .prepare = files_refresh, .enter = enter};
+    struct agent agent = {
+        .channel = channel_open(), .on_message = on_message, .prepare = files_refresh, .enter = enter};
     char *hosts = channel_receive_setup(agent.channel, &agent.setup);
     network_configure(&agent.setup);
     network_add_rdma_devices(&agent.setup);

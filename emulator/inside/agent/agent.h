@@ -19,15 +19,15 @@ enum {
 };
 
 /* Prints "cannot ACTION: " and what errno says. */
-_Noreturn void give_up(const char *action_format, ...) PRINTF_LIKE(1);
-#define must(condition, ...) ((condition) ? (void)0 : give_up(__VA_ARGS__))
+_Noreturn void die(const char *action_format, ...) PRINTF_LIKE(1);
+#define must(condition, ...) ((condition) ? (void)0 : die(__VA_ARGS__))
 
 /* What the loop needs to know of the kind of guest that it runs in. */
 struct agent {
     int channel;
     struct agent_setup setup;
     /* Sees every message, and acts on those that are about the node. */
-    void (*obey)(const struct agent *agent, const struct message *message, const char *payload);
+    void (*on_message)(const struct agent *agent, const struct message *message, const char *payload);
     /* Before a program's process is made. May be NULL. */
     void (*prepare)(const char *directory);
     /* In that process, once it has the user's environment. */

@@ -139,13 +139,13 @@ void files_build_root(const struct agent_setup *setup, const char *hosts)
     bind_read_only(LIVE "/tmp", ROOT HOST_TMP);
 }
 
-/* In place, since programs see the file through mounts of their own, and never empty on the way. */
+/* Rewrites the file in place, since programs see it through their own mounts. It is never empty meanwhile. */
 void files_set_hosts(const char *hosts)
 {
     file_write("/" IMAGE_SHARED "/hosts", hosts, strlen(hosts));
 }
 
-/* The guest's /tmp is its own, yet hides nothing: it links to whatever the host's holds. */
+/* The guest has a private /tmp, with a symbolic link to each entry of the host's. */
 static void show_tmp_entry(const struct dirent *entry)
 {
     struct path link = path_join(ROOT "/tmp", entry->d_name);
@@ -154,7 +154,7 @@ static void show_tmp_entry(const struct dirent *entry)
          "link %s", link.text);
 }
 
-/* A working directory must keep its name, so the link on the way to it gives way to a mount. */
+/* A working directory must keep its name, so a symbolic link in its path is replaced by a mount. */
 static void mount_tmp_entry(const char *relative_path)
 {
     char name[NAME_MAX + 1];

@@ -131,8 +131,8 @@ static void reap_children(struct server *server)
                 note_exit(&server->programs[i], wait_status);
 }
 
-static void obey(const struct server *server, struct program *program, const struct message *message,
-                 const char *payload)
+static void on_message(const struct server *server, struct program *program, const struct message *message,
+                       const char *payload)
 {
     switch (message->kind) {
     case MESSAGE_INPUT:
@@ -160,7 +160,7 @@ static void serve_host(struct server *server)
 {
     struct message message;
     char *payload = channel_receive(server->channel, &message);
-    server->agent->obey(server->agent, &message, payload);
+    server->agent->on_message(server->agent, &message, payload);
     if (message.kind == MESSAGE_RUN) {
         must(ARRAY_RESERVE(server->programs, server->capacity, server->count + 1), "hold a program");
         struct program *program = &server->programs[server->count++];
@@ -169,7 +169,7 @@ static void serve_host(struct server *server)
     }
     for (uint32_t i = 0; i < server->count; i++)
         if (server->programs[i].id == message.program && server->programs[i].state != PROGRAM_REPORTED)
-            obey(server, &server->programs[i], &message, payload);
+            on_message(server, &server->programs[i], &message, payload);
     free(payload);
 }
 

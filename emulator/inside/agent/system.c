@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void give_up(const char *action_format, ...)
+void die(const char *action_format, ...)
 {
     const char *cause = strerror(errno);
     char action[512];
@@ -18,7 +18,7 @@ void give_up(const char *action_format, ...)
     va_start(arguments, action_format);
     (void)vsnprintf(action, sizeof action, action_format, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, GIVE_UP_PREFIX "cannot %s: %s\n", action, cause);
+    dprintf(STDERR_FILENO, FATAL_PREFIX "cannot %s: %s\n", action, cause);
     _exit(EXIT_CANNOT_RUN);
 }
 

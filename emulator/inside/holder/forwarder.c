@@ -95,9 +95,9 @@ static bool receive_frame(int port, int tap)
     return write(tap, frame.bytes, length) >= 0 || errno != EBADFD;
 }
 
-void forwarder_serve(const struct forwarder *forwarder, int lifeline)
+void forwarder_serve(const struct forwarder *forwarder, int peer_socket)
 {
-    struct pollfd watches[1 + HOLDER_MAX_SERVICES + 2 * AGENT_MAX_INTERFACES] = {{lifeline, POLLIN, 0}};
+    struct pollfd watches[1 + HOLDER_MAX_SERVICES + 2 * AGENT_MAX_INTERFACES] = {{peer_socket, POLLIN, 0}};
     struct pollfd *listeners = watches + 1;
     struct pollfd *taps = listeners + forwarder->service_count;
     struct pollfd *ports = taps + forwarder->interface_count;

@@ -22,7 +22,7 @@ struct node_agent {
     const char *libraries;
 };
 
-static void obey(const struct agent *agent, const struct message *message, const char *payload)
+static void on_message(const struct agent *agent, const struct message *message, const char *payload)
 {
     const struct forwarder *forwarder = &((const struct node_agent *)agent)->forwarder;
     if (message->kind == MESSAGE_HOSTS)
@@ -53,17 +53,17 @@ static int take_socket(char **numbers)
     return socket;
 }
 
-/* Returns 0 in the child. Either side's `lifeline` is hung up when the other ends. */
-static pid_t split(int *lifeline)
+/* Returns 0 in the child. Either side's `peer_socket` is hung up when the other ends. */
+static pid_t fork_init(int *peer_socket)
 {
     int ends[2];
     must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0, "make a socket");
     pid_t child = fork();
     must(child >= 0, "start a node's first process");
-    *lifeline = ends[child == 0];
+    *peer_socket = ends[child == 0];
     close(ends[child != 0]);
     if (child == 0 &&
-        (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&(struct pollfd){*lifeline, POLLIN, 0}, 1, 0) != 0))
+        (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&(struct pollfd){*peer_socket, POLLIN, 0}, 1, 0) != 0))
         _exit(EXIT_CANNOT_RUN);
     return child;
 }
@@ -84,8 +84,8 @@ static int try_node(void)
             {.name = "mgmt0", .mac = {2}, .mtu = 1500, .address = 1 << 24 | 1, .prefix_length = 8}}};
     namespaces_enter();
     forwarder_open_tap(0, &setup.interfaces[0]);
-    int lifeline = -1;
-    pid_t child = split(&lifeline);
+    int peer_socket = -1;
+    pid_t child = fork_init(&peer_socket);
     if (child != 0)
         return exit_status_of(child);
     mounts_build(&setup);
@@ -95,7 +95,7 @@ static int try_node(void)
 
 static int hold_node(char **arguments)
 {
-    struct node_agent node = {.agent = {.obey = obey, .enter = enter},
+    struct node_agent node = {.agent = {.on_message = on_message, .enter = enter},
                               .libraries = arguments[HOLDER_LIBRARIES]};
     const struct agent_setup *setup = &node.agent.setup;
     struct forwarder *forwarder = &node.forwarder;
@@ -113,11 +113,11 @@ static int hold_node(char **arguments)
     for (char **service = arguments + HOLDER_FIRST_SERVICE; *service != NULL; service++)
         forwarder->listeners[forwarder->service_count++] = forwarder_listen(*service);
 
-    int lifeline = -1;
-    pid_t child = split(&lifeline);
+    int peer_socket = -1;
+    pid_t child = fork_init(&peer_socket);
     if (child != 0) {
         free(hosts);
-        forwarder_serve(forwarder, lifeline);
+        forwarder_serve(forwarder, peer_socket);
         return exit_status_of(child);
     }
     mounts_build(setup);

@@ -1,4 +1,4 @@
-/* The parts of the holder. Like the agent's, they succeed or give up. */
+/* The parts of the holder. Like the agent's, they succeed or exit. */
 #ifndef EMULATOR_INSIDE_HOLDER_HOLDER_H
 #define EMULATOR_INSIDE_HOLDER_HOLDER_H
 
@@ -31,7 +31,7 @@ void mounts_write_files(const char *files, uint32_t length);
 int forwarder_open_tap(uint32_t position, const struct agent_interface *interface);
 void forwarder_set_carrier(int tap, bool up);
 int forwarder_listen(const char *service);
-/* Carries frames and clients between the node and the emulator, until `lifeline` is hung up. */
-void forwarder_serve(const struct forwarder *forwarder, int lifeline);
+/* Carries frames and clients between the node and the emulator, until `peer_socket` is hung up. */
+void forwarder_serve(const struct forwarder *forwarder, int peer_socket);
 
 #endif

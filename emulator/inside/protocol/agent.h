@@ -17,7 +17,7 @@
 #define GUEST_SHARED "/run/" IMAGE_SHARED
 
 /* What an agent that gives up prints before its reason. */
-#define GIVE_UP_PREFIX "railyard: "
+#define FATAL_PREFIX "railyard: "
 
 /* The 9p tags of the host's root, which is exported twice so that one view can be cached. */
 #define EXPORT_LIVE "live"

@@ -145,7 +145,7 @@ void channel_adopt(struct rdma_event_channel *channel, struct id *id)
 }
 
 /* With the lock, which it gives up meanwhile. Peeking leaves O_NONBLOCK and SA_RESTART to the kernel. */
-static int wait_for_bell(struct channel *channel)
+static int wait_until_readable(struct channel *channel)
 {
     char byte;
 
@@ -188,7 +188,7 @@ static int take_event(const struct rdma_event_channel *public, struct event **ev
             settle_bell(channel);
             break;
         }
-        failure = session_is_lost() ? ENODEV : wait_for_bell(channel);
+        failure = session_is_lost() ? ENODEV : wait_until_readable(channel);
     }
     session_unlock();
     return failure;

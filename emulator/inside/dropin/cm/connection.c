@@ -1,5 +1,6 @@
 /* The calls that make and end a connection. */
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "emulator/inside/dropin/cm/cm.h"
@@ -9,11 +10,6 @@ enum {
     RELISTEN_TRIES = 400,
     RELISTEN_PAUSE_US = 5000,
 };
-
-static uint8_t least(uint8_t first, uint8_t second)
-{
-    return first < second ? first : second;
-}
 
 static int attach_data(struct cm_offer *offer, const void *data, uint8_t bytes)
 {
@@ -30,7 +26,7 @@ static int attach_data(struct cm_offer *offer, const void *data, uint8_t bytes)
  */
 static bool choose_limit(uint8_t *limit, uint8_t asked, uint8_t of_device, uint8_t of_peer)
 {
-    *limit = asked == RDMA_MAX_RESP_RES ? least(of_device, of_peer) : asked;
+    *limit = asked == RDMA_MAX_RESP_RES ? MIN(of_device, of_peer) : asked;
     return *limit <= of_device;
 }
 
@@ -49,8 +45,8 @@ static int make_offer(const struct id *id, const struct rdma_conn_param *asked, 
         asked = &defaults;
     *offer = (struct cm_offer){.qp_number = qp ? qp->qp_num : asked->qp_num,
                                .flow_control = asked->flow_control,
-                               .retry_count = least(asked->retry_count, MAX_RETRIES),
-                               .rnr_retry_count = least(asked->rnr_retry_count, MAX_RETRIES),
+                               .retry_count = MIN(asked->retry_count, MAX_RETRIES),
+                               .rnr_retry_count = MIN(asked->rnr_retry_count, MAX_RETRIES),
                                .srq = qp ? qp->srq != NULL : asked->srq,
                                .type_of_service = id->type_of_service};
     if (!is_datagram &&
@@ -64,7 +60,7 @@ static int make_offer(const struct id *id, const struct rdma_conn_param *asked, 
 }
 
 /*
- * perftest's server listens anew for its second connection, and its client crashes if it comes first. On
+ * perftest's server listens again for its second connection, and its client crashes if it comes first. On
  * hardware the client's slow set-up decides that race, so here it waits for a server that it is connected to.
  */
 static int request_connection(const struct cm_message *request)

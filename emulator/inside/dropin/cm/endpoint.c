@@ -1,4 +1,4 @@
-/* The short way to a connection: rdma_getaddrinfo(), then a synchronous id that is made from its result. */
+/* Endpoints: rdma_getaddrinfo(), then a synchronous id that is made from its result. */
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>

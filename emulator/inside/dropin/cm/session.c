@@ -22,7 +22,7 @@ static struct {
 
 static _Thread_local int cancel_state;
 
-/* Programs cancel their event threads, and one that ended in here would take the lock with it. */
+/* Programs cancel their event threads, and one that was cancelled here would never release the lock. */
 void session_lock(void)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

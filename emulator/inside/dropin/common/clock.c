@@ -124,7 +124,7 @@ static void watch_this_thread(void)
         state.thread_clock = clock;
 }
 
-/* One that only waits for a processor or a page does not sleep; one that has ended does. */
+/* A thread that waits for a processor or a page counts as awake, and one that has exited as asleep. */
 static bool watched_thread_sleeps(void)
 {
     char text[64];

@@ -1,6 +1,7 @@
 /* Frames messages on a blocking socket. */
 #include "emulator/inside/dropin/umad/channel.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "emulator/inside/dropin/common/connect.h"
@@ -26,7 +27,7 @@ static int transfer(int socket, bool sending, struct frame_head *head, const voi
         size_t done = count < 0 ? 0 : (size_t)count;
 
         for (size_t i = 0; i < 2; i++) {
-            const size_t share = done < parts[i].iov_len ? done : parts[i].iov_len;
+            const size_t share = MIN(done, parts[i].iov_len);
 
             if (share)
                 parts[i] = (struct iovec){(char *)parts[i].iov_base + share, parts[i].iov_len - share};

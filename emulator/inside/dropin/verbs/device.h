@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/inside/dropin/verbs/objects.h"
 #include "emulator/inside/protocol/verbs.h"
@@ -47,7 +48,7 @@ void queues_install(struct verbs_context *verbs);
 static inline void copy_sized(void *theirs, size_t their_size, const void *ours, size_t our_size)
 {
     memset(theirs, 0, their_size);
-    memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
+    memcpy(theirs, ours, MIN(their_size, our_size));
 }
 
 /* How a verb that returns a pointer fails. */

@@ -51,7 +51,7 @@ static bool keys_grow(struct key_table *keys)
     struct key_slot *slots = capacity <= HCA_MAX_MR ? realloc(keys->slots, capacity * sizeof *slots) : NULL;
     if (!slots)
         return false;
-    /* Variants start apart, so that a key that is off by a little does not open a neighbour. */
+    /* Neighbouring slots start with different variants, so a slightly wrong key matches no other region. */
     for (uint32_t i = keys->capacity; i < capacity; i++)
         slots[i] = (struct key_slot){.next_free = i + 1 < capacity ? i + 1 : NO_SLOT, .variant = (uint8_t)i};
     keys->first_free = keys->capacity ? keys->capacity : NO_SLOT + 1;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "emulator/inside/dropin/verbs/device.h"
 #include "fabric-model/topology/link_speed.h"
@@ -41,7 +42,7 @@ static uint8_t width_code(uint8_t lanes)
 /* A bit for each generation. The field is too narrow for XDR, for which the kernel reports NDR. */
 static uint8_t speed_code(uint8_t speed)
 {
-    return (uint8_t)(1U << (speed < LINK_NDR ? speed : LINK_NDR));
+    return (uint8_t)(1U << MIN(speed, LINK_NDR));
 }
 
 static enum ibv_mtu mtu_code(uint32_t mtu_bytes)

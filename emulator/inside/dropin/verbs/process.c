@@ -1,6 +1,6 @@
 /*
- * Keeps open devices sound when their process forks, cancels a thread or exits. An adapter needs none of
- * this, so programs take no care over it.
+ * Keeps open devices sound when their process forks, cancels a thread or exits. A real adapter needs no help
+ * with these, so programs do not prepare for them.
  */
 #include <poll.h>
 

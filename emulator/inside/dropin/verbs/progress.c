@@ -135,7 +135,7 @@ static void await(const struct transport *transport, bool room, uint64_t deadlin
         eventfd_read(transport->doorbell, &rings);
 }
 
-/* To the program, an emulator that has gone is an adapter that has died. */
+/* Reports the loss of the emulator as a fatal error of the device. */
 static void fail_device(struct transport *transport)
 {
     transport->broken = true;

@@ -26,7 +26,7 @@ struct send_queue {
     uint8_t *inline_data;
     uint32_t head, count; /* the work that has not completed */
     uint32_t occupied;    /* places, which only polling a completion frees */
-    uint32_t unreported;  /* completed in silence since the last completion */
+    uint32_t unreported;  /* completed unsignalled since the last completion */
 };
 
 struct requester {
@@ -119,11 +119,11 @@ void work_transmit(struct qp *qp, const struct work *work, struct wire_frame fra
 /* requester.c */
 void requester_advance(struct qp *qp);
 void requester_take_reply(struct qp *qp, const struct message *reply);
-/* Its alarm has rung: retries, or fails if it has retried enough. */
+/* Its timer has expired: retries, or fails if it has retried enough. */
 void requester_resume(struct qp *qp);
 /* No reply will come: fails the oldest request, if any is waiting for one. */
 void requester_give_up(struct qp *qp);
-/* Forgets what is on its way, and any retry. */
+/* Forgets the requests in flight, and any retry. */
 void requester_stop(struct qp *qp);
 
 /* responder.c */
@@ -131,7 +131,7 @@ void responder_take_request(struct qp *qp, const struct message *request);
 
 /* datagram.c */
 void datagram_advance(struct qp *qp);
-/* The oldest datagram on its way has gone. The queue pair is NULL if it has gone too. */
+/* Completes the oldest datagram in flight. The queue pair is NULL if it has been destroyed. */
 void datagram_complete(struct qp *qp);
 void datagram_take(struct qp *qp, const struct message *datagram);
 

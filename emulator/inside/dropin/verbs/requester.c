@@ -2,6 +2,8 @@
  * The requester of a reliable connection (section 9.7): cuts work into pieces, keeps a window of them on
  * their way, and on a refusal waits and goes back to the oldest. Replies come in the order of their requests.
  */
+#include <sys/param.h>
+
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
 #include "fabric-model/base/array.h"
@@ -24,7 +26,7 @@ static const uint32_t rnr_delays_us[] = {
 static uint32_t piece_bytes_at(const struct work *work, uint32_t offset)
 {
     uint32_t left = work->packet.total_bytes - offset;
-    return left < PIECE_BYTES ? left : PIECE_BYTES;
+    return MIN(left, PIECE_BYTES);
 }
 
 static uint32_t window_cost(uint32_t piece_bytes)

@@ -7,6 +7,7 @@
 #include "emulator/inside/dropin/verbs/transport.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct reply {
     const uint8_t *data; /* of a read or an atomic */
@@ -143,7 +144,7 @@ static bool fits_path_mtu(const struct qp *qp, const struct message *request)
 {
     uint32_t ours = mtu_bytes(qp->attr.path_mtu);
     uint32_t theirs = request->frame.mtu_bytes;
-    return ours == theirs || request->packet.total_bytes <= (ours < theirs ? ours : theirs);
+    return ours == theirs || request->packet.total_bytes <= MIN(ours, theirs);
 }
 
 static enum verdict serve(struct qp *qp, const struct message *request, struct reply *reply)

@@ -5,6 +5,7 @@
 #include "emulator/inside/dropin/verbs/objects.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct walk {
     const struct scatter *list;
@@ -25,7 +26,7 @@ static bool walk_next(struct walk *walk)
             continue;
         }
         uint32_t available = entry->length - walk->skip_bytes;
-        walk->span_bytes = available < walk->left_bytes ? available : walk->left_bytes;
+        walk->span_bytes = MIN(available, walk->left_bytes);
         if (!key_resolve(walk->list->pd, entry->lkey, entry->addr + walk->skip_bytes, walk->span_bytes,
                          walk->access, &walk->span))
             return false;

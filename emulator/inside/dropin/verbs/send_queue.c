@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/array.h"
 
@@ -126,7 +127,7 @@ static void take_data(struct qp *qp, struct work *work, const struct ibv_send_wr
 {
     size_t slot = (size_t)(work - qp->sends.slots);
     uint64_t bytes = scatter_bytes(wr->sg_list, (uint32_t)wr->num_sge);
-    work->packet.total_bytes = bytes > UINT32_MAX ? UINT32_MAX : (uint32_t)bytes;
+    work->packet.total_bytes = (uint32_t)MIN(bytes, UINT32_MAX);
     work->list.pd = qp_verbs(qp)->pd;
     work->list.entries = &qp->sends.entries[slot * qp->attr.cap.max_send_sge];
     if (!is_inline(wr)) {
