@@ -18,10 +18,13 @@ void text_append(struct text *text, const void *bytes, size_t length)
 {
     if (!make_room(text, length))
         return;
-    if (length > 0)
-        memcpy(text->bytes + text->length, bytes, length);
+
+    char *end = text->bytes + text->length;
+
     text->length += (uint32_t)length;
-    text->bytes[text->length] = '\0';
+    end[length] = '\0';
+    if (length > 0)
+        memcpy(end, bytes, length);
 }
 
 void text_print(struct text *text, const char *format, ...)

@@ -93,6 +93,7 @@ static uint32_t flow_step(struct engine *base)
 
 static void lay_out_again(struct flow_engine *engine, bool new_routes)
 {
+    sharing_audit(engine);
     senders_detach(engine);
     accounts_update_counters(engine);
     if (new_routes && !pipes_follow_routes(engine))
@@ -120,8 +121,7 @@ static void flow_routes_changed(struct engine *base)
 static void flow_update_counters(struct engine *base)
 {
     accounts_update_counters(fluid(base));
-    if (!base->timeline->out_of_memory)
-        sharing_audit(fluid(base));
+    sharing_audit(fluid(base));
 }
 
 static bool flow_peek(const struct engine *base, struct port_reading *readings)

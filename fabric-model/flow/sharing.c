@@ -14,6 +14,7 @@ enum {
     FIRST_WORK_ALLOWED = 20000000,
     OVERRUN_PASSES = 16,
     WORK_ALLOWED_FOR_A_HOP = 20,
+    AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
 /* The bounds of batch_share(), once the allowance is used up. */
@@ -350,11 +351,15 @@ void sharing_solve(struct flow_engine *engine)
                    batch_share(engine) < MOST_BATCH_SHARE ? SOLVER_AMPLE_PASSES : OVERRUN_PASSES);
     } while (reach_victims(engine));
     apply_solution(engine);
+    if (engine->solve_count > AUDIT_SPACING * engine->audited_in) {
+        engine->audited_in = engine->solve_count;
+        sharing_audit(engine);
+    }
 }
 
 void sharing_audit(const struct flow_engine *engine)
 {
-    if (pool_in_use(&engine->hop_pool) == 0)
+    if (pool_in_use(&engine->hop_pool) == 0 || engine->base.timeline->out_of_memory)
         return;
     for (uint32_t port = 0; port < engine->base.fabric->port_count; port++) {
         const struct pipe *pipe = &engine->pipes[port];

@@ -116,6 +116,7 @@ struct flow_engine {
     struct solver solver;
     struct index_list changed_flows, changed_pipes, reached;
     uint64_t solve_count;
+    uint64_t audited_in;    /* the solve after which sharing_audit() last ran */
     uint64_t solve_at_ps;   /* TIME_NEVER when nothing has changed */
     double typical_life_ps; /* of the flows in the last solve */
     uint64_t work_allowed;  /* for the solver, before changes are gathered into batches */
