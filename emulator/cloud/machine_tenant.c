@@ -222,7 +222,9 @@ static const struct machine_interface *vpc_interface(void *context, uint32_t nod
 
 static const char *host_name(void *context, uint32_t node)
 {
-    return machine_host_name(machines_on_node(context, node));
+    const struct machine *machine = machines_on_node(context, node);
+    assert(machine);
+    return machine_host_name(machine);
 }
 
 struct tenancy tenants_as_tenancy(struct machines *machines)
