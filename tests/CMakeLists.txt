@@ -9,7 +9,7 @@ list(FILTER unit_tests INCLUDE REGEX "_test\\.c$")
 list(FILTER sources EXCLUDE REGEX "_test\\.c$")
 
 add_library(test_support STATIC ${sources})
-target_link_libraries(test_support PUBLIC railyard_model PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC railyard_scenarios PkgConfig::CMOCKA)
 
 # What scripts/fuzz builds, with clang. Every build replays the targets' inputs, as the test fuzz/replay.
 option(RAILYARD_FUZZ "Instrument the code for libFuzzer, and build the fuzzer" OFF)

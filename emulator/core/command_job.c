@@ -93,11 +93,11 @@ static void start(struct job *job)
         job_finish(job, JOB_FAILED, "a command needs a testbed");
         return;
     }
-    const char *const arguments[] = {"/bin/sh", "-c", job->spec->run, NULL};
+    const char *const arguments[] = {"/bin/sh", "-c", command_of(job->spec)->run, NULL};
     struct program_request request = {.node = job->spec->nodes.items[0],
                                       .arguments = arguments,
                                       .origin = scope->origin,
-                                      .model_clock = job->spec->model_clock,
+                                      .model_clock = command_of(job->spec)->clock == COMMAND_CLOCK_MODEL,
                                       .listener = &listener,
                                       .context = job};
     struct error error;
@@ -124,18 +124,31 @@ static void stop(struct job *job)
 
 static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
 {
+    const char *run = command_of(spec)->run;
     (void)fabric;
     if (spec->nodes.count != 1)
         return error_set(error, ERROR_INPUT, "a command runs on one node; give each node a job of its own");
-    if (!spec->run || spec->run[strspn(spec->run, " \t\r\n")] == '\0')
+    if (!run || run[strspn(run, " \t\r\n")] == '\0')
         return error_set(error, ERROR_INPUT, "`run` is empty; give it a shell command");
     return true;
 }
 
+static const struct key_spec keys[] = {
+    {"run", KEY_TEXT, KEY_FIELD(struct command_settings, run), .required = true,
+     .description = "A shell command."},
+    {"clock", KEY_CHOICE, KEY_FIELD(struct command_settings, clock),
+     .choices = (const char *const[]){"wall", "model", NULL}, .noun = "value",
+     .description = "The clock that the program sees."},
+    {0},
+};
+
+static const struct command_settings defaults = {.clock = COMMAND_CLOCK_WALL};
+
 const struct job_kind command_job_kind = {
     .name = "command",
-    .required_keys = (const char *const[]){"node", "run", NULL},
-    .optional_keys = (const char *const[]){"clock", NULL},
+    .ends = JOB_ON_ONE_NODE,
+    .keys = keys,
+    JOB_DEFAULTS(defaults),
     .metrics = (const char *const[]){"exit_code", NULL},
     .check = check,
     .start = start,

@@ -7,9 +7,23 @@
 #include "emulator/core/program.h"
 #include "fabric-model/jobs/job.h"
 
-/* Keys: `node` (the spec's one entry in `nodes`), `run` and `clock`. Reports `exit_code` and the job's
- * output. */
+/* Reports `exit_code` and the job's output. */
 extern const struct job_kind command_job_kind;
+
+enum command_clock {
+    COMMAND_CLOCK_WALL,
+    COMMAND_CLOCK_MODEL,
+};
+
+struct command_settings {
+    char *run;
+    enum command_clock clock;
+};
+
+static inline const struct command_settings *command_of(const struct job_spec *spec)
+{
+    return spec->settings;
+}
 
 /* Says whose folder and environment some jobs run with, since several runs can share a testbed. */
 struct command_scope {

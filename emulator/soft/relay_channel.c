@@ -12,8 +12,6 @@
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/routing/path.h"
 
-/* The NIC's turnaround, less the send and receive latencies that the request has already taken. */
-#define ACK_LATENCY_PS (NIC_TURNAROUND_PS - NIC_SEND_LATENCY_PS - NIC_RECEIVE_LATENCY_PS)
 #define RETRIES_EXHAUSTED_PS ((NIC_RETRY_COUNT + 1) * NIC_TIMEOUT_PS)
 
 enum {
@@ -259,16 +257,18 @@ static uint64_t loop_back_ps(struct relay_channel *channel, const struct wire_fr
     const struct fabric *fabric = simulation_of(channel)->fabric;
     uint64_t rate_bps = fabric->ports[fabric->nics[channel->spec.from_nic].port].nominal_bps;
     uint64_t sending_ps = rate_bps ? (uint64_t)frame->payload_bytes * 8 * PS_PER_S / rate_bps : 0;
-    uint64_t start_ps = simulation_of(channel)->timeline.now_ps + NIC_SEND_LATENCY_PS;
+    uint64_t start_ps = simulation_of(channel)->timeline.now_ps + fabric->hardware.nic.send_latency_ps;
     channel->looped_ps = MAX(start_ps, channel->looped_ps) + sending_ps;
-    return channel->looped_ps + NIC_RECEIVE_LATENCY_PS;
+    return channel->looped_ps + fabric->hardware.nic.receive_latency_ps;
 }
 
 /* TIME_NEVER leaves it to the engine, which also retries an acknowledgement whose path is dead. */
 static uint64_t due_ps(struct relay_channel *channel, const struct wire_frame *frame)
 {
     if (frame->traffic == WIRE_ACK)
-        return time_after(simulation_of(channel)->timeline.now_ps + ACK_LATENCY_PS, live_latency_ps(channel));
+        return time_after(simulation_of(channel)->timeline.now_ps +
+                              nic_ack_latency_ps(&simulation_of(channel)->fabric->hardware.nic),
+                          live_latency_ps(channel));
     return channel->spec.from_nic == channel->spec.to_nic ? loop_back_ps(channel, frame) : TIME_NEVER;
 }
 

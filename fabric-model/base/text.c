@@ -57,3 +57,12 @@ void text_free(struct text *text)
     free(text->bytes);
     *text = (struct text){0};
 }
+
+int32_t text_cut(const char *string, size_t most_bytes)
+{
+    size_t length = strnlen(string, most_bytes);
+
+    while (length > 0 && (string[length] & 0xc0) == 0x80)
+        length--;
+    return (int32_t)length;
+}

@@ -24,6 +24,10 @@ void text_print(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 const char *text_string(const struct text *text);
 void text_free(struct text *text);
 
+/* For "%.*s": the length of the longest start of a UTF-8 string that has whole characters and at most so many
+ * bytes. */
+int32_t text_cut(const char *string, size_t most_bytes);
+
 /* The ending of a regular noun that follows this count. */
 static inline const char *plural(uint64_t count)
 {

@@ -17,4 +17,22 @@ static inline uint64_t time_after(uint64_t from_ps, uint64_t delay_ps)
     return delay_ps > TIME_NEVER - from_ps ? TIME_NEVER : from_ps + delay_ps;
 }
 
+/* A computed time on the model's clock, kept within what that can count. */
+static inline uint64_t time_of_ps(double time_ps)
+{
+    const double longest_ps = 1.8e19;
+
+    return time_ps > 0 ? (uint64_t)(time_ps < longest_ps ? time_ps : longest_ps) : 0;
+}
+
+static inline uint64_t time_of_us(double time_us)
+{
+    return time_of_ps(time_us * (double)PS_PER_US);
+}
+
+static inline double transfer_us(double bytes, double gbs)
+{
+    return bytes / gbs / 1e3;
+}
+
 #endif

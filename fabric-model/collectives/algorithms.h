@@ -2,8 +2,8 @@
 #ifndef FABRIC_MODEL_COLLECTIVES_ALGORITHMS_H
 #define FABRIC_MODEL_COLLECTIVES_ALGORITHMS_H
 
-#include "fabric-model/collectives/plan.h"
 #include "fabric-model/collectives/tuning.h"
+#include "fabric-model/engine/plan.h"
 
 struct algorithm_ops {
     const char *name;
@@ -17,5 +17,24 @@ extern const struct algorithm_ops ring_algorithm;
 extern const struct algorithm_ops tree_algorithm;
 extern const struct algorithm_ops nvls_algorithm;
 extern const struct algorithm_ops p2p_algorithm;
+
+const struct algorithm_ops *operation_algorithm(const struct operation *operation);
+/* Fills an empty plan in which each rank of one group sends to the same rank of another of its size. */
+void plan_transfer(const struct fabric *fabric, const struct communicator *from,
+                   const struct communicator *to, double size_bytes, struct plan *plan);
+
+/* The GPU takes part in the plan's load on NVLink. One that the hardware lacks has no links to share. */
+void plan_add_gpu(struct plan *plan, const struct hardware *hardware, struct gpu gpu);
+/* Every GPU of the group sends this many bytes over NVLink, in no less than this time. */
+void plan_nvlink(struct plan *plan, const struct communicator *communicator, double bytes, double time_us);
+/* The same beside the pipelines of a stream, for which the GPUs made the first chunk during the start-up. */
+void plan_nvlink_beside(struct plan *plan, const struct communicator *communicator, double bytes,
+                        const struct stream *stream);
+
+/* The share of a ring's or chain's hops that stay inside a node. */
+static inline double local_share(const struct communicator *communicator)
+{
+    return 1 - 1.0 / communicator->most_gpus;
+}
 
 #endif

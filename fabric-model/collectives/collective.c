@@ -17,6 +17,21 @@ const char *const algorithm_choices[] = {
     [ALGORITHM_NVLS] = "nvls", [ALGORITHM_P2P] = NULL,
 };
 
+const char *const protocol_names[] = {
+    [PROTOCOL_LL] = "LL",
+    [PROTOCOL_LL128] = "LL128",
+    [PROTOCOL_SIMPLE] = "Simple",
+    [PROTOCOL_COUNT] = NULL,
+};
+
+double protocol_payload_share(enum protocol protocol)
+{
+    static const double shares[] = {
+        [PROTOCOL_LL] = 4.0 / 8, [PROTOCOL_LL128] = 120.0 / 128, [PROTOCOL_SIMPLE] = 1};
+
+    return shares[protocol];
+}
+
 double collective_bus_factor(enum collective collective, uint32_t ranks)
 {
     if (collective == COLLECTIVE_BROADCAST || collective == COLLECTIVE_SENDRECV)

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "fabric-model/hardware/hardware.h"
+
 enum collective {
     COLLECTIVE_ALL_REDUCE,
     COLLECTIVE_ALL_GATHER,
@@ -22,16 +24,10 @@ enum algorithm {
     ALGORITHM_P2P, /* alltoall and sendrecv have no other, so nobody asks for it */
 };
 
-enum protocol {
-    PROTOCOL_LL,
-    PROTOCOL_LL128,
-    PROTOCOL_SIMPLE,
-    PROTOCOL_COUNT,
-};
-
 /* Each ends in NULL. */
 extern const char *const collective_names[];
 extern const char *const algorithm_choices[];
+extern const char *const protocol_names[];
 
 struct collective_call {
     enum collective collective;
@@ -49,5 +45,8 @@ struct collective_row {
 
 /* Bus bandwidth over algorithm bandwidth, as nccl-tests' doc/PERFORMANCE.md defines it. */
 double collective_bus_factor(enum collective collective, uint32_t ranks);
+
+/* The rest is flags: 4 bytes in 8 for LL, and 8 in 128 for LL128. */
+double protocol_payload_share(enum protocol protocol);
 
 #endif

@@ -1,83 +1,100 @@
 #include "fabric-model/collectives/communicator.h"
 
+#include <assert.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
-#include "fabric-model/collectives/hopper.h"
 #include "fabric-model/engine/wire.h"
-#include "fabric-model/jobs/traffic.h"
-#include "fabric-model/simulation/simulation.h"
 
-static uint32_t smaller(uint32_t a, uint32_t b)
+/* `positions` is by node, and starts as NO_INDEX. */
+static void gather_by_node(struct communicator *communicator, uint32_t *positions)
 {
-    return a < b ? a : b;
+    uint32_t first_rail = 0;
+
+    for (const struct gpu *gpu = communicator->gpus; gpu < communicator->gpus + communicator->ranks; gpu++) {
+        if (positions[gpu->node] == NO_INDEX) {
+            positions[gpu->node] = communicator->node_count;
+            communicator->members[communicator->node_count++].node = gpu->node;
+        }
+        communicator->members[positions[gpu->node]].gpus++;
+    }
+    for (uint32_t i = 0; i < communicator->node_count; i++) {
+        communicator->members[i].first_rail = first_rail;
+        first_rail += communicator->members[i].gpus;
+    }
 }
 
-bool communicator_init(struct communicator *communicator, const struct job *job)
+static void add_rail(struct communicator *communicator, struct member_node *member, uint32_t nic)
 {
-    const struct fabric *fabric = job->simulation->fabric;
-    const struct job_spec *spec = job->spec;
-    const uint32_t node_count = traffic_node_count(spec, fabric);
+    uint32_t *nics = &communicator->nics[member->first_rail];
 
+    for (uint32_t rail = 0; rail < member->rails; rail++)
+        if (nics[rail] == nic)
+            return;
+    nics[member->rails++] = nic;
+}
+
+bool communicator_init(struct communicator *communicator, const struct fabric *fabric, const struct gpu *gpus,
+                       uint32_t count)
+{
+    uint32_t *positions = indices_create(fabric->node_count);
+
+    assert(count > 0);
     *communicator = (struct communicator){
-        .members = calloc(node_count, sizeof *communicator->members),
-        .node_count = node_count,
+        .hardware = &fabric->hardware,
+        .gpus = calloc(count, sizeof *gpus),
+        .members = calloc(MIN(count, fabric->node_count), sizeof *communicator->members),
+        .nics = calloc(count, sizeof *communicator->nics),
+        .ranks = count,
         .fewest_gpus = UINT32_MAX,
         .rails = UINT32_MAX,
-        .shifts_collide = fabric->settings.routing != ROUTING_STATIC,
     };
-    if (!communicator->members)
+    if (!positions || !communicator->gpus || !communicator->members || !communicator->nics) {
+        free(positions);
         return false;
-    for (uint32_t i = 0; i < node_count; i++) {
-        const struct node *node = &fabric->nodes[traffic_node(spec, i)];
-        const uint32_t gpus =
-            spec->gpus_per_node ? spec->gpus_per_node : smaller(node->nic_count, USUAL_GPUS_PER_NODE);
-        const uint32_t rails = smaller(gpus, node->nic_count);
-
-        communicator->members[i] = (struct member_node){traffic_node(spec, i), node->first_nic, gpus, rails};
-        communicator->ranks += gpus;
-        communicator->rails = smaller(communicator->rails, rails);
-        communicator->fewest_gpus = smaller(communicator->fewest_gpus, gpus);
-        if (gpus > communicator->most_gpus)
-            communicator->most_gpus = gpus;
     }
+    memcpy(communicator->gpus, gpus, count * sizeof *gpus);
+    gather_by_node(communicator, positions);
+    for (uint32_t rank = 0; rank < count; rank++)
+        add_rail(communicator, &communicator->members[positions[gpus[rank].node]],
+                 gpu_nic(fabric, gpus[rank]));
+    for (uint32_t i = 0; i < communicator->node_count; i++) {
+        communicator->rails = MIN(communicator->rails, communicator->members[i].rails);
+        communicator->fewest_gpus = MIN(communicator->fewest_gpus, communicator->members[i].gpus);
+        communicator->most_gpus = MAX(communicator->most_gpus, communicator->members[i].gpus);
+    }
+    free(positions);
     return true;
 }
 
 void communicator_free(struct communicator *communicator)
 {
+    free(communicator->gpus);
     free(communicator->members);
+    free(communicator->nics);
 }
 
-void communicator_survey(struct communicator *communicator, const struct job *job)
+void communicator_survey(struct communicator *communicator, const struct fabric *fabric, uint32_t mtu_bytes,
+                         uint64_t rate_divisor)
 {
-    const struct fabric *fabric = job->simulation->fabric;
     const enum link_layer layer = fabric->settings.link_layer;
-    const double mtu_bytes = traffic_mtu_bytes(job);
-    double fastest_bps = 1;
+    uint64_t fastest_bps = 1;
 
     communicator->slowdown = 1;
     for (uint32_t i = 0; i < communicator->node_count; i++) {
         const struct member_node *member = &communicator->members[i];
 
         communicator->slowdown = fmax(communicator->slowdown, fabric->nodes[member->node].host.slowdown);
-        for (uint32_t nic = member->first_nic; nic < member->first_nic + member->rails; nic++) {
-            const struct port *port = &fabric->ports[fabric->nics[nic].port];
+        for (uint32_t rail = 0; rail < member->rails; rail++) {
+            const struct port *port =
+                &fabric->ports[fabric->nics[communicator_nic(communicator, i, rail)].port];
 
-            fastest_bps = fmax(fastest_bps, fmax((double)port->nominal_bps, (double)port->rate_bps));
+            fastest_bps = MAX(fastest_bps, MAX(port->nominal_bps, port->rate_bps));
         }
     }
-    communicator->nic_gbs = fastest_bps / 8e9 / (double)job->simulation->rate_divisor * mtu_bytes /
+    communicator->nic_gbs = (double)fastest_bps / 8e9 / (double)rate_divisor * mtu_bytes /
                             (mtu_bytes + wire_header_bytes(layer) + wire_gap_bytes(layer));
-}
-
-bool communicator_connects(const struct communicator *communicator, struct job *job)
-{
-    for (uint32_t i = 0; communicator->node_count > 1 && i < communicator->node_count; i++) {
-        for (uint32_t rail = 0; rail < communicator->members[i].rails; rail++) {
-            if (!traffic_reaches(job, communicator_nic(communicator, i, rail),
-                                 communicator_nic(communicator, (i + 1) % communicator->node_count, rail)))
-                return false;
-        }
-    }
-    return true;
+    communicator->shifts_collide = fabric->settings.routing != ROUTING_STATIC;
 }

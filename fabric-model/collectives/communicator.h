@@ -1,41 +1,55 @@
-/* The GPUs of a job: which nodes, how many GPUs on each, and the NICs they use. */
+/* A group of ranks: any GPUs, gathered by node, and the NICs that they use. */
 #ifndef FABRIC_MODEL_COLLECTIVES_COMMUNICATOR_H
 #define FABRIC_MODEL_COLLECTIVES_COMMUNICATOR_H
 
-#include "fabric-model/jobs/job.h"
+#include "fabric-model/topology/fabric.h"
+
+/* A GPU uses the NIC of its own index, modulo its node's NICs. */
+struct gpu {
+    uint32_t node, index;
+};
 
 struct member_node {
     uint32_t node;
-    uint32_t first_nic;
     uint32_t gpus;
-    uint32_t rails; /* the NICs in use: GPU G has number G modulo this */
+    uint32_t first_rail, rails; /* in `nics`: the distinct NICs of its GPUs */
 };
 
 struct communicator {
-    struct member_node *members; /* in the job's order, which is the order of the ranks */
-    uint32_t node_count;
-    uint32_t ranks;
+    const struct hardware *hardware;
+    struct gpu *gpus;            /* by rank */
+    struct member_node *members; /* in the order of their first ranks, as NCCL arranges them */
+    uint32_t *nics;
+    uint32_t ranks, node_count;
     uint32_t fewest_gpus, most_gpus;
-    uint32_t rails;      /* that every node has */
+    uint32_t rails; /* that every node has */
+
+    /* As of the last survey. */
     double nic_gbs;      /* the payload rate of the fastest NIC: NCCL plans as if all were healthy */
     double slowdown;     /* of the slowest node, for which all the others wait */
     bool shifts_collide; /* flows that each go the same number of nodes onward may share a link */
 };
 
-/* False when memory runs out. */
-bool communicator_init(struct communicator *communicator, const struct job *job);
+/* The GPUs are distinct, and are copied. False when memory runs out; free it even then. */
+bool communicator_init(struct communicator *communicator, const struct fabric *fabric, const struct gpu *gpus,
+                       uint32_t count);
 void communicator_free(struct communicator *communicator);
 /* Reads the rates and slowdowns anew. */
-void communicator_survey(struct communicator *communicator, const struct job *job);
-/* False, with the job finished, when some NIC cannot reach the next node. */
-bool communicator_connects(const struct communicator *communicator, struct job *job);
+void communicator_survey(struct communicator *communicator, const struct fabric *fabric, uint32_t mtu_bytes,
+                         uint64_t rate_divisor);
 
+/* The NIC for a rail of the node at this position. A node with fewer rails uses its own again. */
 static inline uint32_t communicator_nic(const struct communicator *communicator, uint32_t position,
-                                        uint32_t gpu)
+                                        uint32_t rail)
 {
     const struct member_node *member = &communicator->members[position];
 
-    return member->first_nic + gpu % member->rails;
+    return communicator->nics[member->first_rail + rail % member->rails];
+}
+
+static inline uint32_t gpu_nic(const struct fabric *fabric, struct gpu gpu)
+{
+    return fabric->nodes[gpu.node].first_nic + gpu.index % fabric->nodes[gpu.node].nic_count;
 }
 
 #endif

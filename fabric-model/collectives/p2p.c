@@ -30,6 +30,17 @@ static void add_send(struct plan *plan, const struct stream *stream, uint32_t fr
     plan_add_edge(plan, from_nic, to_nic, 0, 1);
 }
 
+static void send_locally(const struct communicator *communicator, double bytes, struct plan *plan)
+{
+    plan_nvlink(plan, communicator, bytes,
+                transfer_us(bytes, communicator->hardware->nvlink.gbs) * communicator->slowdown);
+}
+
+static double launch_us(const struct hardware *hardware, double size_bytes)
+{
+    return hardware->nccl.protocols[PROTOCOL_SIMPLE].ring.launch_us + tuning_stage_us(hardware, size_bytes);
+}
+
 static void add_shift(const struct operation *operation, uint32_t shift, struct plan *plan)
 {
     const struct communicator *communicator = operation->communicator;
@@ -54,10 +65,10 @@ static void plan_alltoall(const struct operation *operation, uint32_t round, str
          shift < first + shifts_per_round(communicator) && shift < communicator->node_count; shift++) {
         add_shift(operation, shift, plan);
         /* The engine charges the first message of each NIC. */
-        plan->startup_us += (communicator->most_gpus - 1) * P2P_MESSAGE_US;
+        plan->startup_us += (communicator->most_gpus - 1) * communicator->hardware->nccl.p2p_message_us;
     }
-    plan->local_us = transfer_us(operation->size_bytes * (1 - 1.0 / communicator->most_gpus), NVLINK_GBS) /
-                     count_rounds(operation);
+    send_locally(communicator, operation->size_bytes * local_share(communicator) / count_rounds(operation),
+                 plan);
 }
 
 /* A peer has two channels, or one when there are too many peers for that (NCCL's graph/paths.cc). */
@@ -73,13 +84,14 @@ static uint32_t channels_per_peer(const struct communicator *communicator)
 static void plan_sendrecv(const struct operation *operation, struct plan *plan)
 {
     const struct communicator *communicator = operation->communicator;
-    const double gbs = channels_per_peer(communicator) * P2P_CHANNEL_GBS / communicator->slowdown;
+    const double gbs = channels_per_peer(communicator) * communicator->hardware->nccl.p2p_channel_gbs /
+                       communicator->slowdown;
     const struct stream stream = plan_stream(operation->size_bytes, transfer_us(operation->size_bytes, gbs));
 
     for (uint32_t from = 0; communicator->node_count > 1 && from < communicator->node_count; from++)
         add_send(plan, &stream, communicator_nic(communicator, from, 0),
                  communicator_nic(communicator, (from + 1) % communicator->node_count, 0));
-    plan->local_us = transfer_us(operation->size_bytes, NVLINK_GBS);
+    send_locally(communicator, operation->size_bytes, plan);
 }
 
 static void plan_sends(const struct operation *operation, uint32_t round, struct plan *plan)
@@ -89,10 +101,28 @@ static void plan_sends(const struct operation *operation, uint32_t round, struct
     else
         plan_alltoall(operation, round, plan);
     if (round == 0)
-        plan->startup_us +=
-            protocol_costs[operation->protocol].ring.launch_us + stage_us(operation->size_bytes);
+        plan->startup_us += launch_us(operation->communicator->hardware, operation->size_bytes);
     plan->startup_us *= operation->communicator->slowdown;
-    plan->local_us *= operation->communicator->slowdown;
+}
+
+void plan_transfer(const struct fabric *fabric, const struct communicator *from,
+                   const struct communicator *to, double size_bytes, struct plan *plan)
+{
+    const struct hardware *hardware = from->hardware;
+    const double slowdown = fmax(from->slowdown, to->slowdown);
+    const double gbs = CHANNELS_PER_RAIL * hardware->nccl.p2p_channel_gbs / slowdown;
+    const struct stream stream = plan_stream(size_bytes, transfer_us(size_bytes, gbs));
+
+    plan->startup_us = launch_us(hardware, size_bytes) * slowdown;
+    for (uint32_t rank = 0; rank < from->ranks; rank++) {
+        if (from->gpus[rank].node != to->gpus[rank].node) {
+            add_send(plan, &stream, gpu_nic(fabric, from->gpus[rank]), gpu_nic(fabric, to->gpus[rank]));
+            continue;
+        }
+        plan_add_gpu(plan, hardware, from->gpus[rank]);
+        plan->nvlink_busy_us = transfer_us(size_bytes, hardware->nvlink.gbs);
+        plan->nvlink_us = plan->nvlink_busy_us * slowdown;
+    }
 }
 
 const struct algorithm_ops p2p_algorithm = {.name = "p2p", .round_count = count_rounds, .plan = plan_sends};

@@ -8,12 +8,12 @@
 static double gpu_gbs(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
-    double gbs = NVLINK_GBS;
+    double gbs = communicator->hardware->nvlink.gbs;
 
     if (operation->protocol == PROTOCOL_LL)
         gbs = tuning_ll_gbs(communicator);
     else if (communicator->node_count == 1)
-        gbs *= protocol_costs[operation->protocol].payload_share;
+        gbs *= protocol_payload_share(operation->protocol);
     return gbs / communicator->slowdown;
 }
 
@@ -26,15 +26,15 @@ static double hop_us(const struct operation *operation)
 static struct stream ring_stream(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
-    const struct protocol_costs *costs = &protocol_costs[operation->protocol];
     const double steps = tuning_ring_steps(operation);
     const double payload_bytes = operation->size_bytes / communicator->ranks / communicator->rails;
-    const double step_bytes = payload_bytes / costs->payload_share;
+    const double step_bytes = payload_bytes / protocol_payload_share(operation->protocol);
     const double step_chunks = ceil(step_bytes / PLAN_CHUNK_BYTES);
     const double moving_us = fmax(transfer_us(step_bytes, communicator->nic_gbs),
                                   transfer_us(payload_bytes, gpu_gbs(operation) / communicator->rails));
-    const double least_us =
-        costs->loaded_step_us * fmin(1, step_bytes / LOADED_STEP_BYTES) * communicator->slowdown;
+    const double least_us = tuning_latency(operation)->loaded_step_us *
+                            fmin(1, step_bytes / (double)communicator->hardware->nccl.loaded_step_bytes) *
+                            communicator->slowdown;
 
     /* What leaves a node in one step came in as many steps ago as the node has GPUs. */
     return (struct stream){
@@ -48,7 +48,7 @@ static struct stream ring_stream(const struct operation *operation)
 static struct stream chain_stream(const struct operation *operation)
 {
     return plan_stream(operation->size_bytes / operation->communicator->rails /
-                           protocol_costs[operation->protocol].payload_share,
+                           protocol_payload_share(operation->protocol),
                        transfer_us(operation->size_bytes, gpu_gbs(operation)));
 }
 
@@ -59,18 +59,22 @@ static void plan_rings(const struct operation *operation, uint32_t round, struct
     const bool is_chain = operation->collective == COLLECTIVE_BROADCAST;
 
     (void)round;
-    plan->startup_us = protocol_costs[operation->protocol].ring.launch_us * communicator->slowdown;
+    plan->startup_us = tuning_latency(operation)->ring.launch_us * communicator->slowdown;
     if (nodes == 1 || is_chain)
         plan->startup_us += tuning_ring_steps(operation) * hop_us(operation);
     if (nodes == 1) {
-        plan->local_us = transfer_us(operation->size_bytes *
-                                         collective_bus_factor(operation->collective, communicator->ranks),
-                                     gpu_gbs(operation));
+        const double bytes =
+            operation->size_bytes * collective_bus_factor(operation->collective, communicator->ranks);
+
+        plan_nvlink(plan, communicator, bytes / protocol_payload_share(operation->protocol),
+                    transfer_us(bytes, gpu_gbs(operation)));
         return;
     }
 
     const struct stream stream = is_chain ? chain_stream(operation) : ring_stream(operation);
 
+    plan_nvlink_beside(plan, communicator, stream.bytes * communicator->rails * local_share(communicator),
+                       &stream);
     for (uint32_t rail = 0; rail < communicator->rails; rail++) {
         plan_add_pipeline(plan, &stream, nodes);
         for (uint32_t node = 0; node < nodes - is_chain; node++) {

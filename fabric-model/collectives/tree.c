@@ -4,7 +4,6 @@
  * down. Inside a node the plain tree is a chain of GPUs, while NVLS reduces in the NVSwitch.
  */
 #include "fabric-model/collectives/algorithms.h"
-#include "fabric-model/engine/nic.h"
 
 enum {
     TREES_PER_RAIL = 2
@@ -58,37 +57,52 @@ static void add_tree(const struct tree *tree, const struct stream *stream, struc
         add_level(tree, bit, false, plan);
 }
 
-/* Under NVLS a GPU sends its whole buffer to the switch, and then its own part of the result. */
-static double gpu_gbs(const struct operation *operation)
+/* A chain carries the buffer up and down. Under NVLS a GPU sends it to the switch, then its part of the
+ * result. */
+static double nvlink_bytes(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
 
+    if (operation->algorithm == ALGORITHM_NVLS)
+        return operation->size_bytes * (1 + 1.0 / communicator->fewest_gpus);
+    return 2 * operation->size_bytes * local_share(communicator) /
+           protocol_payload_share(operation->protocol);
+}
+
+static double gpus_us(const struct operation *operation)
+{
+    const struct nvlink_model *nvlink = &operation->communicator->hardware->nvlink;
+
     if (operation->algorithm == ALGORITHM_TREE)
-        return tuning_tree_gbs(operation);
-    return (communicator->node_count > 1 ? NVLS_TREE_GBS : NVLS_GBS) / (1 + 1.0 / communicator->fewest_gpus);
+        return transfer_us(operation->size_bytes, tuning_tree_gbs(operation));
+    return transfer_us(nvlink_bytes(operation),
+                       operation->communicator->node_count > 1 ? nvlink->nvls_tree_gbs : nvlink->nvls_gbs);
 }
 
 static void plan_trees(const struct operation *operation, uint32_t round, struct plan *plan)
 {
     const struct communicator *communicator = operation->communicator;
+    const struct nic_model *nic = &communicator->hardware->nic;
     const double hops = tuning_tree_hops(communicator);
-    const double gpu_us = transfer_us(operation->size_bytes, gpu_gbs(operation)) * communicator->slowdown;
+    const double gpu_us = gpus_us(operation) * communicator->slowdown;
     /* NCCL's latency of a hop includes the NICs', which the engine adds. */
-    const double nics_us = hops * (double)(NIC_SEND_LATENCY_PS + NIC_RECEIVE_LATENCY_PS) / (double)PS_PER_US;
+    const double nics_us =
+        hops * (double)(nic->send_latency_ps + nic->receive_latency_ps) / (double)PS_PER_US;
 
     (void)round;
-    plan->startup_us =
-        (tuning_tree_latency_us(operation) - nics_us + fmax(hops, 1) * stage_us(operation->size_bytes)) *
-        communicator->slowdown;
+    plan->startup_us = (fmax(0, tuning_tree_latency_us(operation) - nics_us) +
+                        fmax(hops, 1) * tuning_stage_us(communicator->hardware, operation->size_bytes)) *
+                       communicator->slowdown;
     if (communicator->node_count == 1) {
-        plan->local_us = gpu_us;
+        plan_nvlink(plan, communicator, nvlink_bytes(operation), gpu_us);
         return;
     }
 
     const struct stream stream = plan_stream(operation->size_bytes / communicator->rails / TREES_PER_RAIL /
-                                                 protocol_costs[operation->protocol].payload_share,
+                                                 protocol_payload_share(operation->protocol),
                                              gpu_us);
 
+    plan_nvlink_beside(plan, communicator, nvlink_bytes(operation), &stream);
     for (uint32_t rail = 0; rail < communicator->rails; rail++) {
         add_tree(&(struct tree){communicator, rail, false}, &stream, plan);
         add_tree(&(struct tree){communicator, rail, true}, &stream, plan);

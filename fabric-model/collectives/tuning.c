@@ -1,43 +1,49 @@
-/* The figures here are those of NCCL 2.26's src/graph/tuning.cc and search.cc for Hopper. */
+/* The constants here are those of NCCL 2.26's src/graph/tuning.cc that hold for every GPU. */
 #include "fabric-model/collectives/tuning.h"
 
-#include "fabric-model/collectives/hopper.h"
-
 #define LL128_EFFICIENCY 0.92
-#define LL128_RING_RAIL_GBS 36.7
 #define TREE_EFFICIENCY 0.92
 #define TREE_LL_EFFICIENCY (1 / 3.8)
-#define NVLS_GPU_GBS 40.0
-#define NVLS_EFFICIENCY (5.0 / 6.0)
 #define RING_PLATEAU 1.4 /* on the latency of a Simple all-reduce between nodes */
 #define NETWORK_POST_US 1.0
 
-const struct protocol_costs protocol_costs[PROTOCOL_COUNT] = {
-    [PROTOCOL_LL] = {"LL", 4.0 / 8, .ring = {6.6, 0.6, 2.7}, .tree = {6.8, 0.6, 5.0}},
-    [PROTOCOL_LL128] = {"LL128", 120.0 / 128, .ring = {14.0, 1.9, 4.0}, .tree = {14.0, 1.25, 8.5},
-                        .loaded_step_us = 9},
-    [PROTOCOL_SIMPLE] = {"Simple", 1, .ring = {8.4, 3.4, 14.0}, .tree = {8.4, 4.0, 14.0},
-                         .loaded_step_us = 22},
+enum {
+    NVLS_LEAST_GPUS = 3,
 };
 
-/* What the GPUs can do on one node, on two, and on more: LL in all, and a tree for each rail. */
-static const struct ceiling {
-    double ll_gbs, tree_ll128_gbs, tree_gbs;
-} ceilings[] = {{141.0, 36.7, 38.7}, {39.0, 36.7, 41.4}, {20.4, 29.0, 36.0}};
-
-static const struct ceiling *ceiling_of(const struct communicator *communicator)
+const struct protocol_latency *tuning_latency(const struct operation *operation)
 {
-    return &ceilings[communicator->node_count <= 2 ? communicator->node_count - 1 : 2];
+    return &operation->communicator->hardware->nccl.protocols[operation->protocol];
+}
+
+/* NCCL shrinks its chunks with the size, to balance their number against the wait for the first. */
+double tuning_stage_us(const struct hardware *hardware, double size_bytes)
+{
+    const struct nccl_model *nccl = &hardware->nccl;
+
+    return transfer_us(fmin(fmin(size_bytes, (double)nccl->stage_most_bytes),
+                            sqrt(size_bytes * (double)nccl->stage_whole_bytes)),
+                       nccl->stage_gbs);
+}
+
+static const struct gpu_ceiling *ceiling_of(const struct communicator *communicator)
+{
+    const struct nccl_model *nccl = &communicator->hardware->nccl;
+
+    if (communicator->node_count == 1)
+        return &nccl->one_node;
+    return communicator->node_count == 2 ? &nccl->two_nodes : &nccl->more_nodes;
 }
 
 static double rail_count(const struct communicator *communicator)
 {
-    return communicator->node_count > 1 ? communicator->rails : USUAL_GPUS_PER_NODE;
+    return communicator->node_count > 1 ? communicator->rails : communicator->hardware->gpu.per_node;
 }
 
 static double links_gbs(const struct communicator *communicator)
 {
-    return communicator->node_count > 1 ? communicator->rails * communicator->nic_gbs : NVLINK_GBS;
+    return communicator->node_count > 1 ? communicator->rails * communicator->nic_gbs
+                                        : communicator->hardware->nvlink.gbs;
 }
 
 double tuning_ll_gbs(const struct communicator *communicator)
@@ -48,15 +54,14 @@ double tuning_ll_gbs(const struct communicator *communicator)
 double tuning_tree_gbs(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
-    const struct ceiling *ceiling = ceiling_of(communicator);
+    const struct gpu_ceiling *ceiling = ceiling_of(communicator);
     const double rails = rail_count(communicator);
     double bus_gbs = fmin(links_gbs(communicator) * TREE_EFFICIENCY, rails * ceiling->tree_gbs);
 
     if (operation->protocol == PROTOCOL_LL)
         bus_gbs = fmin(bus_gbs * TREE_LL_EFFICIENCY, ceiling->ll_gbs);
     if (operation->protocol == PROTOCOL_LL128)
-        bus_gbs =
-            fmin(bus_gbs * protocol_costs[PROTOCOL_LL128].payload_share, rails * ceiling->tree_ll128_gbs);
+        bus_gbs = fmin(bus_gbs * protocol_payload_share(PROTOCOL_LL128), rails * ceiling->tree_ll128_gbs);
     return bus_gbs / 2;
 }
 
@@ -67,11 +72,11 @@ uint32_t tuning_tree_hops(const struct communicator *communicator)
 
 double tuning_tree_latency_us(const struct operation *operation)
 {
-    const struct hop_latency *hop = &protocol_costs[operation->protocol].tree;
+    const struct hop_latency *hop = &tuning_latency(operation)->tree;
     const double network_us = tuning_tree_hops(operation->communicator) * hop->network_us;
 
     if (operation->algorithm == ALGORITHM_NVLS)
-        return NVLS_LATENCY_US + network_us;
+        return operation->communicator->hardware->nccl.nvls_latency_us + network_us;
     return hop->launch_us + 2 * (operation->communicator->most_gpus - 1) * hop->nvlink_us + network_us;
 }
 
@@ -84,7 +89,7 @@ double tuning_ring_steps(const struct operation *operation)
 double tuning_ring_hop_us(const struct operation *operation, double network_share)
 {
     const struct communicator *communicator = operation->communicator;
-    const struct protocol_costs *costs = &protocol_costs[operation->protocol];
+    const struct protocol_latency *costs = tuning_latency(operation);
 
     if (communicator->node_count == 1)
         return costs->ring.nvlink_us;
@@ -101,13 +106,14 @@ static double estimate_ring_us(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
     double bus_gbs = links_gbs(communicator);
-    double latency_us = protocol_costs[operation->protocol].ring.launch_us +
+    double latency_us = tuning_latency(operation)->ring.launch_us +
                         tuning_ring_steps(operation) * tuning_ring_hop_us(operation, 1);
 
     if (operation->protocol == PROTOCOL_LL)
-        bus_gbs = fmin(bus_gbs * protocol_costs[PROTOCOL_LL].payload_share, tuning_ll_gbs(communicator));
+        bus_gbs = fmin(bus_gbs * protocol_payload_share(PROTOCOL_LL), tuning_ll_gbs(communicator));
     else if (operation->protocol == PROTOCOL_LL128)
-        bus_gbs = fmin(bus_gbs * LL128_EFFICIENCY, rail_count(communicator) * LL128_RING_RAIL_GBS);
+        bus_gbs = fmin(bus_gbs * LL128_EFFICIENCY,
+                       rail_count(communicator) * communicator->hardware->nccl.ring_ll128_gbs);
     else if (communicator->node_count > 1 && operation->collective == COLLECTIVE_ALL_REDUCE)
         latency_us *= RING_PLATEAU;
     return latency_us + transfer_us(operation->size_bytes *
@@ -117,12 +123,14 @@ static double estimate_ring_us(const struct operation *operation)
 
 static double nvls_gbs(const struct communicator *communicator)
 {
+    const struct nccl_model *nccl = &communicator->hardware->nccl;
+
     if (communicator->node_count == 1)
-        return communicator->ranks * NVLS_GPU_GBS * NVLS_EFFICIENCY;
+        return communicator->ranks * nccl->nvls_estimate_gbs * nccl->nvls_efficiency;
 
     const double rail_gbs = communicator->nic_gbs / (communicator->node_count > 2 ? 2 : 1);
 
-    return communicator->rails * fmin(NVLS_GPU_GBS, rail_gbs) * NVLS_EFFICIENCY;
+    return communicator->rails * fmin(nccl->nvls_estimate_gbs, rail_gbs) * nccl->nvls_efficiency;
 }
 
 static double estimate_us(const struct operation *operation)
@@ -142,7 +150,8 @@ static bool is_available(const struct operation *operation, enum algorithm algor
         return true;
     return operation->collective == COLLECTIVE_ALL_REDUCE &&
            (algorithm == ALGORITHM_TREE ||
-            (algorithm == ALGORITHM_NVLS && operation->communicator->fewest_gpus >= NVLS_LEAST_GPUS));
+            (algorithm == ALGORITHM_NVLS && operation->communicator->hardware->nvlink.nvls &&
+             operation->communicator->fewest_gpus >= NVLS_LEAST_GPUS));
 }
 
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call)

@@ -5,6 +5,9 @@
 #ifndef FABRIC_MODEL_COLLECTIVES_TUNING_H
 #define FABRIC_MODEL_COLLECTIVES_TUNING_H
 
+#include <math.h>
+
+#include "fabric-model/base/time.h"
 #include "fabric-model/collectives/collective.h"
 #include "fabric-model/collectives/communicator.h"
 
@@ -20,6 +23,9 @@ struct operation {
 /* An algorithm that the collective or the nodes do not have is taken as auto. */
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call);
 
+const struct protocol_latency *tuning_latency(const struct operation *operation);
+/* The wait for one stage of a pipeline to fill. */
+double tuning_stage_us(const struct hardware *hardware, double size_bytes);
 /* The most that LL moves, whatever the links. */
 double tuning_ll_gbs(const struct communicator *communicator);
 /* The size over the time that a plain tree's GPUs can sustain. */

@@ -2,7 +2,6 @@
 #include "fabric-model/diagnosis/commands.h"
 #include "fabric-model/diagnosis/roots.h"
 #include "fabric-model/diagnosis/streams.h"
-#include "fabric-model/jobs/storage.h"
 
 #include <stdlib.h>
 
@@ -43,8 +42,7 @@ static void advise_on_sharing(const struct inquiry *inquiry, const struct inflow
 {
     const struct observed_job *jobs = inquiry->seen->jobs;
 
-    finding->job =
-        jobs[inflow->first_job].spec->kind == &storage_job_kind ? inflow->first_job : inflow->last_job;
+    finding->job = jobs[inflow->first_job].traffic.waits_for_replies ? inflow->first_job : inflow->last_job;
     text_print(&finding->evidence, " Jobs %s and %s send to it at once.", jobs[inflow->first_job].spec->name,
                jobs[inflow->last_job].spec->name);
     text_print(&finding->advice, "Give the jobs different NICs or different times.");

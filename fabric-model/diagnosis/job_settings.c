@@ -12,7 +12,6 @@
 #include "fabric-model/diagnosis/streams.h"
 #include "fabric-model/engine/link_rate.h"
 #include "fabric-model/engine/nic.h"
-#include "fabric-model/jobs/transfer.h"
 #include "fabric-model/routing/path.h"
 
 #define WELL_SHORT 0.75 /* of the link's rate */
@@ -31,6 +30,7 @@ struct limits {
     struct nic_pair pair;
     struct path path;
     enum verb verb;
+    uint64_t size_bytes, count;
     uint32_t qps, depth, mtu_bytes;
     double measured_bps;
     double link_bps, mtu_bps, message_bps, window_bps;
@@ -54,28 +54,25 @@ static struct nic_pair typical_pair(const struct fabric *fabric, const struct jo
         fabric->nodes[traffic_node(spec, traffic_node_count(spec, fabric) - 1)].first_nic};
 }
 
-static enum verb verb_of(const struct job_spec *spec)
-{
-    if (spec->kind == &read_job_kind)
-        return VERB_READ;
-    return spec->kind == &send_job_kind ? VERB_SEND : VERB_WRITE;
-}
-
 static bool work_out(const struct inquiry *inquiry, const struct observed_job *job, struct limits *limits)
 {
     const struct fabric *fabric = inquiry->fabric;
     const struct job_spec *spec = job->spec;
     const double divisor = (double)inquiry->seen->rate_divisor;
-    const double bits = 8 * (double)spec->size_bytes;
+    const struct job_traffic *traffic = &job->traffic;
+    const struct nic_model *nic = &fabric->hardware.nic;
+    const double bits = 8 * (double)traffic->message_bytes;
     const uint32_t mtu_bytes = fabric->settings.mtu_bytes;
     double wire_bps = INFINITY;
 
     *limits = (struct limits){
         .pair = typical_pair(fabric, spec),
-        .verb = verb_of(spec),
-        .qps = spec->qps ? spec->qps : 1,
-        .depth = nic_window(verb_of(spec), spec->depth ? spec->depth : NIC_DEFAULT_DEPTH).depth,
-        .mtu_bytes = spec->mtu_bytes && spec->mtu_bytes < mtu_bytes ? spec->mtu_bytes : mtu_bytes,
+        .verb = traffic->verb,
+        .size_bytes = traffic->message_bytes,
+        .count = traffic->message_count,
+        .qps = traffic->qps,
+        .depth = nic_window(nic, traffic->verb, traffic->depth).depth,
+        .mtu_bytes = traffic_mtu_bytes(spec, fabric),
         .measured_bps = job->fastest_flow_gbps * 1e9,
         .credit_share = 1,
     };
@@ -89,16 +86,16 @@ static bool work_out(const struct inquiry *inquiry, const struct observed_job *j
             fmin(limits->credit_share, load_credit_share(inquiry, limits->path.ports[hop]));
     }
     limits->trip_s =
-        (double)(2 * path_latency_ps(&limits->path, fabric) + NIC_TURNAROUND_PS) / (double)PS_PER_S;
+        (double)(2 * path_latency_ps(&limits->path, fabric) + nic->turnaround_ps) / (double)PS_PER_S;
     limits->link_bps = wire_bps * payload_share(&fabric->settings, mtu_bytes);
     limits->mtu_bps = wire_bps * payload_share(&fabric->settings, limits->mtu_bytes);
-    limits->message_bps = limits->qps * bits * (double)PS_PER_S / ((double)NIC_MESSAGE_GAP_PS * divisor);
+    limits->message_bps = limits->qps * bits * (double)PS_PER_S / ((double)nic->message_gap_ps * divisor);
 
     /* A window is freed a batch at a time, so a batch's own sending time is part of each round. */
-    const double batch_s = nic_window(limits->verb, limits->depth).completion_every * bits /
+    const double batch_s = nic_window(nic, limits->verb, limits->depth).completion_every * bits /
                            fmin(limits->mtu_bps, limits->message_bps / limits->qps);
 
-    limits->window_bps = spec->count > (uint64_t)limits->qps * limits->depth
+    limits->window_bps = limits->count > (uint64_t)limits->qps * limits->depth
                              ? (double)limits->qps * limits->depth * bits / (limits->trip_s + batch_s)
                              : INFINITY;
     return wire_bps > 0;
@@ -122,23 +119,23 @@ static struct finding *add_finding(struct inquiry *inquiry, enum finding_kind ki
                units_rate((uint64_t)limits->measured_bps).text, units_rate((uint64_t)limits->link_bps).text);
     text_print(&finding->command, "ib_%s_bw -d mlx5_%u -s %" PRIu64 " -t %u -q %u -m %u --report_gbits",
                tools[limits->verb], limits->pair.from_nic - fabric->nodes[sender->node].first_nic,
-               spec->size_bytes < AMPLE_MESSAGE_BYTES ? spec->size_bytes : AMPLE_MESSAGE_BYTES, limits->depth,
-               limits->qps, limits->mtu_bytes);
+               limits->size_bytes < AMPLE_MESSAGE_BYTES ? limits->size_bytes : AMPLE_MESSAGE_BYTES,
+               limits->depth, limits->qps, limits->mtu_bytes);
     command_run_on(&finding->command, fabric->nodes[sender->node].name);
     text_print(&finding->command, ", then on its peer with that name added");
     return finding;
 }
 
 /* More queue pairs and larger messages raise both the message rate's limit and the window's. */
-static void offer_more(const struct job_spec *spec, const struct limits *limits, struct finding *finding)
+static void offer_more(const struct limits *limits, struct finding *finding)
 {
     const double factor = limits->link_bps / fmin(limits->message_bps, limits->window_bps);
     const uint64_t qps = (uint64_t)fmin(MOST_QPS, ceil(limits->qps * factor));
-    uint64_t size_bytes = spec->size_bytes;
+    uint64_t size_bytes = limits->size_bytes;
 
-    while (size_bytes < AMPLE_MESSAGE_BYTES && size_bytes / spec->size_bytes * 2 <= spec->count)
+    while (size_bytes < AMPLE_MESSAGE_BYTES && size_bytes / limits->size_bytes * 2 <= limits->count)
         size_bytes *= 2;
-    if (size_bytes > spec->size_bytes)
+    if (size_bytes > limits->size_bytes)
         finding_add_remedy(finding, REMEDY_MESSAGE_SIZE, size_bytes);
     if (qps > limits->qps)
         finding_add_remedy(finding, REMEDY_QPS, qps);
@@ -146,13 +143,13 @@ static void offer_more(const struct job_spec *spec, const struct limits *limits,
 
 static void report_pace(struct inquiry *inquiry, uint32_t job, const struct limits *limits)
 {
-    const struct job_spec *spec = inquiry->seen->jobs[job].spec;
-    const bool may_deepen = nic_window(limits->verb, NIC_DEFAULT_DEPTH).depth > limits->depth;
+    const struct nic_model *nic = &inquiry->fabric->hardware.nic;
+    const bool may_deepen = nic_window(nic, limits->verb, NIC_DEFAULT_DEPTH).depth > limits->depth;
     struct finding *finding = add_finding(inquiry, FINDING_HOST_LIMITED, job, limits);
 
     if (limits->window_bps < WELL_SHORT * limits->message_bps) {
         text_print(&finding->evidence, "%u message%s of %s in flight on %u queue pair%s allow%s about %s.",
-                   limits->depth, plural(limits->depth), units_size(spec->size_bytes).text, limits->qps,
+                   limits->depth, plural(limits->depth), units_size(limits->size_bytes).text, limits->qps,
                    plural(limits->qps), limits->depth == 1 ? "s" : "",
                    units_rate((uint64_t)limits->window_bps).text);
         text_print(&finding->advice,
@@ -163,14 +160,14 @@ static void report_pace(struct inquiry *inquiry, uint32_t job, const struct limi
             finding_add_remedy(finding, REMEDY_DEPTH, NIC_DEFAULT_DEPTH);
     } else {
         text_print(&finding->evidence, "messages of %s on %u queue pair%s allow %s.",
-                   units_size(spec->size_bytes).text, limits->qps, plural(limits->qps),
+                   units_size(limits->size_bytes).text, limits->qps, plural(limits->qps),
                    units_rate((uint64_t)limits->message_bps).text);
         text_print(&finding->advice,
                    "A queue pair starts only about %.0f million messages a second. Use larger "
                    "messages or more queue pairs.",
-                   (double)PS_PER_US / (double)NIC_MESSAGE_GAP_PS);
+                   (double)PS_PER_US / (double)nic->message_gap_ps);
     }
-    offer_more(spec, limits, finding);
+    offer_more(limits, finding);
 }
 
 static void report_mtu(struct inquiry *inquiry, uint32_t job, const struct limits *limits)
@@ -184,9 +181,9 @@ static void report_mtu(struct inquiry *inquiry, uint32_t job, const struct limit
     finding_add_remedy(finding, REMEDY_MTU, settings->mtu_bytes);
 }
 
-static double stream_bytes(const struct job_spec *spec)
+static double stream_bytes(const struct limits *limits)
 {
-    return (double)spec->size_bytes * (double)(spec->count ? spec->count : 1);
+    return (double)limits->size_bytes * (double)limits->count;
 }
 
 /* A single long stream that had its sender to itself, and that no other finding accounts for. */
@@ -194,16 +191,16 @@ static bool ran_alone(const struct inquiry *inquiry, const struct job_spec *spec
 {
     const struct port_counters *sender = inquiry_counters(inquiry, limits->path.ports[0]);
 
-    return spec->from.count == 1 && spec->to.count == 1 && stream_bytes(spec) >= LEAST_STREAM_BYTES &&
+    return spec->from.count == 1 && spec->to.count == 1 && stream_bytes(limits) >= LEAST_STREAM_BYTES &&
            inquiry->seen->counters && !inquiry->disturbed && !inquiry->fabric->settings.lossy &&
            !inquiry->blamed[limits->path.ports[0]] && !sender->cnps_handled &&
-           WELL_SHORT * (double)sender->xmit_bytes < stream_bytes(spec);
+           WELL_SHORT * (double)sender->xmit_bytes < stream_bytes(limits);
 }
 
 /* A job's time includes its path's latency, which is much of a short stream's on long cables. */
-static bool fell_short(const struct job_spec *spec, const struct limits *limits, double allowed_bps)
+static bool fell_short(const struct limits *limits, double allowed_bps)
 {
-    const double bits = 8 * stream_bytes(spec);
+    const double bits = 8 * stream_bytes(limits);
 
     return limits->measured_bps < WELL_SHORT * bits / (bits / allowed_bps + limits->trip_s);
 }
@@ -243,21 +240,20 @@ static void examine_job(struct inquiry *inquiry, uint32_t job)
     const struct observed_job *seen = &inquiry->seen->jobs[job];
     struct limits limits;
 
-    if (!job_is_transfer(seen) || seen->status != JOB_OK || !seen->spec->size_bytes ||
-        !work_out(inquiry, seen, &limits))
+    if (!seen->traffic.message_bytes || seen->status != JOB_OK || !work_out(inquiry, seen, &limits))
         return;
 
     const double pace_bps = fmin(limits.message_bps, limits.window_bps);
 
     if (pace_bps < WELL_SHORT * limits.link_bps) {
-        if (seen->spec->count >= FEWEST_MESSAGES && limits.measured_bps >= NEAR_LIMIT * pace_bps &&
+        if (limits.count >= FEWEST_MESSAGES && limits.measured_bps >= NEAR_LIMIT * pace_bps &&
             limits.measured_bps < WELL_SHORT * limits.link_bps)
             report_pace(inquiry, job, &limits);
     } else if (limits.mtu_bps < MTU_SHORT * limits.link_bps &&
                limits.measured_bps >= WELL_SHORT * limits.mtu_bps) {
         report_mtu(inquiry, job, &limits);
     } else if (ran_alone(inquiry, seen->spec, &limits) &&
-               fell_short(seen->spec, &limits, fmin(pace_bps, limits.mtu_bps))) {
+               fell_short(&limits, fmin(pace_bps, limits.mtu_bps))) {
         examine_stream(inquiry, job, &limits);
     }
 }

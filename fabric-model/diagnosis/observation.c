@@ -55,6 +55,7 @@ bool observation_of_simulation(struct observation *observation, struct simulatio
     for (const struct job *job = batch->jobs; job < batch->jobs + batch->count; job++)
         observation->jobs[observation->job_count++] = (struct observed_job){
             .spec = job->spec,
+            .traffic = job_spec_traffic(job->spec, simulation->fabric),
             .status = job->status,
             .started_ps = job->started_ps,
             .finished_ps = job->status == JOB_RUNNING ? simulation->timeline.now_ps : job->finished_ps,

@@ -13,6 +13,7 @@
 /* A job's settings and nodes, and what it printed at its end. */
 struct observed_job {
     const struct job_spec *spec;
+    struct job_traffic traffic;
     enum job_status status;
     uint64_t started_ps, finished_ps;
     double gbps, slowest_flow_gbps, fastest_flow_gbps; /* 0 where its kind reports none */

@@ -4,7 +4,6 @@
  */
 #include <stdlib.h>
 
-#include "fabric-model/collectives/collective_job.h"
 #include "fabric-model/diagnosis/commands.h"
 #include "fabric-model/diagnosis/roots.h"
 #include "fabric-model/diagnosis/streams.h"
@@ -59,8 +58,7 @@ static struct spread measure(const struct inquiry *inquiry, uint32_t job, struct
 static bool is_poor(const struct observed_job *job, const struct spread *spread)
 {
     return spread->sus > spread->fewest_sus ||
-           (job->spec->kind != &collective_job_kinds[COLLECTIVE_ALLTOALL] &&
-            spread->crossings > 2 * spread->sus);
+           (job->traffic.pattern != PATTERN_ALL_TO_ALL && spread->crossings > 2 * spread->sus);
 }
 
 static void report(struct inquiry *inquiry, uint32_t job, const struct spread *spread, struct unit *units)

@@ -3,25 +3,9 @@
 
 #include <stdlib.h>
 
-#include "fabric-model/collectives/collective_job.h"
-#include "fabric-model/collectives/hopper.h"
-#include "fabric-model/jobs/storage.h"
-#include "fabric-model/jobs/transfer.h"
-
 bool job_is_collective(const struct observed_job *job)
 {
-    for (uint32_t i = 0; i < COLLECTIVE_COUNT; i++)
-        if (job->spec->kind == &collective_job_kinds[i])
-            return true;
-    return job->spec->kind == &training_job_kind;
-}
-
-bool job_is_transfer(const struct observed_job *job)
-{
-    const struct job_kind *kind = job->spec->kind;
-
-    return kind == &write_job_kind || kind == &read_job_kind || kind == &send_job_kind ||
-           kind == &permutation_job_kind;
+    return job->traffic.pattern == PATTERN_RING || job->traffic.pattern == PATTERN_ALL_TO_ALL;
 }
 
 static bool has_run(const struct observed_job *job)
@@ -62,17 +46,15 @@ uint32_t job_offer_lane(const struct inquiry *inquiry, uint32_t job, struct find
     return best;
 }
 
-/* Storage reads flow to the initiator, and its writes from it. */
 static bool next_listed(struct stream_walk *walk, struct nic_pair *stream)
 {
     const struct job_spec *spec = walk->job->spec;
-    const bool storage = spec->kind == &storage_job_kind;
 
     for (; walk->position < traffic_pair_count(spec); walk->position++, walk->part = 0) {
         *stream = traffic_pair(spec, walk->position);
-        if (walk->part == 0 && ++walk->part && (!storage || spec->write_share > 0))
+        if (walk->part == 0 && ++walk->part && walk->job->traffic.forward)
             return true;
-        if (walk->part++ == 1 && storage && spec->write_share < 1) {
+        if (walk->part++ == 1 && walk->job->traffic.backward) {
             *stream = (struct nic_pair){stream->to_nic, stream->from_nic};
             return true;
         }
@@ -84,8 +66,7 @@ static bool next_in_ring(struct stream_walk *walk, struct nic_pair *stream)
 {
     const struct job_spec *spec = walk->job->spec;
     const uint32_t count = traffic_node_count(spec, walk->fabric);
-    const bool permutation = spec->kind == &permutation_job_kind;
-    const uint32_t gpus = spec->gpus_per_node ? spec->gpus_per_node : USUAL_GPUS_PER_NODE;
+    const bool permutation = walk->job->traffic.pattern == PATTERN_PERMUTATION;
 
     for (; count > 1 && walk->position < count; walk->position++, walk->part = 0) {
         const struct node *from =
@@ -93,7 +74,7 @@ static bool next_in_ring(struct stream_walk *walk, struct nic_pair *stream)
         const struct node *to = &walk->fabric->nodes[traffic_node(spec, walk->position)];
         const uint32_t rail = walk->part++;
 
-        if (rail < (permutation ? 1 : gpus) && rail < to->nic_count) {
+        if (rail < (permutation ? 1 : walk->job->traffic.rails) && rail < to->nic_count) {
             *stream = (struct nic_pair){permutation ? NO_INDEX : from->first_nic + rail % from->nic_count,
                                         to->first_nic + rail};
             return true;
@@ -104,9 +85,9 @@ static bool next_in_ring(struct stream_walk *walk, struct nic_pair *stream)
 
 bool stream_next(struct stream_walk *walk, struct nic_pair *stream)
 {
-    if (walk->job->spec->from.count > 0)
+    if (walk->job->traffic.pattern == PATTERN_PAIRS)
         return next_listed(walk, stream);
-    return (job_is_transfer(walk->job) || job_is_collective(walk->job)) && next_in_ring(walk, stream);
+    return walk->job->traffic.pattern != PATTERN_UNKNOWN && next_in_ring(walk, stream);
 }
 
 struct edge {
@@ -168,8 +149,7 @@ void survey_inflows(struct inquiry *inquiry)
         for (uint32_t i = 0; i < seen->job_count; i++) {
             const struct observed_job *job = &seen->jobs[i];
 
-            inquiry->traffic_known &=
-                job_is_transfer(job) || job_is_collective(job) || job->spec->from.count > 0;
+            inquiry->traffic_known &= job->traffic.pattern != PATTERN_UNKNOWN;
             if (!has_run(job))
                 continue;
             edges[count++] = (struct edge){job->started_ps, i, true};

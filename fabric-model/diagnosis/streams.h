@@ -15,8 +15,6 @@ struct inflow {
 void survey_inflows(struct inquiry *inquiry);
 
 bool job_is_collective(const struct observed_job *job);
-/* write, read, send and permutation. */
-bool job_is_transfer(const struct observed_job *job);
 bool jobs_overlap(const struct observed_job *one, const struct observed_job *other);
 uint32_t job_lane(const struct inquiry *inquiry, uint32_t job);
 /* Adds REMEDY_OWN_LANE and returns its service level, or NO_INDEX when no lane is free while the job runs. */

@@ -1,16 +1,16 @@
 #include "fabric-model/engine/engine.h"
 
-#include "fabric-model/engine/nic.h"
 #include "fabric-model/routing/path.h"
 
 uint64_t engine_start_delay_ps(const struct engine *engine, const struct flow_spec *spec)
 {
+    const struct nic_model *nic = engine_nic(engine);
     struct path back;
 
     if (spec->verb != VERB_READ ||
         !path_find(&back, engine->fabric, engine->routes, spec->to_nic, spec->from_nic, spec->entropy))
-        return NIC_SEND_LATENCY_PS;
-    return NIC_TURNAROUND_PS - NIC_RECEIVE_LATENCY_PS + path_latency_ps(&back, engine->fabric);
+        return nic->send_latency_ps;
+    return nic->turnaround_ps - nic->receive_latency_ps + path_latency_ps(&back, engine->fabric);
 }
 
 void engine_note_lost_path(struct engine *engine, struct flow_spec *spec)

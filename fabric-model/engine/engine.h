@@ -11,6 +11,7 @@
 #include "fabric-model/base/random.h"
 #include "fabric-model/engine/counters.h"
 #include "fabric-model/engine/frame.h"
+#include "fabric-model/engine/nvlink.h"
 #include "fabric-model/engine/timeline.h"
 #include "fabric-model/engine/wire.h"
 #include "fabric-model/routing/routes.h"
@@ -31,6 +32,9 @@ struct flow_spec {
     bool streams;            /* its bursts are the chunks of one transfer */
     uint32_t interrupted_in; /* the engine's: the watch in which it last lost its path */
     flow_callback *callback;
+    /* Called, from within the engine, when a coupled flow shares a full link with another context's. May be
+     * NULL. */
+    void (*contended)(void *context, uint32_t tag);
     void *context;
     bool *interrupted; /* set if it loses its path during a watch; may be NULL */
 };
@@ -53,6 +57,8 @@ struct engine {
     uint64_t rate_divisor;
     uint32_t watch; /* unless 0, each flow that loses its path is counted, once for each value of this */
     uint64_t interrupted_flows;
+    struct nvlink nvlink;
+    uint32_t running_plans;
 };
 
 /* An operation that runs out of memory says so in the timeline, and leaves the engine fit to be destroyed. */
@@ -96,6 +102,11 @@ struct engine_ops {
     bool (*send_frame)(struct engine *engine, const struct frame *frame);
     void (*pause_nic)(struct engine *engine, uint32_t nic, bool paused);
 };
+
+static inline const struct nic_model *engine_nic(const struct engine *engine)
+{
+    return &engine->fabric->hardware.nic;
+}
 
 /* From posting a burst to its first bit. A read waits for its request to cross the fabric. */
 uint64_t engine_start_delay_ps(const struct engine *engine, const struct flow_spec *spec);

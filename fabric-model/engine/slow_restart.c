@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "fabric-model/engine/nic.h"
+#include "fabric-model/base/time.h"
 
 /* The defaults of ConnectX adapters ("DCQCN CC Parameters" in NVIDIA's DOCA manual). None is tuned. */
 #define CUT 0.5                   /* rpg_min_dec_fac */
@@ -41,7 +41,8 @@ static void run_timer(struct slow_restart *restart, struct limiter_clock clock, 
     }
 }
 
-void slow_restart_cut(struct slow_restart *restart, struct limiter_clock clock, double line_bps)
+void slow_restart_cut(struct slow_restart *restart, struct limiter_clock clock, double line_bps,
+                      uint64_t refetch_ps)
 {
     run_timer(restart, clock, line_bps);
     if (!slow_restart_engaged(restart))
@@ -52,7 +53,7 @@ void slow_restart_cut(struct slow_restart *restart, struct limiter_clock clock, 
         .rate_bps = fmax(CUT * restart->rate_bps, CONGESTION_SLOWEST_BPS),
         .target_bps = restart->timer_steps > 0 ? restart->rate_bps : restart->target_bps,
         .timer_ps = clock.now_ps,
-        .next_ps = clock.now_ps + NIC_SEND_LATENCY_PS, /* the lost packet is fetched from memory again */
+        .next_ps = clock.now_ps + refetch_ps,
     };
 }
 
@@ -69,9 +70,9 @@ void slow_restart_charge(struct slow_restart *restart, struct limiter_clock cloc
     run_timer(restart, clock, line_bps);
 }
 
-double slow_restart_cost_ps(double line_bytes_per_ps)
+double slow_restart_cost_ps(double line_bytes_per_ps, uint64_t refetch_ps)
 {
-    double cost_ps = (double)NIC_SEND_LATENCY_PS;
+    double cost_ps = (double)refetch_ps;
     double lack = 1 - CUT;
 
     while (lack > 1 - RELEASE_SHARE) {

@@ -26,14 +26,16 @@ struct slow_restart {
     uint32_t timer_steps, byte_steps;
 };
 
-/* A NAK has come, or a timeout has passed. */
-void slow_restart_cut(struct slow_restart *restart, struct limiter_clock clock, double line_bps);
+/* A NAK has come, or a timeout has passed. It takes `refetch_ps` to fetch the lost packet from memory again.
+ */
+void slow_restart_cut(struct slow_restart *restart, struct limiter_clock clock, double line_bps,
+                      uint64_t refetch_ps);
 /* Sets next_ps for the packet after one that starts now. */
 void slow_restart_charge(struct slow_restart *restart, struct limiter_clock clock, double line_bps,
                          uint32_t bytes);
 
 /* The time that one cut costs a sender which has the line to itself. */
-double slow_restart_cost_ps(double line_bytes_per_ps);
+double slow_restart_cost_ps(double line_bytes_per_ps, uint64_t refetch_ps);
 
 static inline bool slow_restart_engaged(const struct slow_restart *restart)
 {

@@ -17,7 +17,9 @@ struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec
     const uint64_t bytes = wire_padded_bytes(burst->message_bytes) + wire_message_header_bytes(spec->verb) +
                            packets * wire_header_bytes(engine->base.fabric->settings.link_layer);
     const uint64_t completions =
-        (burst->count - 1) / nic_window(spec->verb, burst->depth).completion_every + 1;
+        (burst->count - 1) /
+            nic_window(engine_nic(&engine->base), spec->verb, burst->depth).completion_every +
+        1;
     const uint64_t regular_acks = packets * burst->count / WIRE_ACK_EVERY_PACKETS;
 
     return (struct tally){.bytes = bytes * burst->count,
@@ -35,10 +37,9 @@ static uint64_t window_stops(const struct burst *burst, struct nic_window window
 }
 
 /* The time to send with stops for completions, or 0 when the window never closes. */
-static double windowed_ps(const struct burst *burst, enum verb verb, double message_ps, double trip_ps)
+static double windowed_ps(const struct burst *burst, struct nic_window window, double message_ps,
+                          double trip_ps)
 {
-    const struct nic_window window = nic_window(verb, burst->depth);
-
     if (burst->count <= window.depth)
         return 0;
 
@@ -54,9 +55,13 @@ static double lost_packets(const struct fluid_flow *leader, const struct path_qu
 }
 
 /* Going back costs a round trip. */
-static double recovery_ps(const struct fluid_flow *leader, const struct path_quality *path, bool lossy)
+static double recovery_ps(const struct flow_engine *engine, const struct fluid_flow *leader,
+                          const struct path_quality *path)
 {
-    const double restart_ps = lossy ? slow_restart_cost_ps(path->first_capacity) : 0;
+    const double restart_ps =
+        engine->base.fabric->settings.lossy
+            ? slow_restart_cost_ps(path->first_capacity, engine_nic(&engine->base)->send_latency_ps)
+            : 0;
 
     return lost_packets(leader, path) * ((double)(path->latency_ps + path->return_latency_ps) + restart_ps);
 }
@@ -66,19 +71,21 @@ double pace_shortest_ps(const struct flow_engine *engine, const struct fluid_flo
 {
     const struct queued_burst *queued = &engine->bursts[leader->first_burst];
     const double count = (double)queued->burst.count;
-    const double gap_ps = (double)(NIC_MESSAGE_GAP_PS * engine->base.rate_divisor);
+    const double gap_ps = (double)(engine_nic(&engine->base)->message_gap_ps * engine->base.rate_divisor);
     const double message_bytes = leader->wire_bytes / count;
     const double sending_ps = message_bytes / path->first_capacity;
-    const double trip_ps = (double)(path->latency_ps + path->return_latency_ps + NIC_TURNAROUND_PS);
+    const double trip_ps =
+        (double)(path->latency_ps + path->return_latency_ps + engine_nic(&engine->base)->turnaround_ps);
     const double slowest_ps = message_bytes / path->least_capacity;
-    const double stopping_ps =
-        windowed_ps(&queued->burst, leader->spec.verb, MAX(slowest_ps, gap_ps), trip_ps);
+    const double stopping_ps = windowed_ps(
+        &queued->burst, nic_window(engine_nic(&engine->base), leader->spec.verb, queued->burst.depth),
+        MAX(slowest_ps, gap_ps), trip_ps);
     double shortest_ps = (count - 1) * MAX(sending_ps, gap_ps) + sending_ps;
 
     shortest_ps = MAX(shortest_ps, stopping_ps);
     if (path->loss > 0)
-        shortest_ps = MAX(shortest_ps, leader->wire_bytes / path->least_capacity) +
-                      recovery_ps(leader, path, engine->base.fabric->settings.lossy);
+        shortest_ps =
+            MAX(shortest_ps, leader->wire_bytes / path->least_capacity) + recovery_ps(engine, leader, path);
     return MAX(shortest_ps, (double)queued->shortest_ps);
 }
 
@@ -90,7 +97,7 @@ double pace_timeouts(const struct flow_engine *engine, const struct fluid_flow *
                      const struct path_quality *path)
 {
     const struct burst *burst = &engine->bursts[leader->first_burst].burst;
-    const struct nic_window window = nic_window(leader->spec.verb, burst->depth);
+    const struct nic_window window = nic_window(engine_nic(&engine->base), leader->spec.verb, burst->depth);
     const double stops = (double)window_stops(burst, window);
     const double spare_messages = window.depth - window.completion_every;
     const double later_acks = floor(spare_messages * (double)leader->whole.acks / (double)burst->count);
@@ -123,7 +130,7 @@ bool pace_exhausts_retries(const struct flow_engine *engine, const struct fluid_
         return false;
 
     const struct burst *burst = &engine->bursts[leader->first_burst].burst;
-    const struct nic_window window = nic_window(leader->spec.verb, burst->depth);
+    const struct nic_window window = nic_window(engine_nic(&engine->base), leader->spec.verb, burst->depth);
     const double packets = (double)leader->whole.packets;
     const double tries = NIC_RETRY_COUNT + 1;
     /* Every repeated packet is answered. */

@@ -167,7 +167,7 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
         latency_ps = MAX(latency_ps, own_latency_ps);
     }
     if (first->phase == FLOW_STARTING)
-        first->arrival_delay_ps = latency_ps + (double)NIC_RECEIVE_LATENCY_PS;
+        first->arrival_delay_ps = latency_ps + (double)engine_nic(&engine->base)->receive_latency_ps;
     first->phase = FLOW_SENDING;
     first->retries = 0;
     first->bottleneck = NO_INDEX;
@@ -190,8 +190,8 @@ static void prepare_burst(struct flow_engine *engine, uint32_t leader)
     first->left_bytes = first->wire_bytes =
         (double)(first->whole.bytes +
                  first->whole.packets * wire_gap_bytes(engine->base.fabric->settings.link_layer));
-    first->arrival_delay_ps = (double)NIC_RECEIVE_LATENCY_PS;
-    first->next_message_ps = start_ps + NIC_MESSAGE_GAP_PS * engine->base.rate_divisor;
+    first->arrival_delay_ps = (double)engine_nic(&engine->base)->receive_latency_ps;
+    first->next_message_ps = start_ps + engine_nic(&engine->base)->message_gap_ps * engine->base.rate_divisor;
     agenda_set(&engine->agenda, leader, start_ps);
 }
 

@@ -329,6 +329,23 @@ static void apply_solution(struct flow_engine *engine)
     }
 }
 
+/* Tells the senders of the flows in a problem when they are not all one. */
+static void report_contention(const struct flow_engine *engine)
+{
+    const struct index_list *reached = &engine->reached;
+    bool several = false;
+
+    for (uint32_t i = 1; i < reached->count && !several; i++)
+        several =
+            engine->flows[reached->items[i]].spec.context != engine->flows[reached->items[0]].spec.context;
+    for (uint32_t i = 0; several && i < reached->count; i++) {
+        const struct flow_spec *spec = &engine->flows[reached->items[i]].spec;
+
+        if (spec->contended)
+            spec->contended(spec->context, spec->tag);
+    }
+}
+
 void sharing_solve(struct flow_engine *engine)
 {
     engine->solve_count++;
@@ -351,6 +368,7 @@ void sharing_solve(struct flow_engine *engine)
                    batch_share(engine) < MOST_BATCH_SHARE ? SOLVER_AMPLE_PASSES : OVERRUN_PASSES);
     } while (reach_victims(engine));
     apply_solution(engine);
+    report_contention(engine);
     if (engine->solve_count > AUDIT_SPACING * engine->audited_in) {
         engine->audited_in = engine->solve_count;
         sharing_audit(engine);

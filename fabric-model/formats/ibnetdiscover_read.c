@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "fabric-model/base/text.h"
 #include "fabric-model/formats/dump.h"
 #include "fabric-model/topology/layers.h"
 
@@ -263,7 +264,8 @@ static struct fabric *create_named_after(const char *file_name, const struct fab
     const char *slash = strrchr(file_name, '/');
     char name[MAX_NAME_BYTES];
 
-    (void)snprintf(name, sizeof name, "%s", slash ? slash + 1 : file_name);
+    file_name = slash ? slash + 1 : file_name;
+    (void)snprintf(name, sizeof name, "%.*s", text_cut(file_name, sizeof name - 1), file_name);
 
     char *suffix = strrchr(name, '.');
 

@@ -4,44 +4,17 @@
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
-/* Of the well-formed character of two bytes or more that starts here (RFC 3629, section 4); otherwise 0. */
-static size_t multibyte_length(const uint8_t *bytes)
-{
-    static const struct {
-        uint8_t last_lead, lowest_second, highest_second, length;
-    } forms[] = {
-        {0xc1, 0, 0, 0},       {0xdf, 0x80, 0xbf, 2}, {0xe0, 0xa0, 0xbf, 3}, {0xec, 0x80, 0xbf, 3},
-        {0xed, 0x80, 0x9f, 3}, {0xef, 0x80, 0xbf, 3}, {0xf0, 0x90, 0xbf, 4}, {0xf3, 0x80, 0xbf, 4},
-        {0xf4, 0x80, 0x8f, 4}, {0xff, 0, 0, 0},
-    };
-    size_t form = 0;
-
-    while (bytes[0] > forms[form].last_lead)
-        form++;
-    if (!forms[form].length || bytes[1] < forms[form].lowest_second || bytes[1] > forms[form].highest_second)
-        return 0;
-    for (size_t i = 2; i < forms[form].length; i++)
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    return forms[form].length;
-}
-
-/* JSON gives a character by its number as \u00e9, and Graphviz as the entity &#233;. */
+/* JSON gives a character by its number as \u0009, and Graphviz as the entity &#9;. */
 static void quote(struct text *out, const char *string, bool with_entities)
 {
     text_append(out, "\"", 1);
-    for (const uint8_t *at = (const uint8_t *)string; *at;) {
-        const size_t length = multibyte_length(at);
-
-        if (length)
-            text_append(out, at, length);
-        else if (*at == '"' || *at == '\\')
+    for (const uint8_t *at = (const uint8_t *)string; *at; at++) {
+        if (*at == '"' || *at == '\\')
             text_print(out, "\\%c", *at);
-        else if (*at < ' ' || *at > '~' || (*at == '&' && with_entities))
+        else if (*at < ' ' || *at == '\x7f' || (*at == '&' && with_entities))
             text_print(out, with_entities ? "&#%u;" : "\\u%04x", *at);
         else
             text_append(out, at, 1);
-        at += length ? length : 1;
     }
     text_append(out, "\"", 1);
 }
@@ -54,18 +27,6 @@ void quote_json(struct text *out, const char *string)
 void quote_dot(struct text *out, const char *string)
 {
     quote(out, string, true);
-}
-
-/* Returns how many bytes it took. */
-static size_t copy_character(struct text *out, const uint8_t *at)
-{
-    const size_t length = multibyte_length(at);
-
-    if (length || *at < 0x80)
-        text_append(out, at, length ? length : 1);
-    else
-        text_append(out, (const uint8_t[]){(uint8_t)(0xc0 | *at >> 6), (uint8_t)(0x80 | (*at & 0x3f))}, 2);
-    return length ? length : 1;
 }
 
 /* Of the control character, U+FFFE or U+FFFF that starts here (XML 1.0, section 2.2); otherwise 0. */
@@ -95,7 +56,7 @@ void quote_xml(struct text *out, const char *string)
             text_append(out, substitute, strlen(substitute));
             at += forbidden ? forbidden : 1;
         } else {
-            at += copy_character(out, at);
+            text_append(out, at++, 1);
         }
     }
 }
@@ -107,9 +68,8 @@ void quote_csv(struct text *out, const char *string)
 
     if (needs_quotes)
         text_print(out, "\"%s", is_formula ? "'" : "");
-    for (const uint8_t *at = (const uint8_t *)string; *at; at += copy_character(out, at))
-        if (*at == '"')
-            text_append(out, at, 1);
+    for (const char *at = string; *at; at++)
+        text_append(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
     if (needs_quotes)
         text_append(out, "\"", 1);
 }

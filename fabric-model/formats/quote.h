@@ -1,4 +1,4 @@
-/* Untrusted strings made safe for each format, and always valid UTF-8: a stray byte is taken as Latin-1. */
+/* Untrusted UTF-8 strings made safe for each format. */
 #ifndef FABRIC_MODEL_FORMATS_QUOTE_H
 #define FABRIC_MODEL_FORMATS_QUOTE_H
 

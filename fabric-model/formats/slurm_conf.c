@@ -25,11 +25,11 @@ enum conf_key {
     KEY_SWITCHES,
     KEY_LINK_SPEED,
     KEY_LEVEL, /* only `scontrol show topology` prints it */
-    KEY_COUNT,
+    SLURM_KEYS,
 };
 
-static const char *const key_names[KEY_COUNT] = {"SwitchName", "BlockName", "BlockSizes", "Nodes",
-                                                 "Switches",   "LinkSpeed", "Level"};
+static const char *const key_names[SLURM_KEYS] = {"SwitchName", "BlockName", "BlockSizes", "Nodes",
+                                                  "Switches",   "LinkSpeed", "Level"};
 
 static bool starts_with_key(const char *text, enum conf_key key)
 {
@@ -43,7 +43,7 @@ static enum conf_key key_at(const char *text)
 {
     enum conf_key key = KEY_SWITCH_NAME;
 
-    while (key < KEY_COUNT && !starts_with_key(text, key))
+    while (key < SLURM_KEYS && !starts_with_key(text, key))
         key++;
     return key;
 }
@@ -98,24 +98,24 @@ static bool refuse_key(char *word, struct error *error)
         return error_set(error, ERROR_INPUT,
                          "expected KEY=VALUE at \"%.40s\"; a list has no spaces, and a comment starts with #",
                          word);
-    for (uint32_t key = 0; key < KEY_COUNT; key++)
+    for (uint32_t key = 0; key < SLURM_KEYS; key++)
         suggestion_consider(&suggestion, key_names[key]);
     return error_set(error, ERROR_INPUT, "unknown key \"%.40s\"%s", word, suggestion_hint(&suggestion));
 }
 
 /* An empty value is NULL, like an absent one. */
-static bool split_pairs(char *at, const char *values[KEY_COUNT], struct error *error)
+static bool split_pairs(char *at, const char *values[SLURM_KEYS], struct error *error)
 {
     while (*(at += strspn(at, BLANKS))) {
         const enum conf_key key = key_at(at);
 
-        if (key == KEY_COUNT)
+        if (key == SLURM_KEYS)
             return refuse_key(at, error);
         if (values[key])
             return error_set(error, ERROR_INPUT, "%s is given twice; keep one", key_names[key]);
         at += strcspn(at, "=") + 1;
         at += strspn(at, BLANKS);
-        if (key_at(at) != KEY_COUNT)
+        if (key_at(at) != SLURM_KEYS)
             continue;
 
         const bool is_quoted = *at == '"';
@@ -179,7 +179,7 @@ static bool check_record(const struct slurm_conf *conf, const struct slurm_recor
 
 static bool read_line(struct slurm_conf *conf, char *line, uint32_t number, struct error *error)
 {
-    const char *values[KEY_COUNT] = {0};
+    const char *values[SLURM_KEYS] = {0};
 
     if (curly_quote_in_line(line))
         return error_set(error, ERROR_INPUT, CURLY_QUOTES_ADVICE);

@@ -22,11 +22,26 @@ const char *job_status_name(enum job_status status)
     return names[status];
 }
 
+bool job_spec_init(struct job_spec *spec, const struct job_kind *kind)
+{
+    spec->kind = kind;
+    spec->settings = malloc(kind->settings_bytes);
+    if (spec->settings)
+        memcpy(spec->settings, kind->defaults, kind->settings_bytes);
+    return spec->settings != NULL;
+}
+
+struct job_traffic job_spec_traffic(const struct job_spec *spec, const struct fabric *fabric)
+{
+    return spec->kind->describe ? spec->kind->describe(spec, fabric) : (struct job_traffic){0};
+}
+
 void job_spec_free(struct job_spec *spec)
 {
     free(spec->name);
-    free(spec->run);
-    free(spec->calls);
+    if (spec->settings)
+        keys_free(spec->kind->keys, spec->settings);
+    free(spec->settings);
     index_list_free(&spec->after);
     index_list_free(&spec->from);
     index_list_free(&spec->to);

@@ -7,9 +7,11 @@
 
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/error.h"
+#include "fabric-model/base/keys.h"
 #include "fabric-model/base/random.h"
 #include "fabric-model/base/text.h"
 #include "fabric-model/collectives/collective.h"
+#include "fabric-model/engine/wire.h"
 #include "fabric-model/topology/fabric.h"
 
 enum job_status {
@@ -22,36 +24,53 @@ enum job_status {
     JOB_FAILED,
 };
 
-/* Zero in a number means the kind's default. */
+#define JOB_MOST_BYTES (UINT64_C(1) << 50)
+
+enum {
+    JOB_MOST_QPS = 1024,
+};
+
+/* What every job has. */
 struct job_spec {
     char *name;
     const struct job_kind *kind;
     uint64_t start_ps;       /* from when it is added or, with `after`, from when the last of those ends */
     struct index_list after; /* positions among the jobs added with it; no cycles */
-    uint64_t timeout_ps;     /* from its start */
+    uint64_t timeout_ps;     /* from its start; 0 for none */
     uint8_t sl;
+    uint32_t mtu_bytes; /* 0 for the fabric's */
 
     struct index_list from, to; /* NICs */
-    struct index_list nodes;    /* empty means all; a command's one node */
-    uint64_t size_bytes;
-    uint64_t count;
-    uint32_t qps;
-    uint32_t depth;
-    uint32_t mtu_bytes;
-    char *run;
-    bool model_clock; /* for the program that it runs */
+    struct index_list nodes;    /* empty means all */
+    void *settings;             /* the kind's own, as its keys describe them */
+};
 
-    uint64_t duration_ps; /* for which storage issues commands */
-    uint64_t service_ps;  /* its device's mean time */
-    double write_share;
+/* The keys that say where a job runs. */
+enum job_ends {
+    JOB_BETWEEN_NICS, /* `from` and `to` */
+    JOB_ON_NODES,     /* `nodes` and `placement` */
+    JOB_ON_ONE_NODE,  /* `node`; such a job has no flows of its own, and so no `mtu` */
+};
 
-    uint64_t last_size_bytes; /* of a sweep, which multiplies the size by `factor` */
-    uint32_t factor;
-    uint32_t gpus_per_node;
-    enum algorithm algorithm;
-    uint64_t compute_ps; /* of a training step, before its calls */
-    struct collective_call *calls;
-    uint32_t call_count;
+enum traffic_pattern {
+    PATTERN_UNKNOWN,
+    PATTERN_PAIRS,       /* between `from` and `to` */
+    PATTERN_PERMUTATION, /* each node receives once on its first NIC, from a node that chance picks */
+    PATTERN_RING,        /* each node to the next, on each rail */
+    PATTERN_ALL_TO_ALL,
+};
+
+/* What a job's settings say of its traffic. It is all that a diagnosis knows of a kind. */
+struct job_traffic {
+    enum traffic_pattern pattern;
+    bool forward, backward; /* between pairs: whether bulk data goes to `to`, and to `from` */
+    uint32_t rails;         /* of a ring or an all-to-all */
+    bool waits_for_replies; /* so that queues in its way cost it dearly */
+
+    /* Of a job that sends equal messages, as perftest does; otherwise zero. */
+    enum verb verb;
+    uint64_t message_bytes, message_count;
+    uint32_t qps, depth;
 };
 
 enum {
@@ -74,9 +93,10 @@ struct job {
     uint32_t metric_count;
     struct collective_row *rows; /* one for each size or call that has finished */
     uint32_t row_count;
-    struct text output; /* what a command printed */
-    char reason[256];   /* why the status is not ok */
-    void *state;        /* the kind's own */
+    const struct collective_row *main_row; /* the one that its metrics are from, or NULL */
+    struct text output;                    /* what a command printed */
+    char reason[256];                      /* why the status is not ok */
+    void *state;                           /* the kind's own */
 
     struct job_batch *batch;
     uint32_t unfinished_before; /* of the jobs it comes after */
@@ -84,13 +104,17 @@ struct job {
 
 struct job_kind {
     const char *name;
-    /* Scenario keys beyond name, kind, start, after, timeout and sl; each list ends in NULL. */
-    const char *const *required_keys;
-    const char *const *optional_keys;
+    enum job_ends ends;
+    /* Its own keys, from which scenarios are read and their schema is written. */
+    const struct key_spec *keys;
+    const void *defaults;
+    size_t settings_bytes;
     /* The metrics it reports besides time_us, so that expectations can be checked before a run. */
     const char *const *metrics;
     /* Refuses what cannot run, before anything starts. May be NULL. */
     bool (*check)(const struct job_spec *spec, const struct fabric *fabric, struct error *error);
+    /* May be NULL, when its traffic cannot be known. */
+    struct job_traffic (*describe)(const struct job_spec *spec, const struct fabric *fabric);
     /* Leads to job_finish(), at once or later. */
     void (*start)(struct job *job);
     /* Called once for every started job, as it finishes for any reason: records metrics, frees its state. */
@@ -101,10 +125,15 @@ struct job_kind {
     double (*moved_bytes)(const struct job *job);
 };
 
+#define JOB_DEFAULTS(settings) .defaults = &(settings), .settings_bytes = sizeof(settings)
+
 /* The modelled kinds, ending in NULL. Layers above add kinds of their own, such as `command`. */
 extern const struct job_kind *const job_kinds[];
 
 const char *job_status_name(enum job_status status);
+/* Gives a zeroed spec its kind and that kind's defaults. False when memory runs out. */
+bool job_spec_init(struct job_spec *spec, const struct job_kind *kind);
+struct job_traffic job_spec_traffic(const struct job_spec *spec, const struct fabric *fabric);
 void job_spec_free(struct job_spec *spec);
 void job_set_metric(struct job *job, const char *name, double value);
 /* The payload that has arrived so far; 0 for a kind that does not know. */

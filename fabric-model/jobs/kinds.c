@@ -1,22 +1,25 @@
 #include <stddef.h>
 
-#include "fabric-model/collectives/collective_job.h"
 #include "fabric-model/jobs/job.h"
-#include "fabric-model/jobs/storage.h"
-#include "fabric-model/jobs/transfer.h"
 
-const struct job_kind *const job_kinds[] = {
-    &write_job_kind,
-    &read_job_kind,
-    &send_job_kind,
-    &permutation_job_kind,
-    &storage_job_kind,
-    &collective_job_kinds[COLLECTIVE_ALL_REDUCE],
-    &collective_job_kinds[COLLECTIVE_ALL_GATHER],
-    &collective_job_kinds[COLLECTIVE_REDUCE_SCATTER],
-    &collective_job_kinds[COLLECTIVE_ALLTOALL],
-    &collective_job_kinds[COLLECTIVE_BROADCAST],
-    &collective_job_kinds[COLLECTIVE_SENDRECV],
-    &training_job_kind,
-    NULL,
-};
+/* A kind is a file that defines NAME_job_kind, and a line here. */
+#define EACH_KIND(KIND)                                                                                      \
+    KIND(write)                                                                                              \
+    KIND(read)                                                                                               \
+    KIND(send)                                                                                               \
+    KIND(permutation)                                                                                        \
+    KIND(storage)                                                                                            \
+    KIND(all_reduce)                                                                                         \
+    KIND(all_gather)                                                                                         \
+    KIND(reduce_scatter)                                                                                     \
+    KIND(alltoall)                                                                                           \
+    KIND(broadcast)                                                                                          \
+    KIND(sendrecv)                                                                                           \
+    KIND(training)
+
+#define DECLARE(name) extern const struct job_kind name##_job_kind;
+#define LIST(name) &name##_job_kind,
+
+EACH_KIND(DECLARE)
+
+const struct job_kind *const job_kinds[] = {EACH_KIND(LIST) NULL};

@@ -1,9 +1,16 @@
-#include "fabric-model/jobs/storage.h"
-
+/*
+ * Block storage in the manner of NVMe over Fabrics on RDMA. Each initiator (`from`) keeps `depth` commands
+ * outstanding at its target (`to`):
+ *
+ *     read:   command capsule, the device's time, the target writes the data, completion
+ *     write:  command capsule, the target reads the data, the device's time, completion
+ *
+ * The target stands for an array of drives, so commands never queue for a device: only the fabric limits it.
+ */
 #include <math.h>
 #include <stdlib.h>
 
-#include "fabric-model/engine/engine.h"
+#include "fabric-model/engine/nic.h"
 #include "fabric-model/jobs/latencies.h"
 #include "fabric-model/jobs/traffic.h"
 #include "fabric-model/simulation/simulation.h"
@@ -18,10 +25,32 @@
 enum {
     CAPSULE_BYTES = 64, /* a submission and a completion queue entry, from the NVMe base specification */
     COMPLETION_BYTES = 16,
-    DEFAULT_BLOCK_BYTES = 4096,
-    DEFAULT_DEPTH = 32,
     DEFAULT_COUNT = 1000,
     MOST_OUTSTANDING = 4000000,
+};
+
+struct storage_settings {
+    uint64_t block_bytes;
+    uint64_t count; /* this and the two times are 0 unless they are set */
+    uint64_t duration_ps, service_ps;
+    uint32_t depth;
+    double read_share;
+};
+
+static const struct key_spec keys[] = {
+    {"size", KEY_SIZE, KEY_FIELD(struct storage_settings, block_bytes), .least = 1, .most = JOB_MOST_BYTES,
+     .description = "Of one block."},
+    {"count", KEY_COUNT, KEY_FIELD(struct storage_settings, count), .least = 1, .most = UINT32_MAX,
+     .description = "Commands for each initiator."},
+    {"depth", KEY_COUNT, KEY_FIELD(struct storage_settings, depth), .least = 1, .most = NIC_MOST_DEPTH,
+     .description = "Commands in flight for each initiator."},
+    {"duration", KEY_TIME, KEY_FIELD(struct storage_settings, duration_ps), .least = 1,
+     .most = 3600 * PS_PER_S, .description = "How long it goes on."},
+    {"service_time", KEY_TIME, KEY_FIELD(struct storage_settings, service_ps), .least = 1,
+     .most = 10 * PS_PER_S, .description = "What the target takes over a command."},
+    {"read_share", KEY_FRACTION, KEY_FIELD(struct storage_settings, read_share),
+     .description = "The share of commands that are reads."},
+    {0},
 };
 
 /* The three streams of one connection. */
@@ -55,25 +84,32 @@ struct command {
 
 struct storage {
     struct job *job;
+    const struct storage_settings *settings;
     struct connection *connections;
     struct command *commands;
     uint32_t connection_count, open_streams, depth, outstanding;
-    uint64_t block_bytes;
     uint64_t count; /* for each connection */
     struct latencies latencies;
 };
 
-static uint32_t depth_of(const struct job_spec *spec)
-{
-    return spec->depth ? spec->depth : DEFAULT_DEPTH;
-}
-
 static bool check_storage(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
 {
-    if ((uint64_t)traffic_pair_count(spec) * depth_of(spec) > MOST_OUTSTANDING)
+    const struct storage_settings *settings = spec->settings;
+
+    if ((uint64_t)traffic_pair_count(spec) * settings->depth > MOST_OUTSTANDING)
         return error_set(error, ERROR_INPUT, "%u pairs at depth %u pass the limit of %d commands at once",
-                         traffic_pair_count(spec), depth_of(spec), MOST_OUTSTANDING);
+                         traffic_pair_count(spec), settings->depth, MOST_OUTSTANDING);
     return traffic_check_pairs(spec, fabric, error);
+}
+
+static struct job_traffic describe_storage(const struct job_spec *spec, const struct fabric *fabric)
+{
+    const struct storage_settings *settings = spec->settings;
+
+    (void)fabric;
+    return (struct job_traffic){.pattern = PATTERN_PAIRS,
+                                .forward = settings->read_share<1, .backward = settings->read_share> 0,
+                                .waits_for_replies = true};
 }
 
 /* A command's messages on one stream are posted together, so it stands in the queue once. */
@@ -90,10 +126,10 @@ static void post(struct storage *storage, uint32_t index, enum stream_kind kind,
     engine->ops->post(engine, stream->flow, &(struct burst){.message_bytes = bytes, .count = 1, .depth = 1});
 }
 
-static uint64_t draw_device_ps(const struct job_spec *spec, bool writes, struct random *random)
+static uint64_t draw_device_ps(const struct storage_settings *settings, bool writes, struct random *random)
 {
     const uint64_t usual_ps = writes ? DEVICE_WRITE_PS : DEVICE_READ_PS;
-    const double mean_ps = (double)(spec->service_ps ? spec->service_ps : usual_ps);
+    const double mean_ps = (double)(settings->service_ps ? settings->service_ps : usual_ps);
 
     return (uint64_t)(mean_ps * (1 - DEVICE_VARIABLE_SHARE * (1 + log1p(-random_unit(random)))));
 }
@@ -105,14 +141,14 @@ static void issue(struct storage *storage, uint32_t index)
     const uint64_t now_ps = job->simulation->timeline.now_ps;
 
     if (connection->issued == storage->count ||
-        (job->spec->duration_ps && now_ps - job->started_ps >= job->spec->duration_ps))
+        (storage->settings->duration_ps && now_ps - job->started_ps >= storage->settings->duration_ps))
         return;
 
-    const bool writes = random_unit(&connection->random) < job->spec->write_share;
+    const bool writes = random_unit(&connection->random) < 1 - storage->settings->read_share;
 
     storage->commands[index] =
         (struct command){.issued_ps = now_ps,
-                         .device_ps = draw_device_ps(job->spec, writes, &connection->random),
+                         .device_ps = draw_device_ps(storage->settings, writes, &connection->random),
                          .writes = writes};
     connection->issued++;
     storage->outstanding++;
@@ -124,7 +160,7 @@ static void reply(void *context, uint64_t index)
     struct storage *storage = context;
 
     if (!storage->commands[index].writes)
-        post(storage, (uint32_t)index, STREAM_REPLIES, storage->block_bytes);
+        post(storage, (uint32_t)index, STREAM_REPLIES, storage->settings->block_bytes);
     post(storage, (uint32_t)index, STREAM_REPLIES, COMPLETION_BYTES);
 }
 
@@ -159,7 +195,7 @@ static void message_ended(void *context, uint32_t tag, bool delivered)
     if (kind == STREAM_REPLIES)
         complete(storage, index);
     else if (kind == STREAM_CAPSULES && command->writes)
-        post(storage, index, STREAM_WRITTEN_DATA, storage->block_bytes);
+        post(storage, index, STREAM_WRITTEN_DATA, storage->settings->block_bytes);
     else
         timeline_set(&storage->job->simulation->timeline, command->device_ps, reply, storage, index);
 }
@@ -178,18 +214,16 @@ static bool open_connection(struct storage *storage, uint32_t index)
         return false;
     storage->connections[index].random = (struct random){random_next(&job->random)};
     for (uint32_t kind = 0; kind < STREAM_KINDS; kind++) {
-        const struct flow_spec spec = {
-            .from_nic = kind == STREAM_REPLIES ? pair.to_nic : pair.from_nic,
-            .to_nic = kind == STREAM_REPLIES ? pair.from_nic : pair.to_nic,
-            .mtu_bytes = traffic_mtu_bytes(job),
-            .entropy = entropy,
-            .tag = index * STREAM_KINDS + kind,
-            .verb = verbs[kind],
-            .sl = job->spec->sl,
-            .callback = message_ended,
-            .context = storage,
-            .interrupted = &job->interrupted,
-        };
+        struct flow_spec spec = traffic_flow_spec(job);
+
+        spec.from_nic = kind == STREAM_REPLIES ? pair.to_nic : pair.from_nic;
+        spec.to_nic = kind == STREAM_REPLIES ? pair.from_nic : pair.to_nic;
+        spec.entropy = entropy;
+        spec.tag = index * STREAM_KINDS + kind;
+        spec.verb = verbs[kind];
+        spec.callback = message_ended;
+        spec.context = storage;
+
         const uint32_t flow = engine->ops->open(engine, &spec);
 
         if (flow == NO_INDEX) {
@@ -204,16 +238,16 @@ static bool open_connection(struct storage *storage, uint32_t index)
 
 static void start_storage(struct job *job)
 {
-    const struct job_spec *spec = job->spec;
+    const struct storage_settings *settings = job->spec->settings;
     struct storage *storage = job->state = calloc(1, sizeof *storage);
-    const uint64_t usual_count = spec->duration_ps ? UINT64_MAX : DEFAULT_COUNT;
+    const uint64_t usual_count = settings->duration_ps ? UINT64_MAX : DEFAULT_COUNT;
 
     if (storage) {
         storage->job = job;
-        storage->connection_count = traffic_pair_count(spec);
-        storage->depth = depth_of(spec);
-        storage->block_bytes = spec->size_bytes ? spec->size_bytes : DEFAULT_BLOCK_BYTES;
-        storage->count = spec->count ? spec->count : usual_count;
+        storage->connection_count = traffic_pair_count(job->spec);
+        storage->depth = settings->depth;
+        storage->settings = settings;
+        storage->count = settings->count ? settings->count : usual_count;
         storage->connections = calloc(storage->connection_count, sizeof *storage->connections);
         storage->commands =
             calloc((size_t)storage->connection_count * storage->depth, sizeof *storage->commands);
@@ -237,15 +271,16 @@ static double storage_progress(const struct job *job)
         (double)storage->latencies.count / (double)storage->count / storage->connection_count;
     const double elapsed_ps = (double)(job->simulation->timeline.now_ps - job->started_ps);
 
-    return job->spec->duration_ps ? fmin(fmax(by_count, elapsed_ps / (double)job->spec->duration_ps), 1)
-                                  : by_count;
+    return storage->settings->duration_ps
+               ? fmin(fmax(by_count, elapsed_ps / (double)storage->settings->duration_ps), 1)
+               : by_count;
 }
 
 static double storage_moved_bytes(const struct job *job)
 {
     const struct storage *storage = job->state;
 
-    return (double)storage->latencies.count * (double)storage->block_bytes;
+    return (double)storage->latencies.count * (double)storage->settings->block_bytes;
 }
 
 static void record_metrics(struct job *job, const struct storage *storage)
@@ -284,17 +319,17 @@ static void stop_storage(struct job *job)
     free(storage);
 }
 
-static const char *const required_keys[] = {"from", "to", NULL};
-static const char *const optional_keys[] = {"size",       "count",        "duration", "depth",
-                                            "read_share", "service_time", "mtu",      NULL};
+static const struct storage_settings defaults = {.block_bytes = 4096, .depth = 32, .read_share = 1};
 static const char *const metrics[] = {"gbps", "bytes", "iops", "p50_us", "p99_us", "p999_us", "max_us", NULL};
 
 const struct job_kind storage_job_kind = {
     .name = "storage",
-    .required_keys = required_keys,
-    .optional_keys = optional_keys,
+    .ends = JOB_BETWEEN_NICS,
+    .keys = keys,
+    JOB_DEFAULTS(defaults),
     .metrics = metrics,
     .check = check_storage,
+    .describe = describe_storage,
     .start = start_storage,
     .stop = stop_storage,
     .progress = storage_progress,

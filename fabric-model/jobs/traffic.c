@@ -1,8 +1,8 @@
 #include "fabric-model/jobs/traffic.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
-#include "fabric-model/engine/engine.h"
 #include "fabric-model/network/network.h"
 #include "fabric-model/routing/path.h"
 #include "fabric-model/simulation/simulation.h"
@@ -19,7 +19,7 @@ uint32_t traffic_node(const struct job_spec *spec, uint32_t position)
 
 uint32_t traffic_pair_count(const struct job_spec *spec)
 {
-    return spec->from.count > spec->to.count ? spec->from.count : spec->to.count;
+    return MAX(spec->from.count, spec->to.count);
 }
 
 struct nic_pair traffic_pair(const struct job_spec *spec, uint32_t index)
@@ -49,11 +49,16 @@ bool traffic_check_pairs(const struct job_spec *spec, const struct fabric *fabri
     return true;
 }
 
-uint32_t traffic_mtu_bytes(const struct job *job)
+uint32_t traffic_mtu_bytes(const struct job_spec *spec, const struct fabric *fabric)
 {
-    const uint32_t fabric_bytes = job->simulation->fabric->settings.mtu_bytes;
+    return spec->mtu_bytes ? MIN(spec->mtu_bytes, fabric->settings.mtu_bytes) : fabric->settings.mtu_bytes;
+}
 
-    return job->spec->mtu_bytes && job->spec->mtu_bytes < fabric_bytes ? job->spec->mtu_bytes : fabric_bytes;
+struct flow_spec traffic_flow_spec(struct job *job)
+{
+    return (struct flow_spec){.mtu_bytes = traffic_mtu_bytes(job->spec, job->simulation->fabric),
+                              .sl = job->spec->sl,
+                              .interrupted = &job->interrupted};
 }
 
 static void finish_between(struct job *job, enum job_status status, uint32_t from_nic, uint32_t to_nic,

@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "fabric-model/engine/engine.h"
 #include "fabric-model/jobs/job.h"
+
+#define TRAFFIC_MOST_FLOWS 4e6
 
 /* A job with no `nodes` takes all. */
 uint32_t traffic_node_count(const struct job_spec *spec, const struct fabric *fabric);
@@ -21,7 +24,9 @@ uint32_t traffic_pair_count(const struct job_spec *spec);
 struct nic_pair traffic_pair(const struct job_spec *spec, uint32_t index);
 
 /* The job's own MTU, if the fabric allows it. */
-uint32_t traffic_mtu_bytes(const struct job *job);
+uint32_t traffic_mtu_bytes(const struct job_spec *spec, const struct fabric *fabric);
+/* What all its flows share. */
+struct flow_spec traffic_flow_spec(struct job *job);
 
 /* False, with the job finished as unreachable, when networks, partitions or routes keep the NICs apart. */
 bool traffic_reaches(struct job *job, uint32_t from_nic, uint32_t to_nic);

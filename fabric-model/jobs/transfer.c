@@ -1,16 +1,34 @@
-#include "fabric-model/jobs/transfer.h"
-
+/*
+ * Jobs that send the same messages between pairs of NICs, as perftest does. In a permutation every node
+ * writes from its first NIC to one other node, drawn from the seed, and each receives once.
+ */
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "fabric-model/engine/engine.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/jobs/traffic.h"
 #include "fabric-model/simulation/simulation.h"
 
-#define MOST_FLOWS 4e6
 #define MOST_BYTES 1e18
+
+struct transfer_settings {
+    enum verb verb;
+    uint64_t size_bytes, count;
+    uint32_t qps, depth;
+};
+
+static const struct key_spec keys[] = {
+    {"size", KEY_SIZE, KEY_FIELD(struct transfer_settings, size_bytes), .least = 1, .most = JOB_MOST_BYTES,
+     .required = true, .description = "Of one message."},
+    {"count", KEY_COUNT, KEY_FIELD(struct transfer_settings, count), .least = 1, .most = UINT32_MAX,
+     .description = "Messages for each pair of NICs."},
+    {"qps", KEY_COUNT, KEY_FIELD(struct transfer_settings, qps), .least = 1, .most = JOB_MOST_QPS,
+     .description = "Queue pairs for each pair of NICs."},
+    {"depth", KEY_COUNT, KEY_FIELD(struct transfer_settings, depth), .least = 1, .most = NIC_MOST_DEPTH,
+     .description = "Messages in flight on a queue pair."},
+    {0},
+};
 
 struct pair {
     uint32_t from_nic, to_nic;
@@ -26,20 +44,37 @@ struct transfer {
     uint32_t qps;
 };
 
-static uint64_t or_one(uint64_t value)
+static const struct transfer_settings *settings_of(const struct job *job)
 {
-    return value ? value : 1;
+    return job->spec->settings;
 }
 
 static bool check_amount(const struct job_spec *spec, uint32_t pair_count, struct error *error)
 {
-    if ((double)pair_count * (double)or_one(spec->qps) > MOST_FLOWS)
+    const struct transfer_settings *settings = spec->settings;
+
+    if ((double)pair_count * settings->qps > TRAFFIC_MOST_FLOWS)
         return error_set(error, ERROR_INPUT,
                          "%u pairs with %u queue pairs each pass the limit of %.0f in a job", pair_count,
-                         spec->qps, MOST_FLOWS);
-    if ((double)or_one(spec->size_bytes) * (double)or_one(spec->count) * pair_count > MOST_BYTES)
+                         settings->qps, TRAFFIC_MOST_FLOWS);
+    if ((double)settings->size_bytes * (double)settings->count * pair_count > MOST_BYTES)
         return error_set(error, ERROR_INPUT, "size times count passes the limit of an exabyte in a job");
     return true;
+}
+
+static struct job_traffic describe(const struct job_spec *spec, const struct fabric *fabric)
+{
+    const struct transfer_settings *settings = spec->settings;
+
+    (void)fabric;
+    return (struct job_traffic){.pattern =
+                                    spec->kind->ends == JOB_ON_NODES ? PATTERN_PERMUTATION : PATTERN_PAIRS,
+                                .forward = true,
+                                .verb = settings->verb,
+                                .message_bytes = settings->size_bytes,
+                                .message_count = settings->count,
+                                .qps = settings->qps,
+                                .depth = settings->depth};
 }
 
 static bool check_listed(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
@@ -60,7 +95,7 @@ static struct transfer *transfer_create(struct job *job, uint32_t pair_count)
     struct transfer *transfer = job->state = calloc(1, sizeof *transfer);
 
     if (transfer) {
-        transfer->qps = (uint32_t)or_one(job->spec->qps);
+        transfer->qps = settings_of(job)->qps;
         transfer->pairs = calloc(pair_count, sizeof *transfer->pairs);
         transfer->flows = calloc((size_t)pair_count * transfer->qps, sizeof *transfer->flows);
     }
@@ -94,10 +129,10 @@ static uint64_t part_of(uint64_t whole, uint32_t parts, uint32_t index)
 }
 
 /* Messages are dealt out among the queue pairs; with too few to go round, each message is split instead. */
-static struct burst share_of_qp(const struct job_spec *spec, uint32_t qps, uint32_t qp)
+static struct burst share_of_qp(const struct transfer_settings *settings, uint32_t qp)
 {
-    struct burst burst = {spec->size_bytes, or_one(spec->count),
-                          spec->depth ? spec->depth : NIC_DEFAULT_DEPTH};
+    const uint32_t qps = settings->qps;
+    struct burst burst = {settings->size_bytes, settings->count, settings->depth};
 
     if (burst.count >= qps)
         burst.count = part_of(burst.count, qps, qp);
@@ -106,29 +141,25 @@ static struct burst share_of_qp(const struct job_spec *spec, uint32_t qps, uint3
     return burst;
 }
 
-static void launch(struct job *job, enum verb verb)
+static void launch(struct job *job)
 {
     struct transfer *transfer = job->state;
     struct engine *engine = job->simulation->engine;
+    struct flow_spec spec = traffic_flow_spec(job);
 
+    spec.verb = settings_of(job)->verb;
+    spec.callback = flow_ended;
+    spec.context = job;
     for (uint32_t i = 0; i < transfer->pair_count; i++) {
         struct pair *pair = &transfer->pairs[i];
-        struct flow_spec spec = {
-            .from_nic = pair->from_nic,
-            .to_nic = pair->to_nic,
-            .mtu_bytes = traffic_mtu_bytes(job),
-            .tag = i,
-            .verb = verb,
-            .sl = job->spec->sl,
-            .callback = flow_ended,
-            .context = job,
-            .interrupted = &job->interrupted,
-        };
 
+        spec.from_nic = pair->from_nic;
+        spec.to_nic = pair->to_nic;
+        spec.tag = i;
         if (!traffic_reaches(job, pair->from_nic, pair->to_nic))
             return;
         for (; pair->unfinished_qps < transfer->qps; pair->unfinished_qps++) {
-            const struct burst burst = share_of_qp(job->spec, transfer->qps, pair->unfinished_qps);
+            const struct burst burst = share_of_qp(settings_of(job), pair->unfinished_qps);
 
             spec.entropy = (uint32_t)random_next(&job->random);
 
@@ -144,7 +175,7 @@ static void launch(struct job *job, enum verb verb)
     }
 }
 
-static void start_listed(struct job *job, enum verb verb)
+static void start_listed(struct job *job)
 {
     struct transfer *transfer = transfer_create(job, traffic_pair_count(job->spec));
 
@@ -155,22 +186,7 @@ static void start_listed(struct job *job, enum verb verb)
 
         transfer->pairs[i] = (struct pair){.from_nic = pair.from_nic, .to_nic = pair.to_nic};
     }
-    launch(job, verb);
-}
-
-static void start_write(struct job *job)
-{
-    start_listed(job, VERB_WRITE);
-}
-
-static void start_read(struct job *job)
-{
-    start_listed(job, VERB_READ);
-}
-
-static void start_send(struct job *job)
-{
-    start_listed(job, VERB_SEND);
+    launch(job);
 }
 
 static void start_permutation(struct job *job)
@@ -191,7 +207,7 @@ static void start_permutation(struct job *job)
         pairs[i].to_nic = pairs[other].to_nic;
         pairs[other].to_nic = pairs[i].from_nic;
     }
-    launch(job, VERB_WRITE);
+    launch(job);
 }
 
 static double pair_bytes(const struct job *job, uint32_t pair)
@@ -219,8 +235,8 @@ static double transfer_progress(const struct job *job)
 {
     const struct transfer *transfer = job->state;
 
-    return transfer_moved_bytes(job) / (double)(or_one(job->spec->size_bytes) * or_one(job->spec->count)) /
-           transfer->pair_count;
+    return transfer_moved_bytes(job) /
+           fmax(1, (double)(settings_of(job)->size_bytes * settings_of(job)->count)) / transfer->pair_count;
 }
 
 static void record_metrics(struct job *job)
@@ -261,20 +277,20 @@ static void transfer_stop(struct job *job)
     free(transfer);
 }
 
-static const char *const listed_required[] = {"from", "to", "size", NULL};
-static const char *const listed_optional[] = {"count", "qps", "depth", "mtu", NULL};
-static const char *const permutation_required[] = {"size", NULL};
-static const char *const permutation_optional[] = {"nodes", "count", "qps", "depth", "mtu", NULL};
 static const char *const metrics[] = {"gbps", "bytes", "min_flow_gbps", "max_flow_gbps", NULL};
 
-#define TRANSFER_KIND(kind_name, pairing, start_function)                                                    \
+#define TRANSFER_KIND(kind_name, kind_ends, pairing, kind_verb)                                              \
     {                                                                                                        \
-        .name = (kind_name), .required_keys = pairing##_required, .optional_keys = pairing##_optional,       \
-        .metrics = metrics, .check = check_##pairing, .start = (start_function), .stop = transfer_stop,      \
-        .progress = transfer_progress, .moved_bytes = transfer_moved_bytes,                                  \
+        .name = (kind_name), .ends = (kind_ends), .keys = keys,                                              \
+        .settings_bytes = sizeof(struct transfer_settings),                                                  \
+        .defaults = &(const struct transfer_settings){(kind_verb), .count = 1, .qps = 1,                     \
+                                                      .depth = NIC_DEFAULT_DEPTH},                           \
+        .metrics = metrics, .check = check_##pairing, .describe = describe, .start = start_##pairing,        \
+        .stop = transfer_stop, .progress = transfer_progress, .moved_bytes = transfer_moved_bytes,           \
     }
 
-const struct job_kind write_job_kind = TRANSFER_KIND("write", listed, start_write);
-const struct job_kind read_job_kind = TRANSFER_KIND("read", listed, start_read);
-const struct job_kind send_job_kind = TRANSFER_KIND("send", listed, start_send);
-const struct job_kind permutation_job_kind = TRANSFER_KIND("permutation", permutation, start_permutation);
+const struct job_kind write_job_kind = TRANSFER_KIND("write", JOB_BETWEEN_NICS, listed, VERB_WRITE);
+const struct job_kind read_job_kind = TRANSFER_KIND("read", JOB_BETWEEN_NICS, listed, VERB_READ);
+const struct job_kind send_job_kind = TRANSFER_KIND("send", JOB_BETWEEN_NICS, listed, VERB_SEND);
+const struct job_kind permutation_job_kind =
+    TRANSFER_KIND("permutation", JOB_ON_NODES, permutation, VERB_WRITE);

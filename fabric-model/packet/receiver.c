@@ -111,7 +111,8 @@ static bool take_in_order(struct packet_engine *engine, const struct packet *pac
         flow->delivered_bytes += next.payload_bytes;
         if (next.flags & PACKET_ENDS_BURST) {
             flow->references++;
-            schedule(engine, engine->now_ps + NIC_RECEIVE_LATENCY_PS, EVENT_DELIVERED, packet->owner);
+            schedule(engine, engine->now_ps + engine_nic(&engine->base)->receive_latency_ps, EVENT_DELIVERED,
+                     packet->owner);
         }
         flow->expected_sequence++;
         if (!flow->early)

@@ -74,7 +74,8 @@ static void go_back(const struct packet_engine *engine, struct packet_flow *flow
 {
     seek(engine, flow, flow->oldest_burst, flow->acked_sequence);
     if (is_lossy(engine))
-        slow_restart_cut(&flow->restart, engine_clock(engine), nic_line_bps(engine, flow->spec.from_nic));
+        slow_restart_cut(&flow->restart, engine_clock(engine), nic_line_bps(engine, flow->spec.from_nic),
+                         engine_nic(&engine->base)->send_latency_ps);
 }
 
 /* Fills in the packet at next_sequence and steps past it. */
@@ -154,7 +155,8 @@ static void offer(struct packet_engine *engine, uint32_t index)
             wake_at(engine, index, flow->next_message_ps);
             return;
         }
-        flow->next_message_ps = start_ps + NIC_MESSAGE_GAP_PS * engine->base.rate_divisor;
+        flow->next_message_ps =
+            start_ps + engine_nic(&engine->base)->message_gap_ps * engine->base.rate_divisor;
     }
 
     const uint32_t packet = packet_create(engine, PACKET_DATA, index, flow->spec.sl);
@@ -293,7 +295,8 @@ void transport_arrived(struct packet_engine *engine, uint32_t packet)
 
     if (arrived.kind == PACKET_ACK) {
         engine->packets[packet].came_by = NO_INDEX;
-        schedule(engine, engine->now_ps + NIC_TURNAROUND_PS, EVENT_ACKNOWLEDGED, packet);
+        schedule(engine, engine->now_ps + engine_nic(&engine->base)->turnaround_ps, EVENT_ACKNOWLEDGED,
+                 packet);
     } else if (arrived.kind == PACKET_NAK) {
         transport_acknowledged(engine, packet);
     } else {
@@ -345,7 +348,7 @@ void transport_post(struct packet_engine *engine, uint32_t index, const struct b
     }
 
     struct posted_burst *posted = &engine->bursts[slot];
-    const struct nic_window window = nic_window(flow->spec.verb, burst->depth);
+    const struct nic_window window = nic_window(engine_nic(&engine->base), flow->spec.verb, burst->depth);
 
     *posted = (struct posted_burst){
         .burst = {burst->message_bytes, burst->count, window.depth},

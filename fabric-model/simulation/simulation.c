@@ -37,6 +37,7 @@ static bool start_engine(struct simulation *simulation, const char *name, struct
             .random = &simulation->random,
             .counters = simulation->counters,
             .rate_divisor = simulation->rate_divisor,
+            .nvlink.timeline = &simulation->timeline,
         });
         return simulation->engine || error_out_of_memory(error);
     }
@@ -49,6 +50,7 @@ struct simulation *simulation_create(struct fabric *fabric, struct networks *net
     struct simulation *simulation = malloc(sizeof *simulation);
     struct port_counters *counters = calloc(fabric->port_count + (size_t)1, sizeof *counters);
 
+    assert(fabric->hardware.gpu.per_node > 0);
     if (!simulation || !counters) {
         free(simulation);
         free(counters);
@@ -74,8 +76,10 @@ void simulation_destroy(struct simulation *simulation)
 {
     if (!simulation)
         return;
-    if (simulation->engine)
+    if (simulation->engine) {
+        nvlink_free(&simulation->engine->nvlink);
         simulation->engine->ops->destroy(simulation->engine);
+    }
     if (simulation->routes)
         routes_destroy(simulation->routes);
     timeline_free(&simulation->timeline);

@@ -13,6 +13,7 @@
 #include "fabric-model/base/error.h"
 #include "fabric-model/base/name_map.h"
 #include "fabric-model/base/suggest.h"
+#include "fabric-model/hardware/hardware.h"
 #include "fabric-model/topology/link_speed.h"
 #include "fabric-model/topology/settings.h"
 
@@ -103,6 +104,7 @@ struct growth_listener {
 struct fabric {
     char *name;
     struct fabric_settings settings;
+    struct hardware hardware; /* of every node; set it before the fabric is simulated */
     struct device *devices;
     struct port *ports;
     struct nic *nics;

@@ -184,6 +184,7 @@ static bool copy_state(struct fabric *copy, const struct fabric *fabric, struct 
         copy->nics[i] = fabric->nics[i];
     for (uint32_t i = 0; i < fabric->node_count; i++)
         copy->nodes[i].host = fabric->nodes[i].host;
+    copy->hardware = fabric->hardware;
     return !fabric->design || fabric_keep_design(copy, fabric->design, error);
 }
 

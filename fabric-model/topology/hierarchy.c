@@ -146,7 +146,8 @@ static bool add_named(struct hierarchy *hierarchy, const struct fabric *fabric, 
 
     fabric_node_path(fabric, entry.node, &path);
     if (!fabric->hierarchy && island != island_of(fabric, islands, 0))
-        (void)snprintf(path.names[LEVEL_FABRIC], MAX_NAME_BYTES, "%.100s-part%u", fabric->name, island + 1);
+        (void)snprintf(path.names[LEVEL_FABRIC], MAX_NAME_BYTES, "%.*s-part%u", text_cut(fabric->name, 100),
+                       fabric->name, island + 1);
     return hierarchy_add(hierarchy, names, error);
 }
 

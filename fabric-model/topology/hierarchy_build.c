@@ -119,9 +119,11 @@ static void name_switch(struct builder *builder, uint32_t tier, uint32_t su, cha
     if (level == LEVEL_SU && builder->design.rails == 1 && group->children.count <= MOST_DOWNLINKS)
         (void)snprintf(name, MAX_NAME_BYTES, "%s", group->name);
     else
-        (void)snprintf(name, MAX_NAME_BYTES, "%.100s-%s%u", group->name, kinds[tier], ++number);
+        (void)snprintf(name, MAX_NAME_BYTES, "%.*s-%s%u", text_cut(group->name, 100), group->name,
+                       kinds[tier], ++number);
     while (name_map_get(&builder->fabric->switch_names, name) != NO_INDEX)
-        (void)snprintf(name, MAX_NAME_BYTES, "%.100s-%s%u", group->name, kinds[tier], ++number);
+        (void)snprintf(name, MAX_NAME_BYTES, "%.*s-%s%u", text_cut(group->name, 100), group->name,
+                       kinds[tier], ++number);
     builder->last_group = group;
     builder->last_number = number;
 }

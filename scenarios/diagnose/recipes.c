@@ -276,11 +276,13 @@ static void qps(struct draft *draft)
 static void message_size(struct draft *draft)
 {
     const struct job_spec *spec = job_of(draft);
-    const double count = round((double)spec->count * (double)spec->size_bytes / (double)draft->value);
+    const struct job_traffic traffic = job_spec_traffic(spec, draft->fabric);
+    const double count =
+        round((double)traffic.message_count * (double)traffic.message_bytes / (double)draft->value);
 
     text_print(&draft->description, "Send %s in messages of %s", spec->name, units_size(draft->value).text);
     set_job_number(draft, "size", draft->value);
-    if (spec->count)
+    if (traffic.message_count > 1)
         set_job_number(draft, "count", count > 1 ? (uint64_t)count : 1);
 }
 

@@ -84,7 +84,7 @@ static void make_absolute(json_t **fabric, const struct value *section, const ch
     const struct value *path = value_get(section, key);
     struct text relative = {0};
 
-    if (!path || path->text[0] == '/' || (strcmp(key, "preset") == 0 && !strpbrk(path->text, "/.")))
+    if (!path || path->text[0] == '/' || (strcmp(key, "import") != 0 && !strpbrk(path->text, "/.")))
         return;
     text_print(&relative, "%s/%s", path->place.folder, path->text);
 
@@ -104,6 +104,7 @@ static json_t *describe_setting(const struct recorder *recorder)
 
     make_absolute(&fabric, section, "import");
     make_absolute(&fabric, section, "preset");
+    make_absolute(&fabric, section, "hardware");
 
     json_t *setting = json_pack("{sI ss* so}", "seed", (json_int_t)recorder->scenario->seed, "datapath",
                                 recorder->scenario->datapath, "fabric", fabric);
@@ -221,7 +222,7 @@ static void add_job(struct recorder *recorder, uint32_t index, const json_t *res
     name_members(&job, "nodes", &spec->nodes, false, fabric);
     name_members(&job, "from", &spec->from, true, fabric);
     name_members(&job, "to", &spec->to, true, fabric);
-    if (fabric->design && spec->nodes.count == 0 && job_kind_takes(spec->kind, "nodes"))
+    if (fabric->design && spec->nodes.count == 0 && spec->kind->ends == JOB_ON_NODES)
         put(&job, RECORDED_NODES, nodes_at(recorder->scenario, results, picoseconds_at(result, "start_us")));
     history_add(recorder->cloud, "jobs", job);
     last_until(recorder, time_after(start_ps, picoseconds_at(result, "time_us")));

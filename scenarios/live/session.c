@@ -100,7 +100,7 @@ static void on_probe_ended(void *context, int32_t code, const struct error *fail
 static bool announce_clock(const struct live_session *session, const struct job_spec *spec,
                            struct error *error)
 {
-    if (!spec->model_clock)
+    if (spec->kind != &command_job_kind || command_of(spec)->clock != COMMAND_CLOCK_MODEL)
         return true;
     if (!program_check_model_clock(session->nodes, error))
         return error_prefix(error, "job %s: ", spec->name);

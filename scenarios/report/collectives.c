@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "fabric-model/collectives/collective_job.h"
 #include "scenarios/json/fields.h"
 
 enum {
@@ -31,12 +30,12 @@ static json_t *describe_row(const struct collective_row *row)
 
 json_t *report_collective_keys(const struct job *job)
 {
-    const struct collective_row *last = &job->rows[job->row_count - 1];
+    const struct collective_row *last = job->main_row;
     json_t *rows = json_array();
 
     for (uint32_t i = 0; i < job->row_count; i++)
         push(&rows, describe_row(&job->rows[i]));
-    if (job->spec->kind == &training_job_kind)
+    if (!last)
         return json_pack("{so}", "rows", rows);
     return json_pack("{ss ss so}", "algorithm", last->algorithm, "protocol", last->protocol, "rows", rows);
 }

@@ -37,7 +37,6 @@ x-anchors:
   - &mtu
     description: "The payload of a packet, in bytes."
     anyOf: [{enum: [256, 512, 1024, 2048, 4096]}, {<<: *size, type: string, examples: []}]
-  - &algorithm {description: "NCCL's algorithm; by default the fastest.", choices: [auto, ring, tree, nvls]}
   - &placement {choices: [pack, spread, random]}
   - &transition_base {choices: [instant, real], or: [*time]}
   - &quota_base {choices: [generous, ibm]}
@@ -70,6 +69,18 @@ x-anchors:
       delete: {<<: *time, description: The time to delete one.}
   - &quota {<<: *count_from_0, description: The most that may exist at once.}
 
+# What schema.c makes a job kind's own keys from.
+x-shapes:
+  count: *count
+  size: *size
+  time: *time
+  fraction: *fraction
+  on_off: *on_off
+  text: *text
+  choice: {choices: []}
+  map: &keys {<<: *map, required: [], properties: {}}
+  list: {<<: *list, minItems: 1, items: *keys}
+
 <<: *map
 type: object
 properties:
@@ -90,6 +101,10 @@ properties:
         choices: [fat-tree, hopper-1, hopper-1-roce, nebius, superpod]
         or: [{type: string, pattern: "[./]"}]
       import: {type: string, description: "The path of an ibnetdiscover dump, topology.conf or Nebius cluster."}
+      hardware:
+        description: The GPUs, NVLink and NICs of a node. A shipped kind, or the path of a file of the same keys.
+        choices: [h100, h200]
+        or: [{type: string, pattern: "[./]"}]
       nodes: {<<: *count, description: How many nodes there are.}
       rails: {<<: *count, description: NICs in a node.}
       radix: {<<: *count, minimum: 2, description: Ports on a switch.}
@@ -124,7 +139,7 @@ properties:
       <<: *map
       required: [kind]
       dependencies: {placement: [nodes]}
-      # schema.c fills this and the choices of `kind`.
+      # schema.c fills this and the choices of `kind`, and adds each kind's own keys.
       allOf: []
       properties:
         name: {<<: *text, description: What results and expectations call it; by default its kind.}
@@ -138,33 +153,7 @@ properties:
         nodes: {<<: *names, description: "A hostlist, or a number of nodes to place; by default all."}
         placement: {<<: *placement, description: How a number of nodes is chosen.}
         node: {<<: *text, description: The node or instance that runs the command.}
-        size: {<<: *size, description: Of a message or block. A collective also takes a range such as 1KiB..1GiB.}
-        count: {<<: *count, description: "How many messages, operations or steps."}
-        qps: {<<: *count, maximum: 1024, description: Queue pairs for each pair of NICs.}
-        depth: {<<: *count, maximum: 65536, description: Messages or requests in flight.}
         mtu: *mtu
-        duration: {<<: *time, description: How long a storage job goes on.}
-        service_time: {<<: *time, description: What the storage server takes over a request.}
-        read_share: {<<: *fraction, description: The share of requests that are reads.}
-        factor: {<<: *count, minimum: 2, maximum: 1024, description: From one size of a range to the next.}
-        gpus_per_node: {<<: *count, maximum: 72, description: Ranks on each node.}
-        algorithm: *algorithm
-        compute: {<<: *time, description: The computation in one training step.}
-        collectives:
-          <<: *list
-          description: The communication in one training step.
-          minItems: 1
-          items:
-            <<: *map
-            required: [kind, size]
-            properties:
-              kind:
-                description: The collective.
-                choices: [all_reduce, all_gather, reduce_scatter, alltoall, broadcast, sendrecv]
-              size: {<<: *size, description: As nccl-tests means it.}
-              algorithm: *algorithm
-        run: {<<: *text, description: A shell command.}
-        clock: {description: The clock that the program sees., choices: [wall, model]}
 
   events:
     <<: *list

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/units.h"
 #include "fabric-model/routing/policy.h"
@@ -94,6 +95,7 @@ static bool read_pfc(const struct field *field, struct error *error)
 static const struct key fabric_keys[] = {
     {"preset", .flags = SHAPES},
     {.name = "import"},
+    {.name = "hardware"},
     {"nodes", read_count, DESIGN(nodes), .least = 1, .most = MAX_DESIGN_NODES},
     {"rails", read_count, CABLING(rails), .least = 1, .most = MAX_DESIGN_RAILS},
     {"radix", read_count, DESIGN(radix), .least = 2, .most = MAX_DEVICE_PORTS},
@@ -199,7 +201,8 @@ static bool build_fabric(struct reader *reader, const struct value *keys, const 
         const char *slash = strrchr(preset->text, '/');
         const char *stem = slash ? slash + 1 : preset->text;
 
-        (void)snprintf(name, sizeof name, "%.*s", (int32_t)strcspn(stem, "."), stem);
+        (void)snprintf(name, sizeof name, "%.*s", text_cut(stem, MIN(strcspn(stem, "."), sizeof name - 1)),
+                       stem);
         for (char *letter = name; *letter; letter++)
             *letter = (char)tolower((unsigned char)*letter);
     }
@@ -221,5 +224,6 @@ bool read_fabric(struct reader *reader, const struct value *section)
     return keys && value_inherit(keys, section, reader->error) &&
            (imports || inherit_preset(reader, keys, value_get(section, "preset"))) &&
            reader_read_map(reader, keys, "fabric", fabric_keys, &draft) &&
-           (value_get(keys, "import") ? import_fabric : build_fabric)(reader, keys, &draft);
+           (value_get(keys, "import") ? import_fabric : build_fabric)(reader, keys, &draft) &&
+           read_hardware(reader, value_get(keys, "hardware"), &reader->scenario->fabric->hardware);
 }

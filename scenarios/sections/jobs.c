@@ -1,21 +1,20 @@
-/* The `jobs` section. One table holds every key; each kind says which of them it takes. */
+/* The `jobs` section. The keys that kinds share are here, and each kind brings a table of its own. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "emulator/core/command_job.h"
 #include "fabric-model/base/suggest.h"
-#include "scenarios/sections/collectives.h"
+#include "scenarios/sections/keys.h"
 #include "scenarios/sections/placement.h"
 #include "scenarios/sections/sections.h"
 
+/* A key's flags are the kinds that take it, by their ends. */
 enum {
-    MAX_QPS = 1024,
-    MAX_DEPTH = 65536,
-    MAX_FACTOR = 1024,
-    MAX_GPUS_PER_NODE = 72,
-    EVERY_KIND = 1 << 0,
-    WITH_NODES = 1 << 1, /* for the kinds that take `nodes` */
+    BETWEEN_NICS = 1 << JOB_BETWEEN_NICS,
+    ON_NODES = 1 << JOB_ON_NODES,
+    ON_ONE_NODE = 1 << JOB_ON_ONE_NODE,
+    EVERY_KIND = BETWEEN_NICS | ON_NODES | ON_ONE_NODE,
 };
 
 const struct job_kind *job_kind_at(uint32_t index)
@@ -35,14 +34,13 @@ static const char *kind_name(const void *unused, uint32_t index)
     return job_kind_at(index) ? job_kind_at(index)->name : NULL;
 }
 
-static bool read_kind(const struct field *field, struct error *error)
+static bool read_kind(struct reader *reader, const struct value *kind, struct job_spec *spec)
 {
-    const uint32_t index = name_choose(field->value->text, "kind of job", kind_name, NULL, error);
+    const uint32_t index = name_choose(kind->text, "kind of job", kind_name, NULL, reader->error);
 
     if (index == NO_INDEX)
-        return reader_blame(field->reader, field->value);
-    ((struct job_spec *)field->target)->kind = job_kind_at(index);
-    return true;
+        return reader_blame(reader, kind);
+    return job_spec_init(spec, job_kind_at(index)) || error_out_of_memory(reader->error);
 }
 
 static bool read_one_node(const struct field *field, struct error *error)
@@ -58,107 +56,70 @@ static bool read_timeout(const struct field *field, struct error *error)
            (*(uint64_t *)field->target > 0 || error_set(error, ERROR_INPUT, "it must be above zero"));
 }
 
-/* It is kept as the share of writes, so that zero is the default. */
-static bool read_read_share(const struct field *field, struct error *error)
-{
-    double *share = field->target;
-
-    if (!read_fraction(field, error))
-        return false;
-    *share = 1 - *share;
-    return true;
-}
-
-static bool read_clock(const struct field *field, struct error *error)
-{
-    static const char *const names[] = {"wall", "model", NULL};
-    const uint32_t clock = field_choose(field, names);
-
-    (void)error;
-    *(bool *)field->target = clock == 1;
-    return clock != NO_INDEX;
-}
-
 #define SPEC(member) FIELD(struct job_spec, member)
 
 static const struct key job_keys[] = {
     {"name", read_text, SPEC(name), .flags = EVERY_KIND},
-    {"kind", read_kind, .flags = EVERY_KIND},
+    {"kind", .flags = EVERY_KIND},
     {"start", read_time, SPEC(start_ps), .flags = EVERY_KIND},
     {"after", .flags = EVERY_KIND, .compound = true},
     {"timeout", read_timeout, SPEC(timeout_ps), .flags = EVERY_KIND},
     {"sl", read_count, SPEC(sl), .most = SERVICE_LEVELS - 1, .flags = EVERY_KIND},
-    {"from", read_nics, SPEC(from), .compound = true},
-    {"to", read_nics, SPEC(to), .compound = true},
-    {"nodes", read_job_nodes, SPEC(nodes), .compound = true},
-    {"placement", .flags = WITH_NODES},
-    {"node", read_one_node, SPEC(nodes)},
-    {"size", read_job_size, .least = 1, .most = MAX_SIZE_BYTES},
-    {"count", read_count, SPEC(count), .least = 1, .most = UINT32_MAX},
-    {"qps", read_count, SPEC(qps), .least = 1, .most = MAX_QPS},
-    {"depth", read_count, SPEC(depth), .least = 1, .most = MAX_DEPTH},
-    {"mtu", read_mtu, SPEC(mtu_bytes)},
-    {"duration", read_time, SPEC(duration_ps), .least = 1, .most = MAX_INTERVAL_PS},
-    {"service_time", read_time, SPEC(service_ps), .least = 1, .most = MAX_LATENCY_PS},
-    {"read_share", read_read_share, SPEC(write_share)},
-    {"factor", read_count, SPEC(factor), .least = 2, .most = MAX_FACTOR},
-    {"gpus_per_node", read_count, SPEC(gpus_per_node), .least = 1, .most = MAX_GPUS_PER_NODE},
-    {"algorithm", .read = read_job_algorithm},
-    {"compute", read_time, SPEC(compute_ps)},
-    {"collectives", read_job_calls, .compound = true},
-    {"run", read_text, SPEC(run)},
-    {"clock", read_clock, SPEC(model_clock)},
+    {"mtu", read_mtu, SPEC(mtu_bytes), .flags = BETWEEN_NICS | ON_NODES},
+    {"from", read_nics, SPEC(from), .flags = BETWEEN_NICS, .required = true, .compound = true},
+    {"to", read_nics, SPEC(to), .flags = BETWEEN_NICS, .required = true, .compound = true},
+    {"nodes", read_job_nodes, SPEC(nodes), .flags = ON_NODES, .compound = true},
+    {"placement", .flags = ON_NODES},
+    {"node", read_one_node, SPEC(nodes), .flags = ON_ONE_NODE, .required = true},
     {0},
 };
-
-static bool is_listed(const char *const *names, const char *name)
-{
-    while (names && *names && strcmp(*names, name) != 0)
-        names++;
-    return names && *names;
-}
-
-static bool kind_takes(const struct job_kind *kind, const struct key *key)
-{
-    const char *name = key->flags & WITH_NODES ? "nodes" : key->name;
-
-    return (key->flags & EVERY_KIND) || is_listed(kind->required_keys, name) ||
-           is_listed(kind->optional_keys, name);
-}
 
 bool job_kind_takes(const struct job_kind *kind, const char *name)
 {
     const struct key *key = key_find(job_keys, name);
 
-    return key && kind_takes(kind, key);
+    return key && key->flags & 1U << kind->ends;
+}
+
+bool job_kind_requires(const struct job_kind *kind, const char *name)
+{
+    return job_kind_takes(kind, name) && key_find(job_keys, name)->required;
+}
+
+/* A mistyped key or value says more than the lack of a kind, which may be its cause. */
+static bool refuse_without_kind(struct reader *reader, const struct value *entry, struct job_spec *spec)
+{
+    struct key_table table = {0};
+
+    for (const struct key *key = job_keys; key->name; key++)
+        key_table_add(&table, *key);
+    for (uint32_t i = 0; job_kind_at(i); i++)
+        key_table_add_specs(&table, job_kind_at(i)->keys, false);
+    return reader_read_map(reader, entry, "a job", table.keys, spec) &&
+           reader_require(reader, entry, "a job", "kind");
 }
 
 /* The kind is read first, because it decides which keys there are. */
 static bool read_job(struct reader *reader, const struct value *entry, struct job_spec *spec)
 {
     const struct value *kind = value_get(entry, "kind");
-    struct key keys[ARRAY_LENGTH(job_keys)] = {0};
-    uint32_t key_count = 0;
+    struct key_table table = {0};
     char what[64];
 
     if (!kind)
-        return reader_read_map(reader, entry, "a job", job_keys, spec) &&
-               reader_require(reader, entry, "a job", "kind");
-    if (!read_kind(&(struct field){.reader = reader, .value = kind, .target = spec}, reader->error))
+        return refuse_without_kind(reader, entry, spec);
+    if (!read_kind(reader, kind, spec))
         return false;
     for (const struct key *key = job_keys; key->name; key++) {
-        if (kind_takes(spec->kind, key))
-            keys[key_count++] = *key;
+        if (key->flags & 1U << spec->kind->ends)
+            key_table_add(&table, *key);
     }
+    key_table_add_specs(&table, spec->kind->keys, false);
     (void)snprintf(what, sizeof what, "a job of kind %s", spec->kind->name);
-    if (!reader_read_map(reader, entry, what, keys, spec) || !place_job(reader, entry, &spec->nodes))
-        return false;
-    for (const char *const *key = spec->kind->required_keys; key && *key; key++) {
-        if (!reader_require(reader, entry, what, *key))
-            return false;
-    }
-    return !spec->kind->check || spec->kind->check(spec, reader->scenario->fabric, reader->error) ||
-           reader_blame(reader, entry);
+    return reader_read_map(reader, entry, what, table.keys, spec) && place_job(reader, entry, &spec->nodes) &&
+           reader_read_keys(reader, entry, what, spec->kind->keys, table.keys, spec->settings) &&
+           (!spec->kind->check || spec->kind->check(spec, reader->scenario->fabric, reader->error) ||
+            reader_blame(reader, entry));
 }
 
 static bool register_name(struct reader *reader, const struct value *section, uint32_t job)

@@ -1,7 +1,7 @@
 /*
  * Reads a map of keys into a struct, by a table with a row for each key. To add a key, add a row:
  *
- *     {"depth", read_count, FIELD(struct job_spec, depth), .least = 1, .most = MAX_DEPTH},
+ *     {"sl", read_count, FIELD(struct job_spec, sl), .most = SERVICE_LEVELS - 1},
  *
  * A function that fails leaves the cause in the error and blames the value at fault. The innermost blame
  * stands, and the place is put in front of the message once, at the end.
@@ -12,6 +12,7 @@
 #include <stddef.h>
 
 #include "fabric-model/base/hostlist.h"
+#include "fabric-model/base/keys.h"
 #include "fabric-model/placement/placement.h"
 #include "scenarios/input/document.h"
 #include "scenarios/input/name.h"
@@ -45,13 +46,15 @@ struct key {
     const char *name;
     /* NULL for a key that the section reads by itself. */
     bool (*read)(const struct field *field, struct error *error);
-    size_t offset, bytes; /* with neither, the target is the whole struct */
-    uint64_t least, most; /* of a count, a size or a time; a time may go without */
-    uint32_t flags;       /* the section's own */
-    bool compound;        /* it may be a list or a map, and not only a text */
+    size_t offset, bytes;        /* with neither, the target is the whole struct */
+    uint64_t least, most;        /* of a count, a size or a time; a time may go without */
+    uint32_t flags;              /* the section's own */
+    const struct key_spec *spec; /* the model's row that it was made from, if any */
+    bool required;               /* for reader_read_keys() */
+    bool compound;               /* it may be a list or a map, and not only a text */
 };
 
-#define FIELD(type, member) .offset = offsetof(type, member), .bytes = sizeof(((type *)0)->member)
+#define FIELD KEY_FIELD
 
 /* These yield false. */
 #define reader_blame(reader, value) (reader_note_blame(reader, value), error_false())

@@ -74,9 +74,61 @@ static bool expand(json_t *node)
     return ok;
 }
 
-/* Adds a rule for the kind to the schema of a job: the keys that it needs, and those that it does not take.
- */
-static bool add_kind(json_t *job, const struct job_kind *kind)
+static bool add_keys(json_t *map, const struct key_spec *specs, const json_t *shapes);
+
+/* `shapes` has the schema of each type of key. */
+static json_t *describe_key(const struct key_spec *spec, const json_t *shapes)
+{
+    static const char *const names[KEY_TYPES] = {
+        [KEY_COUNT] = "count",       [KEY_SIZE] = "size",         [KEY_SIZE_RANGE] = "size",
+        [KEY_TIME] = "time",         [KEY_MICROSECONDS] = "time", [KEY_GBS] = "text",
+        [KEY_FRACTION] = "fraction", [KEY_ON_OFF] = "on_off",     [KEY_TEXT] = "text",
+        [KEY_NAME] = "text",         [KEY_CHOICE] = "choice",     [KEY_MAP] = "map",
+        [KEY_LIST] = "list",
+    };
+    json_t *key = json_deep_copy(json_object_get(shapes, names[spec->type]));
+    bool ok = json_object_set_new(key, "description", json_string(spec->description)) == 0;
+
+    if (ok && spec->type == KEY_COUNT)
+        ok = json_object_update_new(key, json_pack("{sI sI}", "minimum", (json_int_t)spec->least, "maximum",
+                                                   (json_int_t)spec->most)) == 0;
+    for (const char *const *choice = spec->choices; ok && choice && *choice; choice++)
+        ok = json_array_append_new(json_object_get(key, "choices"), json_string(*choice)) == 0;
+    if (ok && spec->keys)
+        ok = add_keys(spec->type == KEY_LIST ? json_object_get(key, "items") : key, spec->keys, shapes);
+    if (!ok)
+        json_decref(key);
+    return ok ? key : NULL;
+}
+
+static bool add_keys(json_t *map, const struct key_spec *specs, const json_t *shapes)
+{
+    bool ok = true;
+
+    for (const struct key_spec *spec = specs; ok && spec->name; spec++)
+        ok = json_object_set_new(json_object_get(map, "properties"), spec->name,
+                                 describe_key(spec, shapes)) == 0 &&
+             (!spec->required ||
+              json_array_append_new(json_object_get(map, "required"), json_string(spec->name)) == 0);
+    return ok;
+}
+
+/* A job may have any kind's key. What it holds is left to the kind's rule, since kinds differ in that. */
+static bool admit_keys(json_t *keys, const struct key_spec *specs)
+{
+    bool ok = true;
+
+    for (const struct key_spec *spec = specs; ok && spec->name; spec++) {
+        if (!json_object_get(keys, spec->name))
+            ok = json_object_set_new(keys, spec->name, json_pack("{ss}", "description", spec->description)) ==
+                 0;
+    }
+    return ok;
+}
+
+/* Adds a rule for the kind to the schema of a job: its own keys, those that it needs, and those that it does
+ * not take. */
+static bool add_kind(json_t *job, const struct job_kind *kind, const json_t *shapes)
 {
     json_t *keys = json_object_get(job, "properties");
     struct text pattern = {0};
@@ -86,17 +138,19 @@ static bool add_kind(json_t *job, const struct job_kind *kind)
     json_t *rule = json_pack("{s{s[s] s{so}} s{s[] s{}}}", "if", "required", "kind", "properties", "kind",
                              text_matching(&pattern), "then", "required", "properties");
     json_t *then = json_object_get(rule, "then");
+    json_t *own = json_object_get(then, "properties");
     json_t *kinds = json_object_get(json_object_get(keys, "kind"), "choices");
     bool ok = json_array_append_new(json_object_get(job, "allOf"), rule) == 0 &&
-              json_array_append_new(kinds, json_string(kind->name)) == 0;
+              json_array_append_new(kinds, json_string(kind->name)) == 0 &&
+              add_keys(then, kind->keys, shapes);
     const char *name = NULL;
     const json_t *key = NULL;
 
-    for (const char *const *needed = kind->required_keys; ok && needed && *needed; needed++)
-        ok = json_array_append_new(json_object_get(then, "required"), json_string(*needed)) == 0;
     json_object_foreach (keys, name, key) {
-        if (ok && !job_kind_takes(kind, name))
-            ok = json_object_set_new(json_object_get(then, "properties"), name, json_false()) == 0;
+        if (ok && job_kind_requires(kind, name))
+            ok = json_array_append_new(json_object_get(then, "required"), json_string(name)) == 0;
+        else if (ok && !job_kind_takes(kind, name) && !json_object_get(own, name))
+            ok = json_object_set_new(own, name, json_false()) == 0;
     }
     return ok;
 }
@@ -104,11 +158,15 @@ static bool add_kind(json_t *job, const struct job_kind *kind)
 static bool finish(json_t *schema)
 {
     json_t *job = json_object_get(json_object_get(json_object_get(schema, "properties"), "jobs"), "items");
-    bool ok = json_object_del(schema, "x-anchors") == 0;
+    const json_t *shapes = json_object_get(schema, "x-shapes");
+    bool ok = true;
 
     for (uint32_t i = 0; ok && job_kind_at(i); i++)
-        ok = add_kind(job, job_kind_at(i));
-    return ok && expand(schema);
+        ok = admit_keys(json_object_get(job, "properties"), job_kind_at(i)->keys);
+    for (uint32_t i = 0; ok && job_kind_at(i); i++)
+        ok = add_kind(job, job_kind_at(i), shapes);
+    return ok && json_object_del(schema, "x-anchors") == 0 && json_object_del(schema, "x-shapes") == 0 &&
+           expand(schema);
 }
 
 json_t *schema_load(struct error *error)

@@ -25,6 +25,9 @@ bool read_jobs(struct reader *reader, const struct value *section);
 bool read_events(struct reader *reader, const struct value *section);
 bool read_expectations(struct reader *reader, const struct value *section);
 
+/* `name` is the value of `fabric.hardware`, or NULL for the default. */
+bool read_hardware(struct reader *reader, const struct value *name, struct hardware *hardware);
+
 bool is_fabric_key(const char *name);
 
 /* Into a struct fabric_settings. */
@@ -55,6 +58,8 @@ bool read_scenario(struct reader *reader, const struct value *root);
 
 /* The modelled kinds of job, then commands, then NULL. */
 const struct job_kind *job_kind_at(uint32_t index);
+/* For a key that is no kind's own, such as `nodes`. */
 bool job_kind_takes(const struct job_kind *kind, const char *name);
+bool job_kind_requires(const struct job_kind *kind, const char *name);
 
 #endif

@@ -29,7 +29,7 @@ enum action {
     ACTION_VACATE,
 };
 
-struct protocol {
+struct service_protocol {
     const struct service *service;
     void (*send)(int socket, struct fuzz_input message);
 };
@@ -37,7 +37,7 @@ struct protocol {
 struct bench {
     struct two_networks setup;
     struct testbed *testbed;
-    const struct protocol *protocol;
+    const struct service_protocol *protocol;
     int sockets[CLIENTS]; /* -1 while the node has no client */
 };
 
@@ -115,7 +115,7 @@ static void act(struct bench *bench, struct fuzz_input message)
         hang_up(bench, node);
 }
 
-static void converse(const struct protocol *protocol, struct fuzz_input input)
+static void converse(const struct service_protocol *protocol, struct fuzz_input input)
 {
     struct bench bench = {.protocol = protocol, .sockets = {-1, -1, -1, -1}};
     struct error error;
@@ -147,7 +147,7 @@ static void send_wire_frame(int socket, struct fuzz_input message)
 
 void fuzz_relay(struct fuzz_input input)
 {
-    converse(&(struct protocol){&relay_service, send_wire_frame}, input);
+    converse(&(struct service_protocol){&relay_service, send_wire_frame}, input);
 }
 
 static void send_cm_message(int socket, struct fuzz_input message)
@@ -160,7 +160,7 @@ static void send_cm_message(int socket, struct fuzz_input message)
 
 void fuzz_cm(struct fuzz_input input)
 {
-    converse(&(struct protocol){&cm_service, send_cm_message}, input);
+    converse(&(struct service_protocol){&cm_service, send_cm_message}, input);
 }
 
 /* Four bytes stand for the bulky header, so that most mutations fall on the MAD. */
@@ -177,5 +177,5 @@ static void send_mad_message(int socket, struct fuzz_input message)
 
 void fuzz_mad(struct fuzz_input input)
 {
-    converse(&(struct protocol){&mad_service, send_mad_message}, input);
+    converse(&(struct service_protocol){&mad_service, send_mad_message}, input);
 }

@@ -9,7 +9,7 @@
 #include "scenarios/input/file.h"
 #include "scenarios/run/run.h"
 #include "scenarios/spec/snapshot.h"
-#include "tests/support/check.h"
+#include "tests/support/rig.h"
 
 #define FABRIC "fabric: {preset: superpod, nodes: 4}\n"
 #define COPY "{name: copy, kind: write, from: node0001, to: node0002, size: 1MiB"
@@ -44,10 +44,10 @@ static void keys_reach_their_fields(void **state)
     assert_int_equal(fabric->settings.lane_of_sl[3], 1);
     assert_int_equal(scenario->jobs[0].from.items[1], 8 + 3);
     assert_int_equal(scenario->jobs[0].to.items[1], 24 + 1);
-    assert_int_equal(scenario->jobs[0].size_bytes, 2 << 20);
+    assert_int_equal(*(uint64_t *)rig_setting(&scenario->jobs[0], "size"), 2 << 20);
     assert_int_equal(scenario->jobs[0].sl, 3);
     assert_string_equal(scenario->jobs[1].name, "write-2");
-    assert_int_equal(scenario->jobs[1].size_bytes, 2000000);
+    assert_int_equal(*(uint64_t *)rig_setting(&scenario->jobs[1], "size"), 2000000);
     assert_int_equal(scenario->jobs[1].after.count, 1);
     assert_int_equal(scenario->jobs[1].start_ps, PS_PER_MS);
     assert_int_equal(scenario->fault_count, 2);

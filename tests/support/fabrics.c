@@ -7,6 +7,7 @@
 
 #include "fabric-model/formats/format.h"
 #include "fabric-model/formats/ibnetdiscover.h"
+#include "scenarios/sections/load.h"
 #include "tests/support/check.h"
 
 const struct real_dump real_dumps[REAL_DUMP_COUNT] = {
@@ -16,6 +17,23 @@ const struct real_dump real_dumps[REAL_DUMP_COUNT] = {
     {"netloc-plafrim", 9, 125, 201},
 };
 
+struct fabric *fabrics_equip(struct fabric *fabric)
+{
+    static struct hardware h100;
+
+    if (h100.gpu.per_node == 0) {
+        struct error error = {0};
+        struct scenario *scenario =
+            scenario_parse("fabric: {nodes: 2, hardware: h100}", "test", ".", NULL, &error);
+
+        assert_ok(scenario != NULL, &error);
+        h100 = scenario->fabric->hardware;
+        scenario_destroy(scenario);
+    }
+    fabric->hardware = h100;
+    return fabric;
+}
+
 struct fabric *fabrics_build(struct fabric_design design)
 {
     const struct fabric_settings settings = fabric_settings_default(LINK_LAYER_INFINIBAND);
@@ -23,7 +41,7 @@ struct fabric *fabrics_build(struct fabric_design design)
     struct fabric *fabric = fabric_build("test", &design, &settings, &error);
 
     assert_ok(fabric != NULL, &error);
-    return fabric;
+    return fabrics_equip(fabric);
 }
 
 struct fabric *fabrics_import(const char *dump)
@@ -34,7 +52,7 @@ struct fabric *fabrics_import(const char *dump)
 
     assert_true(ibnetdiscover_sniff(dump, strlen(dump)));
     assert_ok(fabric != NULL, &error);
-    return fabric;
+    return fabrics_equip(fabric);
 }
 
 struct fabric *fabrics_import_real(const char *name)

@@ -26,4 +26,7 @@ uint32_t fabrics_port(const struct fabric *fabric, const char *name);
 /* Adapters are tier 0. */
 uint32_t fabrics_count_tier(const struct fabric *fabric, uint32_t tier);
 
+/* Gives the fabric the shipped H100's figures, which it needs to be simulated, and returns it. */
+struct fabric *fabrics_equip(struct fabric *fabric);
+
 #endif

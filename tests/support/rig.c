@@ -1,7 +1,10 @@
 #include "tests/support/rig.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "tests/support/fabrics.h"
 
 struct fabric *rig_fat_tree(uint32_t radix, const struct fabric_settings *settings)
 {
@@ -49,8 +52,8 @@ void rig_open(struct rig *rig, struct fabric *fabric, const char *engine, uint64
 {
     struct error error;
 
-    *rig =
-        (struct rig){.fabric = fabric, .simulation = simulation_create(fabric, NULL, engine, seed, &error)};
+    *rig = (struct rig){.fabric = fabric,
+                        .simulation = simulation_create(fabrics_equip(fabric), NULL, engine, seed, &error)};
     assert_ok(rig->simulation, &error);
 }
 
@@ -69,11 +72,13 @@ struct job_spec *rig_job(struct rig *rig, const char *kind, uint64_t size_bytes)
 
     struct job_spec *spec = &rig->specs[rig->job_count++];
 
-    *spec = (struct job_spec){.name = strdup(kind), .size_bytes = size_bytes};
+    *spec = (struct job_spec){.name = strdup(kind)};
     for (size_t i = 0; job_kinds[i]; i++)
         if (strcmp(job_kinds[i]->name, kind) == 0)
-            spec->kind = job_kinds[i];
+            assert_true(job_spec_init(spec, job_kinds[i]));
     assert_non_null(spec->kind);
+    if (rig_key(spec, "size"))
+        rig_set(spec, "size", size_bytes);
     return spec;
 }
 
@@ -83,6 +88,44 @@ struct job_spec *rig_write(struct rig *rig, uint32_t from_nic, uint32_t to_nic, 
 
     assert_true(index_list_add(&spec->from, from_nic) && index_list_add(&spec->to, to_nic));
     return spec;
+}
+
+const struct key_spec *rig_key(const struct job_spec *spec, const char *name)
+{
+    for (const struct key_spec *key = spec->kind->keys; key->name; key++)
+        if (strcmp(key->name, name) == 0)
+            return key;
+    return NULL;
+}
+
+void *rig_setting(const struct job_spec *spec, const char *name)
+{
+    const struct key_spec *key = rig_key(spec, name);
+
+    assert_non_null(key);
+    return (char *)spec->settings + key->offset;
+}
+
+void rig_set(const struct job_spec *spec, const char *name, uint64_t value)
+{
+    void *setting = rig_setting(spec, name);
+    const struct key_spec *key = rig_key(spec, name);
+
+    if (key->type == KEY_COUNT && value == 0)
+        return;
+    if (key->bytes == sizeof(uint32_t))
+        *(uint32_t *)setting = (uint32_t)value;
+    else
+        *(uint64_t *)setting = value;
+}
+
+void rig_set_calls(const struct job_spec *spec, const struct collective_call *calls, uint32_t count)
+{
+    struct key_list *list = rig_setting(spec, "collectives");
+
+    *list = (struct key_list){calloc(count, sizeof *calls), count};
+    assert_non_null(list->entries);
+    memcpy(list->entries, calls, count * sizeof *calls);
 }
 
 void rig_fault(struct rig *rig, struct fault fault)

@@ -37,6 +37,14 @@ void rig_close(struct rig *rig);
 /* These return the job's spec, to adjust until it runs. */
 struct job_spec *rig_job(struct rig *rig, const char *kind, uint64_t size_bytes);
 struct job_spec *rig_write(struct rig *rig, uint32_t from_nic, uint32_t to_nic, uint64_t size_bytes);
+/* The kind's own key of this name, or NULL. */
+const struct key_spec *rig_key(const struct job_spec *spec, const char *name);
+/* Where that key's value is kept. */
+void *rig_setting(const struct job_spec *spec, const char *name);
+/* Of a count, a size, a time or a choice. A count of 0 leaves the default. */
+void rig_set(const struct job_spec *spec, const char *name, uint64_t value);
+/* Gives a training job its collectives. */
+void rig_set_calls(const struct job_spec *spec, const struct collective_call *calls, uint32_t count);
 void rig_fault(struct rig *rig, struct fault fault);
 
 /* Runs the jobs to their end, and fails if the simulation stalls first. */

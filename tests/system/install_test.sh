@@ -34,7 +34,7 @@ trap 'railyard down >/dev/null 2>&1; rm -rf "$scratch"' EXIT
 
 test_the_tree_holds_everything_and_points_nowhere_else() {
     local folder
-    for folder in labs presets shipped; do
+    for folder in hardware labs presets shipped; do
         diff -r "$RAILYARD_SOURCE/scenarios/$folder" "$tree/share/railyard/$folder"
     done
     for folder in docs examples README.md LICENSE; do

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fabric-model/topology/design.h"
+#include "tests/support/fabrics.h"
 
 void two_networks_open(struct two_networks *setup, struct ipv4_prefix prefix)
 {
@@ -13,6 +14,7 @@ void two_networks_open(struct two_networks *setup, struct ipv4_prefix prefix)
     struct fabric_design design = {.nodes = 5, .rails = 2, .radix = 16, .link_bps = UINT64_C(400000000000)};
     setup->fabric = fabric_build("test", &design, &settings, &error);
     assert_ok(setup->fabric != NULL, &error);
+    fabrics_equip(setup->fabric);
     setup->networks = networks_create(setup->fabric, &error);
     assert_ok(setup->networks != NULL, &error);
     struct index_list blue = {.items = (uint32_t[]){0, 1, 2}, .count = 3};

@@ -283,5 +283,7 @@ int main(void)
         cmocka_unit_test(test_using),
     };
 
+    /* The hardware file is read once, before any allocation is counted. */
+    (void)fabrics_equip(&(struct fabric){0});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -59,34 +59,28 @@ static struct fault *add_fault(struct script *script, uint64_t at_us, const char
     return fault;
 }
 
-static bool requires(const struct job_kind *kind, const char *key)
-{
-    for (size_t i = 0; kind->required_keys[i]; i++)
-        if (strcmp(kind->required_keys[i], key) == 0)
-            return true;
-    return false;
-}
-
 static void one_job(struct script *script, const struct play *play)
 {
     struct job_spec *spec = rig_job(&script->rig, play->kind, 16 * KIB);
 
-    spec->count = 2;
-    spec->algorithm = play->algorithm;
-    if (requires(spec->kind, "from")) {
+    rig_set(spec, "count", 2);
+    if (spec->kind->ends == JOB_BETWEEN_NICS) {
         assert_true(index_list_add(&spec->from, nic_of(0)) && index_list_add(&spec->from, nic_of(1)) &&
                     index_list_add(&spec->to, nic_of(5)));
         return;
     }
-    spec->gpus_per_node = 2;
+    if (rig_key(spec, "algorithm")) {
+        rig_set(spec, "algorithm", play->algorithm);
+        rig_set(spec, "gpus_per_node", 2);
+    }
     for (uint32_t node = 2; node < 5; node++)
         assert_true(index_list_add(&spec->nodes, node));
-    if (requires(spec->kind, "collectives")) {
-        spec->compute_ps = PS_PER_US;
-        spec->call_count = 2;
-        spec->calls = calloc(spec->call_count, sizeof *spec->calls);
-        spec->calls[0] = (struct collective_call){COLLECTIVE_ALL_REDUCE, ALGORITHM_AUTO, 16 * KIB};
-        spec->calls[1] = (struct collective_call){COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, 16 * KIB};
+    if (rig_key(spec, "collectives")) {
+        rig_set(spec, "compute", PS_PER_US);
+        rig_set_calls(spec,
+                      (struct collective_call[]){{COLLECTIVE_ALL_REDUCE, ALGORITHM_AUTO, 16 * KIB},
+                                                 {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, 16 * KIB}},
+                      2);
     }
 }
 
@@ -94,7 +88,7 @@ static void one_job(struct script *script, const struct play *play)
 static void add_traffic(struct rig *rig)
 {
     for (uint32_t node = 0; node < 3; node++)
-        rig_write(rig, nic_of(node), nic_of(4), 256 * KIB)->qps = 1 + node % 2;
+        rig_set(rig_write(rig, nic_of(node), nic_of(4), 256 * KIB), "qps", 1 + node % 2);
     rig_write(rig, nic_of(3), nic_of(5), 256 * KIB)->sl = 1;
     assert_true(index_list_add(&rig_write(rig, nic_of(5), nic_of(0), 8 * KIB)->after, 0));
     rig_write(rig, nic_of(0) + 1, nic_of(5) + 1, GIB)->timeout_ps = 8 * PS_PER_US;
@@ -319,5 +313,7 @@ int main(void)
     };
     const struct CMUnitTest packet_tests[] = {cmocka_unit_test(test_frames)};
 
+    /* The hardware file is read once, before any allocation is counted. */
+    (void)fabrics_equip(&(struct fabric){0});
     return rig_on_each_engine(tests, ARRAY_LENGTH(tests)) + cmocka_run_group_tests(packet_tests, NULL, NULL);
 }

@@ -51,8 +51,8 @@ static void each_collective_sends_what_its_definition_needs(void **state)
             struct rig rig;
             struct job_spec *spec = open_job(&rig, *state, cases[i].kind, MIB);
 
-            spec->algorithm = cases[i].algorithm;
-            spec->qps = 1 + nodes % 3;
+            rig_set(spec, "algorithm", cases[i].algorithm);
+            rig_set(spec, "qps", 1 + nodes % 3);
             take_nodes(spec, nodes);
             rig_run(&rig);
             assert_int_equal(rig.batch->jobs[0].status, JOB_OK);
@@ -67,7 +67,7 @@ static void one_narrow_link_sets_the_pace_of_a_ring(void **state)
 {
     struct rig rig;
 
-    open_job(&rig, *state, "all_reduce", SIZE_BYTES)->algorithm = ALGORITHM_RING;
+    rig_set(open_job(&rig, *state, "all_reduce", SIZE_BYTES), "algorithm", ALGORITHM_RING);
     rig_fault(&rig, link_fault(&rig, 5, 0, FAULT_WIDTH));
     rig_run(&rig);
     expect_within(rig_metric(&rig, 0, "busbw_gbs"), 0.85 * NDR_GBS / 4, NDR_GBS / 4);
@@ -109,8 +109,8 @@ static void a_timeout_keeps_the_sizes_that_finished(void **state)
     struct rig rig;
     struct job_spec *spec = open_job(&rig, *state, "all_gather", KIB);
 
-    spec->last_size_bytes = GIB;
-    spec->factor = 1024;
+    ((struct size_range *)rig_setting(spec, "size"))->last_bytes = GIB;
+    rig_set(spec, "factor", 1024);
     spec->timeout_ps = 400 * PS_PER_US;
     rig_run(&rig);
     assert_int_equal(rig.batch->jobs[0].status, JOB_TIMEOUT);
@@ -125,7 +125,7 @@ static void gpus_that_share_a_nic_share_its_rate(void **state)
     struct rig rig;
     struct job_spec *spec = open_job(&rig, *state, "alltoall", SIZE_BYTES);
 
-    spec->gpus_per_node = 4;
+    rig_set(spec, "gpus_per_node", 4);
     take_nodes(spec, 2);
     rig_run(&rig);
     /* Four GPUs each send half their buffer through one NIC. */
@@ -138,13 +138,12 @@ static void a_straggler_stretches_every_training_step(void **state)
     struct rig rig;
     struct job_spec *spec = open_job(&rig, *state, "training", 0);
 
-    spec->count = 3;
-    spec->compute_ps = PS_PER_MS;
-    spec->call_count = 2;
-    spec->calls = calloc(spec->call_count, sizeof *spec->calls);
-    assert_non_null(spec->calls);
-    spec->calls[0] = (struct collective_call){COLLECTIVE_ALL_GATHER, ALGORITHM_AUTO, MIB};
-    spec->calls[1] = (struct collective_call){COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, MIB};
+    rig_set(spec, "count", 3);
+    rig_set(spec, "compute", PS_PER_MS);
+    rig_set_calls(spec,
+                  (struct collective_call[]){{COLLECTIVE_ALL_GATHER, ALGORITHM_AUTO, MIB},
+                                             {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, MIB}},
+                  2);
     rig.fabric->nodes[NODES - 1].host.slowdown = 2;
     rig_run(&rig);
 
@@ -164,8 +163,8 @@ static double time_of_drawn_job_us(const char *engine, uint64_t seed)
     struct rig rig;
     struct job_spec *spec = open_job(&rig, engine, kind, UINT64_C(8) << random_below(&random, 21));
 
-    spec->algorithm = (enum algorithm)random_below(&random, ALGORITHM_P2P);
-    spec->gpus_per_node = 1U << random_below(&random, 4);
+    rig_set(spec, "algorithm", (enum algorithm)random_below(&random, ALGORITHM_P2P));
+    rig_set(spec, "gpus_per_node", 1U << random_below(&random, 4));
     take_nodes(spec, 2 + random_below(&random, NODES - 1));
     if (random_below(&random, 2))
         rig_fault(&rig, link_fault(&rig, 1, 0, FAULT_WIDTH));

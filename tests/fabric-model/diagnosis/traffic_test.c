@@ -191,8 +191,8 @@ static void a_jobs_own_settings_can_limit_it(void **state)
 
         struct job_spec *spec = rig_write(&rig, 0, 1, cases[i].size_bytes);
 
-        spec->count = 200;
-        spec->depth = cases[i].depth;
+        rig_set(spec, "count", 200);
+        rig_set(spec, "depth", cases[i].depth);
         spec->mtu_bytes = cases[i].mtu_bytes;
         run_and_expect(&rig, cases[i].evidence ? "host_limited node0001/0" : "", cases[i].evidence);
     }

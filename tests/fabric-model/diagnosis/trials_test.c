@@ -55,7 +55,8 @@ static void add_random_job(struct rig *rig, struct random *random)
                 index_list_add(&spec->to, fabric->nodes[fabric->node_count - 1 - i].first_nic + rail));
         return;
     }
-    spec->gpus_per_node = kind > 2;
+    if (kind > 2)
+        rig_set(spec, "gpus_per_node", 1);
     for (uint32_t i = 0; i < 4; i++)
         assert_true(index_list_add(&spec->nodes, i));
     for (uint32_t i = 4; i > 0; i--)

@@ -263,7 +263,7 @@ static void counters_hold_payload_and_headers(void **engine)
     struct rig rig;
 
     rig_open(&rig, rig_fat_tree(4, NULL), *engine, 1);
-    rig_write(&rig, 0, 15, 64 * KIB)->count = 10;
+    rig_set(rig_write(&rig, 0, 15, 64 * KIB), "count", 10);
     rig_run(&rig);
     rig_drain(&rig);
 

@@ -29,9 +29,9 @@ static double gbps(void **engine, struct load load)
 
     struct job_spec *spec = rig_write(&rig, 0, 1, load.size_bytes ? load.size_bytes : 32 * MIB);
 
-    spec->count = load.count;
-    spec->depth = load.depth;
-    spec->qps = load.qps;
+    rig_set(spec, "count", load.count);
+    rig_set(spec, "depth", load.depth);
+    rig_set(spec, "qps", load.qps);
     spec->mtu_bytes = load.mtu_bytes;
     rig_run(&rig);
 

@@ -20,9 +20,9 @@ static void add_random_jobs(struct rig *rig, struct random *random)
 
         assert_true(index_list_add(&spec->from, from));
         assert_true(index_list_add(&spec->to, (from + 1 + random_below(random, NODES - 1)) % NODES));
-        spec->count = 1 + random_below(random, 12);
-        spec->qps = random_below(random, 4);
-        spec->depth = random_below(random, 5);
+        rig_set(spec, "count", 1 + random_below(random, 12));
+        rig_set(spec, "qps", random_below(random, 4));
+        rig_set(spec, "depth", random_below(random, 5));
         spec->mtu_bytes = 1024U << random_below(random, 3);
         spec->sl = (uint8_t)random_below(random, 3);
         spec->start_ps = random_below(random, 20) * PS_PER_US;
@@ -78,7 +78,8 @@ static void run_random(struct rig *rig, const char *engine, uint64_t seed, uint3
 static void assert_payload_arrived(const struct rig *rig, uint32_t job)
 {
     assert_true(rig_metric(rig, job, "bytes") ==
-                (double)(rig->specs[job].size_bytes * rig->specs[job].count));
+                (double)(*(uint64_t *)rig_setting(&rig->specs[job], "size") *
+                         *(uint64_t *)rig_setting(&rig->specs[job], "count")));
 }
 
 static void a_lossless_fabric_conserves_bytes_within_its_rates(void **engine)

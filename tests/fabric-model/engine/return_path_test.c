@@ -82,7 +82,7 @@ static void losing_every_answer_fails_and_shows(void **engine)
     const uint32_t port =
         open_with_fault(&rig, *engine, 10, (struct fault){.changes = FAULT_LOSS, .loss = 1});
 
-    rig_write(&rig, FROM_NIC, TO_NIC, 4 * KIB)->count = 1000;
+    rig_set(rig_write(&rig, FROM_NIC, TO_NIC, 4 * KIB), "count", 1000);
     rig_run(&rig);
     assert_int_equal(rig.batch->jobs[0].status, JOB_RETRY_EXCEEDED);
     assert_true(errors_beyond(&rig, port) >= 8);
@@ -111,8 +111,8 @@ static double one_at_a_time_us(const char *engine, struct fault fault, uint64_t 
 
     struct job_spec *spec = rig_write(&rig, FROM_NIC, TO_NIC, 64);
 
-    spec->count = count;
-    spec->depth = 1;
+    rig_set(spec, "count", count);
+    rig_set(spec, "depth", 1);
     rig_run(&rig);
     assert_int_equal(rig.batch->jobs[0].status, JOB_OK);
 

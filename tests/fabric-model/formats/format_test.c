@@ -31,13 +31,12 @@ static void each_format_shows_the_fabric_and_its_faults(void **state)
 
 static void odd_names_stay_text(void **state)
 {
-    struct fabric *fabric =
-        fabrics_import("Ca 1 \"H-1\" # \"<a&\"\\ mlx5_0\"\n[1] \"H-2\"[1] # 4xEDR\n"
-                       "Ca 1 \"H-2\" # \"\xc3\xa9\xe9\xed\xa0\x80 mlx5_0\"\n[1] \"H-1\"[1]\n");
+    struct fabric *fabric = fabrics_import("Ca 1 \"H-1\" # \"<a&\"\\ mlx5_0\"\n[1] \"H-2\"[1] # 4xEDR\n"
+                                           "Ca 1 \"H-2\" # \"\xc3\xa9\x7f mlx5_0\"\n[1] \"H-1\"[1]\n");
 
     (void)state;
     expect_printed(fabric, "json", "\"<a&\\\"\\\\\"");
-    expect_printed(fabric, "json", "\"\xc3\xa9\\u00e9\\u00ed\\u00a0\\u0080\"");
+    expect_printed(fabric, "json", "\"\xc3\xa9\\u007f\"");
     expect_printed(fabric, "dot", "\"<a&#38;\\\"\\\\\"");
     fabric_destroy(fabric);
 }

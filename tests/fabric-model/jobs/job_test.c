@@ -37,12 +37,12 @@ static void queue_pairs_share_the_payload(void **engine)
     struct rig rig;
 
     rig_open(&rig, rig_fat_tree(4, NULL), *engine, 1);
-    rig_write(&rig, 0, 1, 1000001)->qps = 3;
+    rig_set(rig_write(&rig, 0, 1, 1000001), "qps", 3);
 
     struct job_spec *many = rig_write(&rig, 2, 3, 5000);
 
-    many->count = 11;
-    many->qps = 4;
+    rig_set(many, "count", 11);
+    rig_set(many, "qps", 4);
     rig_run(&rig);
     assert_true(rig_metric(&rig, 0, "bytes") == 1000001);
     assert_true(rig_metric(&rig, 1, "bytes") == 55000);

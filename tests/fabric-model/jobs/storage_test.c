@@ -8,7 +8,7 @@ static struct job_spec *add_storage(struct rig *rig, uint32_t initiator, uint32_
     struct job_spec *spec = rig_job(rig, "storage", block_bytes);
 
     assert_true(index_list_add(&spec->from, initiator) && index_list_add(&spec->to, target));
-    spec->depth = depth;
+    rig_set(spec, "depth", depth);
     return spec;
 }
 
@@ -34,9 +34,9 @@ static void an_idle_fabric_adds_only_its_trips(void **engine)
 
         struct job_spec *spec = add_storage(&rig, 0, 1, 4 * KIB, 1);
 
-        spec->service_ps = 1;
-        spec->write_share = writes;
-        spec->count = 50;
+        rig_set(spec, "service_time", 1);
+        *(double *)rig_setting(spec, "read_share") = 1 - writes;
+        rig_set(spec, "count", 50);
         rig_run(&rig);
         assert_between(rig_metric(&rig, 0, "p50_us"), writes ? 10 : 5.4, writes ? 12 : 6.6);
         assert_int_equal(rig_metric(&rig, 0, "bytes"), 200 * KIB);
@@ -49,7 +49,7 @@ static void iops_follow_littles_law(void **engine)
     struct rig rig;
 
     rig_open(&rig, rig_two_switches(2, NULL), *engine, 1);
-    add_storage(&rig, 0, 1, 4 * KIB, 16)->duration_ps = 20 * PS_PER_MS;
+    rig_set(add_storage(&rig, 0, 1, 4 * KIB, 16), "duration", 20 * PS_PER_MS);
     rig_run(&rig);
     assert_between(rig_metric(&rig, 0, "iops"), 0.96 * 16 / 86e-6, 1.03 * 16 / 86e-6);
     assert_between(rig_time_us(&rig, 0), 20000, 20000 + rig_metric(&rig, 0, "max_us"));
@@ -67,8 +67,8 @@ static void large_blocks_fill_the_link_in_their_direction(void **engine)
 
         struct job_spec *spec = add_storage(&rig, 0, 2, MIB, 32);
 
-        spec->write_share = writes;
-        spec->count = 128;
+        *(double *)rig_setting(spec, "read_share") = 1 - writes;
+        rig_set(spec, "count", 128);
         rig_run(&rig);
         assert_between(rig_metric(&rig, 0, "gbps"), 375, 398);
         assert_in_range(simulation_counters(rig.simulation)[rig_nic_port(&rig, writes ? 0 : 2)].xmit_bytes,
@@ -82,7 +82,7 @@ static void a_dead_target_ends_the_job(void **engine)
     struct rig rig;
 
     rig_open(&rig, rig_two_switches(2, NULL), *engine, 1);
-    add_storage(&rig, 0, 2, 4 * KIB, 8)->write_share = 0.5;
+    *(double *)rig_setting(add_storage(&rig, 0, 2, 4 * KIB, 8), "read_share") = 0.5;
     rig_fault(&rig, (struct fault){.at_ps = PS_PER_MS,
                                    .port = rig_nic_port(&rig, 2),
                                    .device = NO_INDEX,

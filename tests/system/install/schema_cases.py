@@ -91,16 +91,40 @@ class Schema(unittest.TestCase):
         compared = 0
         for place, schema in walk(SCHEMA):
             choices = schema.get("anyOf", [{}])[0].get("enum", [])
-            if not choices or place[-1] in ("mtu", "width", "preset"):
+            if not choices or place[-1] in ("mtu", "width", "preset", "hardware"):
                 continue
             known = listed(reader_says(place, UNKNOWN), "choose from ")
             self.assertLessEqual(set(choices) - {"dcqcn", "ecn", "fecn"}, known, place)
             for name in known:
                 self.assertTrue(jsonschema.Draft7Validator(schema).is_valid(name), (place, name))
             compared += 1
-        self.assertGreater(compared, 20)
-        self.assertEqual(set(SCHEMA["properties"]["fabric"]["properties"]["preset"]["anyOf"][0]["enum"]),
-                         {file.stem for file in SOURCE.glob("scenarios/presets/*.yaml")})
+        self.assertGreater(compared, 18)
+        for key, folder in ("preset", "presets"), ("hardware", "hardware"):
+            self.assertEqual(set(SCHEMA["properties"]["fabric"]["properties"][key]["anyOf"][0]["enum"]),
+                             {file.stem for file in SOURCE.glob(f"scenarios/{folder}/*.yaml")})
+
+    def test_each_kind_has_the_readers_keys_and_choices(self) -> None:
+        job = SCHEMA["properties"]["jobs"]["items"]
+        needed = {"from": "node0001", "to": "node0002", "node": "node0001"}
+        compared = 0
+        for kind, rule in zip(job["properties"]["kind"]["anyOf"][0]["enum"], job["allOf"], strict=True):
+            own = rule["then"]["properties"]
+            base = {"kind": kind, **{key: needed[key] for key in rule["then"]["required"] if key in needed}}
+            self.assertEqual(listed(reader_says(("jobs", 0), {**base, UNKNOWN: 1}), "its keys are "),
+                             {key for key in job["properties"] if own.get(key, True)}, kind)
+            for place, schema in walk({"properties": {key: value for key, value in own.items() if value}}):
+                choices = schema.get("anyOf", [{}])[0].get("enum", [])
+                if place and place[-1] != 0:
+                    self.assertTrue(schema["description"].endswith("."), (kind, place))
+                if place and (choices or "properties" in schema):
+                    value: Any = UNKNOWN if choices else {UNKNOWN: 1}
+                    for step in reversed(place):
+                        value = [value] if step == 0 else {step: value}
+                    said = reader_says(("jobs", 0), {**base, **value})
+                    self.assertEqual(listed(said, "choose from " if choices else "its keys are "),
+                                     set(choices or schema["properties"]), (kind, place))
+                    compared += 1
+        self.assertGreater(compared, 10)
 
     def test_loose_spellings_pass_both(self) -> None:
         text = """

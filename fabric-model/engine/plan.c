@@ -1,11 +1,7 @@
-#include "fabric-model/collectives/plan.h"
+#include "fabric-model/engine/plan.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-#include "fabric-model/base/array.h"
-#include "fabric-model/base/time.h"
-
-#define LONGEST_PS 1.8e19
 
 enum {
     SMALLEST_CHUNK_BYTES = 16 << 10, /* NCCL's least for NVLS */
@@ -52,19 +48,27 @@ void plan_add_edge(struct plan *plan, uint32_t from_nic, uint32_t to_nic, uint32
     pipeline->edge_count += plan->qps;
 }
 
+double plan_bytes(const struct plan *plan)
+{
+    double bytes = 0;
+
+    for (uint32_t i = 0; i < plan->pipeline_count; i++) {
+        const struct pipeline *pipeline = &plan->pipelines[i];
+
+        bytes += (double)pipeline->chunk_bytes * (double)pipeline->chunk_count * pipeline->edge_count;
+    }
+    return bytes;
+}
+
 void plan_clear(struct plan *plan)
 {
-    plan->startup_us = plan->local_us = 0;
-    plan->pipeline_count = plan->edge_count = plan->junction_count = 0;
+    plan->startup_us = plan->nvlink_us = plan->nvlink_busy_us = 0;
+    plan->gpus.count = plan->pipeline_count = plan->edge_count = plan->junction_count = 0;
 }
 
 void plan_free(struct plan *plan)
 {
+    index_list_free(&plan->gpus);
     free(plan->pipelines);
     free(plan->edges);
-}
-
-uint64_t plan_ps(double time_us)
-{
-    return (uint64_t)fmin(fmax(0, time_us * (double)PS_PER_US), LONGEST_PS);
 }

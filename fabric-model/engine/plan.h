@@ -1,17 +1,19 @@
 /*
- * What an algorithm asks of the network: pipelines that run side by side. In a pipeline every edge carries
- * the same number of equal chunks from one junction to another. A junction is the GPU work between edges:
- * chunk K leaves it once chunk K - lead has come in on every edge that ends there.
+ * What an operation asks of the links: a load on NVLink, and pipelines that run beside it. In a pipeline
+ * every edge carries the same number of equal chunks from one junction to another. A junction is the GPU work
+ * between edges: chunk K leaves it once chunk K - lead has come in on every edge that ends there.
  */
-#ifndef FABRIC_MODEL_COLLECTIVES_PLAN_H
-#define FABRIC_MODEL_COLLECTIVES_PLAN_H
+#ifndef FABRIC_MODEL_ENGINE_PLAN_H
+#define FABRIC_MODEL_ENGINE_PLAN_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "fabric-model/collectives/hopper.h"
+#include "fabric-model/base/array.h"
 
 enum {
+    CHANNELS_PER_RAIL = 2,
+    SLOTS_PER_CHANNEL = 8, /* NCCL_STEPS */
     /* How far an edge may run ahead of its deliveries, and of the edges that it feeds. */
     PLAN_WINDOW_CHUNKS = CHANNELS_PER_RAIL * SLOTS_PER_CHANNEL,
     PLAN_CHUNK_BYTES = 128 << 10, /* NCCL_P2P_NET_CHUNKSIZE, and an NVLS chunk */
@@ -34,9 +36,11 @@ struct pipeline {
 
 /* Zero, with `qps` set, is an empty plan. Running out of memory is sticky. */
 struct plan {
-    double startup_us; /* the launch and the latency of the GPUs' work, before the first chunk */
-    double local_us;   /* NVLink transfers, which run beside the pipelines */
-    uint32_t qps;      /* each edge added is this many, which share its bytes */
+    double startup_us;      /* the launch and the latency of the GPUs' work, before the first chunk */
+    struct index_list gpus; /* that use NVLink, numbered across the fabric */
+    double nvlink_us;       /* for which they do, unless they share it */
+    double nvlink_busy_us;  /* what their bytes would take at its full rate */
+    uint32_t qps;           /* each edge added is this many, which share its bytes */
     struct pipeline *pipelines;
     struct edge *edges;
     uint32_t pipeline_count, pipeline_capacity, edge_count, edge_capacity;
@@ -57,11 +61,10 @@ struct stream plan_stream(double bytes, double time_us);
 void plan_add_pipeline(struct plan *plan, const struct stream *stream, uint32_t junction_count);
 /* To the newest pipeline, whose junctions count from 0. */
 void plan_add_edge(struct plan *plan, uint32_t from_nic, uint32_t to_nic, uint32_t source, uint32_t sink);
+/* What its edges carry in all. */
+double plan_bytes(const struct plan *plan);
 /* Empties it, and keeps the memory. */
 void plan_clear(struct plan *plan);
 void plan_free(struct plan *plan);
-
-/* A planned time on the model's clock, kept within what that can count. */
-uint64_t plan_ps(double time_us);
 
 #endif

@@ -1,26 +1,30 @@
-#include "fabric-model/collectives/runner.h"
+#include "fabric-model/engine/plan_runner.h"
 
+#include <assert.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "fabric-model/engine/engine.h"
 #include "fabric-model/engine/link_rate.h"
 #include "fabric-model/engine/nic.h"
-#include "fabric-model/jobs/traffic.h"
 #include "fabric-model/routing/path.h"
-#include "fabric-model/simulation/simulation.h"
 
 enum {
     FLUID_CHUNKS_PER_POST = 4,
-    /* Posts times the fabric's ports, for all the jobs of a batch: a post may change every rate. */
+    /* Posts times the fabric's ports, divided among the running plans: a post may change every rate. */
     FLUID_CHUNK_WORK = 1 << 24,
 };
 
 struct edge_state {
     uint64_t posted, delivered; /* chunks */
     uint64_t next_post_ps;
-    uint64_t fill_ps;           /* of a coupled pipeline's first edge: from its delivery to the last one's */
+    uint64_t ahead_bytes;       /* of its next post, which were sent while it was coupled */
     uint32_t next_in, next_out; /* in the lists of its sink and its source */
     bool timer_set;
+
+    /* Of a coupled pipeline's first edge. */
+    bool coupled, contended;
+    uint64_t fill_ps; /* from its delivery to the last edge's */
 };
 
 struct junction {
@@ -28,46 +32,50 @@ struct junction {
     double reached_us; /* by the first chunk, on an idle fabric */
 };
 
-static struct timeline *timeline_of(const struct runner *runner)
+static struct timeline *timeline_of(const struct plan_runner *runner)
 {
-    return &runner->job->simulation->timeline;
+    return runner->sender->engine->timeline;
 }
 
-static void close_flows(struct runner *runner)
+static void close_flows(struct plan_runner *runner)
 {
-    struct engine *engine = runner->job->simulation->engine;
+    struct engine *engine = runner->sender->engine;
 
     for (uint32_t i = 0; i < runner->flow_count; i++)
         engine->ops->close(engine, runner->flows[i]);
     runner->flow_count = 0;
+    runner->carried_bytes = 0;
+    runner->running = false;
+    engine->running_plans--;
 }
 
 static void finish_part(void *context, uint64_t unused)
 {
-    struct runner *runner = context;
+    struct plan_runner *runner = context;
 
     (void)unused;
+    assert(runner->unfinished > 0);
     if (--runner->unfinished > 0)
         return;
     close_flows(runner);
-    runner->done(runner->job);
+    runner->done(runner, NULL);
 }
 
 /* A single message depends on nothing, so every engine takes it as it is. */
-static bool is_single_message(const struct runner *runner, const struct pipeline *pipeline)
+static bool is_single_message(const struct plan_runner *runner, const struct pipeline *pipeline)
 {
     return pipeline->chunk_count == 1 && pipeline->edge_count == runner->plan.qps;
 }
 
 /* Chunk by chunk. */
 
-static bool engine_couples(const struct runner *runner)
+static bool engine_couples(const struct plan_runner *runner)
 {
-    return runner->job->simulation->engine->ops->post_together != NULL;
+    return runner->sender->engine->ops->post_together != NULL;
 }
 
 /* A fluid takes several at a time, unless that would starve a ring or lengthen the filling of a chain. */
-static uint64_t chunks_per_post(const struct runner *runner, const struct pipeline *pipeline)
+static uint64_t chunks_per_post(const struct plan_runner *runner, const struct pipeline *pipeline)
 {
     if (!engine_couples(runner))
         return 1;
@@ -77,14 +85,14 @@ static uint64_t chunks_per_post(const struct runner *runner, const struct pipeli
 }
 
 /* The chunks of the post that begins with chunk `first`. */
-static uint64_t post_length(const struct runner *runner, const struct pipeline *pipeline, uint64_t first)
+static uint64_t post_length(const struct plan_runner *runner, const struct pipeline *pipeline, uint64_t first)
 {
     const uint64_t most = chunks_per_post(runner, pipeline);
 
-    return pipeline->chunk_count - first < most ? pipeline->chunk_count - first : most;
+    return MIN(pipeline->chunk_count - first, most);
 }
 
-static bool may_post(const struct runner *runner, uint32_t index)
+static bool may_post(const struct plan_runner *runner, uint32_t index)
 {
     const struct edge *edge = &runner->plan.edges[index];
     const struct pipeline *pipeline = &runner->plan.pipelines[edge->pipeline];
@@ -107,7 +115,7 @@ static bool may_post(const struct runner *runner, uint32_t index)
 
 static void post_chunk(void *context, uint64_t index);
 
-static void schedule_chunk(struct runner *runner, uint32_t index)
+static void schedule_chunk(struct plan_runner *runner, uint32_t index)
 {
     struct edge_state *state = &runner->edges[index];
     struct timeline *timeline = timeline_of(runner);
@@ -122,20 +130,23 @@ static void schedule_chunk(struct runner *runner, uint32_t index)
 
 static void post_chunk(void *context, uint64_t index)
 {
-    struct runner *runner = context;
-    struct engine *engine = runner->job->simulation->engine;
+    struct plan_runner *runner = context;
+    struct engine *engine = runner->sender->engine;
     const struct edge *edge = &runner->plan.edges[index];
     const struct pipeline *pipeline = &runner->plan.pipelines[edge->pipeline];
     struct edge_state *state = &runner->edges[index];
     const uint64_t length = post_length(runner, pipeline, state->posted);
-    const uint64_t making_ps = plan_ps((double)length * pipeline->gap_us);
-    const struct burst burst = {pipeline->chunk_bytes, length, (uint32_t)length};
+    const double chunks = (double)length - (double)state->ahead_bytes / (double)pipeline->chunk_bytes;
+    const uint64_t making_ps = time_of_us(chunks * pipeline->gap_us);
+    const struct burst burst = {pipeline->chunk_bytes - state->ahead_bytes / length, length,
+                                (uint32_t)length};
 
     if (length > 1)
         engine->ops->post_together(engine, &runner->flows[index], 1, &burst, making_ps);
     else
         engine->ops->post(engine, runner->flows[index], &burst);
     state->posted += length;
+    state->ahead_bytes = 0;
     state->timer_set = false;
     state->next_post_ps = time_after(timeline_of(runner)->now_ps, making_ps);
     schedule_chunk(runner, (uint32_t)index);
@@ -144,13 +155,14 @@ static void post_chunk(void *context, uint64_t index)
         schedule_chunk(runner, in);
 }
 
-static void chunk_delivered(struct runner *runner, uint32_t index)
+static void chunk_delivered(struct plan_runner *runner, uint32_t index)
 {
     const struct edge *edge = &runner->plan.edges[index];
     const struct pipeline *pipeline = &runner->plan.pipelines[edge->pipeline];
     struct edge_state *state = &runner->edges[index];
 
     state->delivered += post_length(runner, pipeline, state->delivered);
+    assert(state->delivered <= state->posted);
     schedule_chunk(runner, index);
     for (uint32_t out = runner->junctions[edge->sink].first_out; out != NO_INDEX;
          out = runner->edges[out].next_out)
@@ -159,15 +171,21 @@ static void chunk_delivered(struct runner *runner, uint32_t index)
         finish_part(runner, 0);
 }
 
-static void start_chunks(struct runner *runner, const struct pipeline *pipeline)
+/* Each edge has already sent this many bytes. */
+static void start_chunks(struct plan_runner *runner, const struct pipeline *pipeline, uint64_t sent_bytes)
 {
+    const uint64_t first = sent_bytes / pipeline->chunk_bytes;
     const uint32_t end = pipeline->first_edge + pipeline->edge_count;
 
     for (uint32_t i = pipeline->first_edge; i < end; i++) {
         struct junction *source = &runner->junctions[runner->plan.edges[i].source];
         struct junction *sink = &runner->junctions[runner->plan.edges[i].sink];
 
-        runner->edges[i] = (struct edge_state){.next_in = sink->first_in, .next_out = source->first_out};
+        runner->edges[i] = (struct edge_state){.posted = first,
+                                               .delivered = first,
+                                               .ahead_bytes = sent_bytes % pipeline->chunk_bytes,
+                                               .next_in = sink->first_in,
+                                               .next_out = source->first_out};
         sink->first_in = source->first_out = i;
     }
     for (uint32_t i = pipeline->first_edge; i < end; i++)
@@ -177,10 +195,10 @@ static void start_chunks(struct runner *runner, const struct pipeline *pipeline)
 
 /* All at once. */
 
-static uint32_t entropy_of(const struct runner *runner, uint32_t index)
+static uint32_t entropy_of(const struct plan_runner *runner, uint32_t index)
 {
     const struct edge *edge = &runner->plan.edges[index];
-    struct random pair = {runner->seed ^ ((uint64_t)edge->from_nic << 32 | edge->to_nic)};
+    struct random pair = {runner->sender->seed ^ ((uint64_t)edge->from_nic << 32 | edge->to_nic)};
     struct random queue_pair = {random_next(&pair) + index};
 
     return (uint32_t)random_next(&queue_pair);
@@ -191,22 +209,22 @@ struct crossing {
     double total_us, sending_us;
 };
 
-static struct crossing cross(const struct runner *runner, uint32_t index)
+static struct crossing cross(const struct plan_runner *runner, uint32_t index)
 {
-    const struct simulation *simulation = runner->job->simulation;
-    const struct fabric *fabric = simulation->fabric;
+    const struct engine *engine = runner->sender->engine;
+    const struct fabric *fabric = engine->fabric;
     const struct edge *edge = &runner->plan.edges[index];
     const double bytes = (double)runner->plan.pipelines[edge->pipeline].chunk_bytes * runner->plan.qps;
-    uint64_t latency_ps = NIC_SEND_LATENCY_PS + NIC_RECEIVE_LATENCY_PS;
+    uint64_t latency_ps = fabric->hardware.nic.send_latency_ps + fabric->hardware.nic.receive_latency_ps;
     double slowest_bps = HUGE_VAL;
     struct path path;
 
-    if (path_find(&path, fabric, simulation->routes, edge->from_nic, edge->to_nic, entropy_of(runner, index)))
+    if (path_find(&path, fabric, engine->routes, edge->from_nic, edge->to_nic, entropy_of(runner, index)))
         latency_ps += path_latency_ps(&path, fabric);
     for (uint32_t i = 0; i < path.length; i++)
         slowest_bps = fmin(slowest_bps, link_usable_bps(fabric, path.ports[i]));
 
-    const double sending_us = transfer_us(bytes, slowest_bps / 8e9 / (double)simulation->rate_divisor);
+    const double sending_us = transfer_us(bytes, slowest_bps / 8e9 / (double)engine->rate_divisor);
 
     return (struct crossing){sending_us + (double)latency_ps / (double)PS_PER_US, sending_us};
 }
@@ -215,9 +233,9 @@ static struct crossing cross(const struct runner *runner, uint32_t index)
  * Chunks follow each other no faster than the GPUs make them, than the window lets them over the longest
  * edge, or than a ring brings its lead round. A tree or chain also has to fill, along its longest path.
  */
-static void start_together(struct runner *runner, const struct pipeline *pipeline)
+static void start_together(struct plan_runner *runner, const struct pipeline *pipeline)
 {
-    struct engine *engine = runner->job->simulation->engine;
+    struct engine *engine = runner->sender->engine;
     struct crossing longest = {0};
     double sum_us = 0;
     double longest_path_us = 0;
@@ -239,43 +257,103 @@ static void start_together(struct runner *runner, const struct pipeline *pipelin
 
     if (pipeline->lead)
         period_us = fmax(period_us, sum_us / pipeline->edge_count / pipeline->lead);
-    runner->edges[pipeline->first_edge].fill_ps =
-        pipeline->lead ? 0 : plan_ps(longest_path_us - longest.total_us);
+    runner->edges[pipeline->first_edge] = (struct edge_state){
+        .coupled = true, .fill_ps = pipeline->lead ? 0 : time_of_us(longest_path_us - longest.total_us)};
     runner->unfinished++;
     engine->ops->post_together(
         engine, &runner->flows[pipeline->first_edge], pipeline->edge_count,
         &(struct burst){pipeline->chunk_bytes, pipeline->chunk_count, NIC_DEFAULT_DEPTH},
-        plan_ps((double)(pipeline->chunk_count - 1) * period_us + longest.sending_us));
+        time_of_us((double)(pipeline->chunk_count - 1) * period_us + longest.sending_us));
 }
 
 /* A plan's life. */
 
 static void flow_ended(void *context, uint32_t index, bool delivered)
 {
-    struct runner *runner = context;
+    struct plan_runner *runner = context;
     const struct edge *edge = &runner->plan.edges[index];
 
     if (!delivered)
-        traffic_retry_exceeded(runner->job, edge->from_nic, edge->to_nic);
+        runner->done(runner, edge);
     else if (is_single_message(runner, &runner->plan.pipelines[edge->pipeline]))
         finish_part(runner, 0);
-    else if (runner->coupled)
+    else if (runner->edges[index].coupled)
         timeline_set(timeline_of(runner), runner->edges[index].fill_ps, finish_part, runner, 0);
     else
         chunk_delivered(runner, index);
 }
 
-static bool open_flows(struct runner *runner)
+static void flow_contended(void *context, uint32_t index);
+
+static uint32_t open_flow(struct plan_runner *runner, uint32_t index)
+{
+    const struct plan_sender *sender = runner->sender;
+    struct flow_spec spec = sender->flow;
+
+    spec.from_nic = runner->plan.edges[index].from_nic;
+    spec.to_nic = runner->plan.edges[index].to_nic;
+    spec.entropy = entropy_of(runner, index);
+    spec.tag = index;
+    spec.verb = VERB_WRITE;
+    spec.streams = true;
+    spec.callback = flow_ended;
+    spec.contended = flow_contended;
+    spec.context = runner;
+    return sender->engine->ops->open(sender->engine, &spec);
+}
+
+/* Takes the posts from the sender's allowance, if it has that many left. */
+static bool afford_posts(const struct plan_runner *runner, double posts)
+{
+    struct plan_sender *sender = runner->sender;
+    const uint32_t allowance =
+        FLUID_CHUNK_WORK / sender->engine->fabric->port_count / MAX(2, sender->engine->running_plans);
+
+    if ((double)sender->posts + posts > allowance)
+        return false;
+    sender->posts += (uint64_t)posts;
+    return true;
+}
+
+/* Closing a coupled flow stops them all, so each edge goes on over a new one. */
+static void uncouple(void *context, uint64_t index)
+{
+    struct plan_runner *runner = context;
+    struct engine *engine = runner->sender->engine;
+    const struct pipeline *pipeline = &runner->plan.pipelines[index];
+    const uint64_t sent_bytes = engine->ops->delivered_bytes(engine, runner->flows[pipeline->first_edge]);
+    const uint64_t chunks_left = pipeline->chunk_count - sent_bytes / pipeline->chunk_bytes;
+    const double posts = ceil((double)chunks_left / (double)chunks_per_post(runner, pipeline));
+
+    if (chunks_left == 0 || !afford_posts(runner, posts * pipeline->edge_count))
+        return;
+    for (uint32_t i = pipeline->first_edge; i < pipeline->first_edge + pipeline->edge_count; i++) {
+        const uint32_t flow = open_flow(runner, i);
+
+        if (flow == NO_INDEX)
+            return;
+        engine->ops->close(engine, runner->flows[i]);
+        runner->flows[i] = flow;
+    }
+    runner->carried_bytes += (double)sent_bytes * pipeline->edge_count;
+    runner->unfinished--;
+    start_chunks(runner, pipeline, sent_bytes);
+}
+
+static void flow_contended(void *context, uint32_t index)
+{
+    struct plan_runner *runner = context;
+    struct edge_state *state = &runner->edges[index];
+
+    if (!state->coupled || state->contended)
+        return;
+    state->contended = true;
+    timeline_set(timeline_of(runner), 0, uncouple, runner, runner->plan.edges[index].pipeline);
+}
+
+static bool open_flows(struct plan_runner *runner)
 {
     const struct plan *plan = &runner->plan;
-    struct engine *engine = runner->job->simulation->engine;
-    struct flow_spec spec = {.mtu_bytes = traffic_mtu_bytes(runner->job),
-                             .verb = VERB_WRITE,
-                             .sl = runner->job->spec->sl,
-                             .streams = true,
-                             .callback = flow_ended,
-                             .context = runner,
-                             .interrupted = &runner->job->interrupted};
 
     if (plan->failed || !ARRAY_RESERVE(runner->flows, runner->flow_capacity, plan->edge_count) ||
         !ARRAY_RESERVE(runner->edges, runner->edge_capacity, plan->edge_count) ||
@@ -283,22 +361,18 @@ static bool open_flows(struct runner *runner)
         return false;
     for (uint32_t i = 0; i < plan->junction_count; i++)
         runner->junctions[i] = (struct junction){.first_in = NO_INDEX, .first_out = NO_INDEX};
-    for (uint32_t i = 0; i < plan->edge_count; i++) {
-        spec.from_nic = plan->edges[i].from_nic;
-        spec.to_nic = plan->edges[i].to_nic;
-        spec.entropy = entropy_of(runner, i);
-        spec.tag = i;
-        runner->flows[i] = engine->ops->open(engine, &spec);
-        if (runner->flows[i] == NO_INDEX)
+    for (; runner->flow_count < plan->edge_count; runner->flow_count++) {
+        runner->edges[runner->flow_count].coupled = false;
+        runner->flows[runner->flow_count] = open_flow(runner, runner->flow_count);
+        if (runner->flows[runner->flow_count] == NO_INDEX)
             return false;
-        runner->flow_count++;
     }
     return true;
 }
 
-static void start_message(struct runner *runner, const struct pipeline *pipeline)
+static void start_message(struct plan_runner *runner, const struct pipeline *pipeline)
 {
-    struct engine *engine = runner->job->simulation->engine;
+    struct engine *engine = runner->sender->engine;
 
     for (uint32_t i = 0; i < pipeline->edge_count; i++)
         engine->ops->post(engine, runner->flows[pipeline->first_edge + i],
@@ -306,97 +380,76 @@ static void start_message(struct runner *runner, const struct pipeline *pipeline
     runner->unfinished += pipeline->edge_count;
 }
 
-/* Whether another job runs, or waits only for its time. */
-static enum company find_company(const struct job *job)
+static void nvlink_ended(void *context, uint64_t unused)
 {
-    for (const struct job *other = job->batch->jobs; other < job->batch->jobs + job->batch->count; other++)
-        if (other != job &&
-            (other->status == JOB_RUNNING || (other->status == JOB_WAITING && other->unfinished_before == 0)))
-            return COMPANY_SOME;
-    return COMPANY_NONE;
+    ((struct plan_runner *)context)->on_nvlink = false;
+    finish_part(context, unused);
 }
 
-/* Whether a fluid should get this plan's chunks. If so, they are taken from the job's allowance. */
-static bool afford_chunks(struct runner *runner)
+static void start_nvlink(struct plan_runner *runner)
 {
-    const struct job *job = runner->job;
-    const uint32_t allowance = FLUID_CHUNK_WORK / job->simulation->fabric->port_count / job->batch->count;
-    double posts = (double)runner->posts;
+    const struct plan *plan = &runner->plan;
+    const double alone_us = fmax(plan->nvlink_us, plan->nvlink_busy_us);
+    const struct nvlink_transfer transfer = {&plan->gpus, time_of_us(alone_us),
+                                             alone_us > 0 ? plan->nvlink_busy_us / alone_us : 0, nvlink_ended,
+                                             runner};
 
-    if (runner->company == COMPANY_UNKNOWN)
-        runner->company = find_company(job);
-    if (runner->company == COMPANY_NONE)
-        return false;
-    for (uint32_t i = 0; i < runner->plan.pipeline_count; i++) {
-        const struct pipeline *pipeline = &runner->plan.pipelines[i];
-
-        posts += ceil((double)pipeline->chunk_count / (double)chunks_per_post(runner, pipeline)) *
-                 pipeline->edge_count;
-    }
-    if (posts > allowance)
-        return false;
-    runner->posts = (uint64_t)posts;
-    return true;
+    runner->nvlink_flow = nvlink_start(&runner->sender->engine->nvlink, &transfer);
+    runner->on_nvlink = runner->nvlink_flow != NO_INDEX;
+    runner->unfinished++;
 }
 
 static void begin(void *context, uint64_t unused)
 {
-    struct runner *runner = context;
+    struct plan_runner *runner = context;
 
     (void)unused;
     if (!open_flows(runner)) {
-        traffic_out_of_memory(runner->job);
+        timeline_of(runner)->out_of_memory = true;
         return;
     }
-    runner->coupled = engine_couples(runner) && !afford_chunks(runner);
-    runner->unfinished = 1;
-    timeline_set(timeline_of(runner), plan_ps(runner->plan.local_us), finish_part, runner, 0);
+    start_nvlink(runner);
     for (uint32_t i = 0; i < runner->plan.pipeline_count; i++) {
         const struct pipeline *pipeline = &runner->plan.pipelines[i];
 
         if (is_single_message(runner, pipeline))
             start_message(runner, pipeline);
-        else if (runner->coupled)
+        else if (engine_couples(runner))
             start_together(runner, pipeline);
         else
-            start_chunks(runner, pipeline);
+            start_chunks(runner, pipeline, 0);
     }
 }
 
-void runner_start(struct runner *runner)
+void plan_runner_start(struct plan_runner *runner)
 {
     const struct plan *plan = &runner->plan;
     const double first_chunk_us = plan->pipeline_count ? plan->pipelines[0].gap_us : 0;
 
-    timeline_set(timeline_of(runner), plan_ps(plan->startup_us + first_chunk_us), begin, runner, 0);
+    assert(!runner->running && runner->unfinished == 0);
+    runner->running = true;
+    runner->sender->engine->running_plans++;
+    timeline_set(timeline_of(runner), time_of_us(plan->startup_us + first_chunk_us), begin, runner, 0);
 }
 
-double runner_planned_bytes(const struct runner *runner)
+double plan_runner_delivered_bytes(const struct plan_runner *runner)
 {
-    double bytes = 0;
-
-    for (uint32_t i = 0; i < runner->plan.pipeline_count; i++) {
-        const struct pipeline *pipeline = &runner->plan.pipelines[i];
-
-        bytes += (double)pipeline->chunk_bytes * (double)pipeline->chunk_count * pipeline->edge_count;
-    }
-    return bytes;
-}
-
-double runner_delivered_bytes(const struct runner *runner)
-{
-    struct engine *engine = runner->job->simulation->engine;
-    double bytes = 0;
+    struct engine *engine = runner->sender->engine;
+    double bytes = runner->carried_bytes;
 
     for (uint32_t i = 0; i < runner->flow_count; i++)
         bytes += (double)engine->ops->delivered_bytes(engine, runner->flows[i]);
     return bytes;
 }
 
-void runner_free(struct runner *runner)
+void plan_runner_free(struct plan_runner *runner)
 {
-    timeline_cancel(timeline_of(runner), runner);
-    close_flows(runner);
+    if (runner->on_nvlink)
+        nvlink_cancel(&runner->sender->engine->nvlink, runner->nvlink_flow);
+    if (runner->running) {
+        timeline_cancel(timeline_of(runner), runner);
+        close_flows(runner);
+    }
     plan_free(&runner->plan);
     free(runner->flows);
     free(runner->edges);

@@ -1,0 +1,97 @@
+#include "fabric-model/hardware/hardware.h"
+
+#include "fabric-model/base/time.h"
+#include "fabric-model/base/units.h"
+
+#define BYTES(type, member) KEY_SIZE, KEY_FIELD(type, member), .least = 1, .most = UINT64_C(1) << 50
+#define RATE(type, member) KEY_GBS, KEY_FIELD(type, member)
+#define LATENCY(type, member) KEY_MICROSECONDS, KEY_FIELD(type, member), .most = PS_PER_S
+#define NIC_TIME(member) KEY_TIME, KEY_FIELD(struct nic_model, member), .least = PS_PER_NS, .most = PS_PER_MS
+#define PART(key, type, member, table) key, KEY_MAP, KEY_FIELD(type, member), .keys = (table), .noun = (key)
+
+static const struct key_spec gpu_keys[] = {
+    {"name", KEY_NAME, KEY_FIELD(struct gpu_model, name)},
+    {"memory", BYTES(struct gpu_model, memory_bytes)},
+    {"per_node", KEY_COUNT, KEY_FIELD(struct gpu_model, per_node), .least = 1, .most = MAX_GPUS_PER_NODE},
+    {0},
+};
+
+static const struct key_spec nvlink_keys[] = {
+    {"rate", RATE(struct nvlink_model, gbs)},
+    {"nvls", KEY_ON_OFF, KEY_FIELD(struct nvlink_model, nvls)},
+    {"nvls_rate", RATE(struct nvlink_model, nvls_gbs)},
+    {"nvls_tree_rate", RATE(struct nvlink_model, nvls_tree_gbs)},
+    {0},
+};
+
+static const struct key_spec nic_keys[] = {
+    {"name", KEY_NAME, KEY_FIELD(struct nic_model, name)},
+    {"send_latency", NIC_TIME(send_latency_ps)},
+    {"receive_latency", NIC_TIME(receive_latency_ps)},
+    {"turnaround", NIC_TIME(turnaround_ps)},
+    {"message_gap", NIC_TIME(message_gap_ps)},
+    {"outstanding_reads", KEY_COUNT, KEY_FIELD(struct nic_model, outstanding_reads), .least = 1,
+     .most = UINT8_MAX},
+    {0},
+};
+
+static const struct key_spec hop_keys[] = {
+    {"launch", LATENCY(struct hop_latency, launch_us), .least = PS_PER_NS},
+    {"nvlink", LATENCY(struct hop_latency, nvlink_us)},
+    {"network", LATENCY(struct hop_latency, network_us)},
+    {0},
+};
+
+static const struct key_spec protocol_keys[] = {
+    {PART("ring", struct protocol_latency, ring, hop_keys)},
+    {PART("tree", struct protocol_latency, tree, hop_keys)},
+    {"loaded_step", LATENCY(struct protocol_latency, loaded_step_us)},
+    {0},
+};
+
+static const struct key_spec ceiling_keys[] = {
+    {"ll", RATE(struct gpu_ceiling, ll_gbs)},
+    {"tree_ll128", RATE(struct gpu_ceiling, tree_ll128_gbs)},
+    {"tree", RATE(struct gpu_ceiling, tree_gbs)},
+    {0},
+};
+
+static const struct key_spec nccl_keys[] = {
+    {PART("ll", struct nccl_model, protocols[PROTOCOL_LL], protocol_keys)},
+    {PART("ll128", struct nccl_model, protocols[PROTOCOL_LL128], protocol_keys)},
+    {PART("simple", struct nccl_model, protocols[PROTOCOL_SIMPLE], protocol_keys)},
+    {PART("one_node", struct nccl_model, one_node, ceiling_keys)},
+    {PART("two_nodes", struct nccl_model, two_nodes, ceiling_keys)},
+    {PART("more_nodes", struct nccl_model, more_nodes, ceiling_keys)},
+    {"ring_ll128_rate", RATE(struct nccl_model, ring_ll128_gbs)},
+    {"nvls_latency", LATENCY(struct nccl_model, nvls_latency_us)},
+    {"nvls_estimate", RATE(struct nccl_model, nvls_estimate_gbs)},
+    {"nvls_efficiency", KEY_FRACTION, KEY_FIELD(struct nccl_model, nvls_efficiency)},
+    {"p2p_channel_rate", RATE(struct nccl_model, p2p_channel_gbs)},
+    {"p2p_message", LATENCY(struct nccl_model, p2p_message_us)},
+    {"loaded_step_size", BYTES(struct nccl_model, loaded_step_bytes)},
+    {"stage_most", BYTES(struct nccl_model, stage_most_bytes)},
+    {"stage_whole", BYTES(struct nccl_model, stage_whole_bytes)},
+    {"stage_rate", RATE(struct nccl_model, stage_gbs)},
+    {0},
+};
+
+const struct key_spec hardware_keys[] = {
+    {PART("gpu", struct hardware, gpu, gpu_keys)},
+    {PART("nvlink", struct hardware, nvlink, nvlink_keys)},
+    {PART("nic", struct hardware, nic, nic_keys)},
+    {PART("nccl", struct hardware, nccl, nccl_keys)},
+    {0},
+};
+
+bool hardware_check(const struct hardware *hardware, struct error *error)
+{
+    const struct nic_model *nic = &hardware->nic;
+
+    if (nic->turnaround_ps < nic->send_latency_ps + nic->receive_latency_ps)
+        return error_set(error, ERROR_INPUT,
+                         "a NIC's turnaround includes its two latencies, so it must be at least %s",
+                         units_time(nic->send_latency_ps + nic->receive_latency_ps).text);
+    return hardware->nccl.nvls_efficiency > 0 ||
+           error_set(error, ERROR_INPUT, "nvls_efficiency must be above 0; without NVLS, set `nvls: off`");
+}

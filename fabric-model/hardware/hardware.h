@@ -1,0 +1,84 @@
+/*
+ * What a node is made of: its GPUs, the NVLink between them, its NICs, and what NCCL achieves on them. No
+ * figure is compiled in. Each comes from a data file, where it stands with its source.
+ */
+#ifndef FABRIC_MODEL_HARDWARE_HARDWARE_H
+#define FABRIC_MODEL_HARDWARE_HARDWARE_H
+
+#include "fabric-model/base/error.h"
+#include "fabric-model/base/keys.h"
+
+enum {
+    MAX_GPUS_PER_NODE = 72,
+    MODEL_NAME_BYTES = 64,
+};
+
+struct gpu_model {
+    char name[MODEL_NAME_BYTES];
+    uint64_t memory_bytes;
+    uint32_t per_node;
+};
+
+/* The GPUs of one node are an NVLink domain, joined by a switch that never blocks. */
+struct nvlink_model {
+    double gbs; /* the payload that one GPU can send */
+    bool nvls;  /* the switch can reduce */
+    double nvls_gbs, nvls_tree_gbs;
+};
+
+struct nic_model {
+    char name[MODEL_NAME_BYTES];
+    uint64_t send_latency_ps;    /* from posting a message to its first bit */
+    uint64_t receive_latency_ps; /* from its last bit to memory */
+    uint64_t turnaround_ps;      /* what the NICs add to a round trip that ends in the next post */
+    uint64_t message_gap_ps;     /* between the starts of one queue pair's messages */
+    uint32_t outstanding_reads;
+};
+
+enum protocol {
+    PROTOCOL_LL,
+    PROTOCOL_LL128,
+    PROTOCOL_SIMPLE,
+    PROTOCOL_COUNT,
+};
+
+struct hop_latency {
+    double launch_us, nvlink_us, network_us;
+};
+
+struct protocol_latency {
+    struct hop_latency ring, tree;
+    double loaded_step_us; /* the shortest step of a ring that crosses nodes */
+};
+
+/* What the GPUs can do whatever the links: LL in all, and a tree for each rail. */
+struct gpu_ceiling {
+    double ll_gbs, tree_ll128_gbs, tree_gbs;
+};
+
+struct nccl_model {
+    struct protocol_latency protocols[PROTOCOL_COUNT];
+    struct gpu_ceiling one_node, two_nodes, more_nodes;
+    double ring_ll128_gbs; /* for each rail */
+    double nvls_latency_us;
+    double nvls_estimate_gbs, nvls_efficiency; /* what `auto` expects of each GPU */
+    double p2p_channel_gbs, p2p_message_us;
+    uint64_t loaded_step_bytes; /* a smaller step on a rail pays only its share of `loaded_step_us` */
+    uint64_t stage_most_bytes;  /* what a stage of a tree takes in before it passes anything on */
+    uint64_t stage_whole_bytes; /* the size that is a single stage */
+    double stage_gbs;
+};
+
+struct hardware {
+    struct gpu_model gpu;
+    struct nvlink_model nvlink;
+    struct nic_model nic;
+    struct nccl_model nccl;
+};
+
+extern const struct key_spec hardware_keys[];
+
+/* Refuses figures that contradict each other. */
+bool hardware_check(const struct hardware *hardware, struct error *error);
+
+#endif

@@ -1,0 +1,105 @@
+/* Jobs that run one collective at a size or a sweep of sizes, as nccl-tests does: `count` times at each. */
+#include <string.h>
+
+#include "fabric-model/jobs/graph.h"
+
+struct sweep_settings {
+    struct graph_settings graph;
+    struct size_range size;
+    uint32_t factor; /* 0 unless it is set */
+};
+
+enum {
+    DEFAULT_FACTOR = 2,
+    MOST_FACTOR = 1024,
+};
+
+static const struct key_spec keys[] = {
+    {"size", KEY_SIZE_RANGE, KEY_FIELD(struct sweep_settings, size), .least = 1, .most = JOB_MOST_BYTES,
+     .required = true, .description = "As nccl-tests means it, or a range such as 1KiB..1GiB."},
+    {"factor", KEY_COUNT, KEY_FIELD(struct sweep_settings, factor), .least = 2, .most = MOST_FACTOR,
+     .description = "From one size of a range to the next."},
+    GRAPH_KEYS("Operations at each size."),
+    {0},
+};
+
+static enum collective collective_of(const struct job_spec *spec)
+{
+    enum collective collective = 0;
+
+    while (strcmp(collective_names[collective], spec->kind->name) != 0)
+        collective++;
+    return collective;
+}
+
+static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+{
+    const struct sweep_settings *settings = spec->settings;
+
+    if (settings->factor && !settings->size.last_bytes)
+        return error_set(error, ERROR_INPUT, "\"factor\" needs a range of sizes, such as size: 8..8GiB");
+    return graph_job_check(spec, fabric, error);
+}
+
+static struct job_traffic describe(const struct job_spec *spec, const struct fabric *fabric)
+{
+    struct job_traffic traffic = graph_job_traffic(spec, fabric);
+
+    if (collective_of(spec) == COLLECTIVE_ALLTOALL)
+        traffic.pattern = PATTERN_ALL_TO_ALL;
+    return traffic;
+}
+
+static void start(struct job *job)
+{
+    const struct sweep_settings *settings = job->spec->settings;
+    const uint64_t factor = settings->factor ? settings->factor : DEFAULT_FACTOR;
+    struct workload *workload = graph_job_open(job);
+    struct task task = {
+        .kind = TASK_COLLECTIVE,
+        .runs = settings->graph.count,
+        .call = {collective_of(job->spec), settings->graph.algorithm, settings->size.first_bytes}};
+
+    if (!workload)
+        return;
+    for (uint32_t last = workload_add_task(workload, task, NO_INDEX);
+         task.call.size_bytes <= settings->size.last_bytes / factor;) {
+        task.call.size_bytes *= factor;
+        last = workload_add_task(workload, task, last);
+    }
+    graph_job_run(job, 1);
+}
+
+/* The figures are those of the largest size that finished. */
+static void stop(struct job *job)
+{
+    if (!job->state)
+        return;
+    graph_job_measure(job);
+    job->main_row = job->row_count ? &job->rows[job->row_count - 1] : NULL;
+
+    const struct collective_row last = job->main_row ? *job->main_row : (struct collective_row){0};
+
+    job_set_metric(job, "operation_us", last.time_us);
+    job_set_metric(job, "algbw_gbs", last.algbw_gbs);
+    job_set_metric(job, "busbw_gbs", last.busbw_gbs);
+    graph_job_close(job);
+}
+
+static const struct sweep_settings defaults = {.graph = GRAPH_DEFAULTS};
+static const char *const metrics[] = {"gbps",      "bytes",     "ranks", "operation_us",
+                                      "algbw_gbs", "busbw_gbs", NULL};
+
+#define SWEEP_KIND(kind_name)                                                                                \
+    {                                                                                                        \
+        .name = (kind_name), .ends = JOB_ON_NODES, .keys = keys, JOB_DEFAULTS(defaults), .metrics = metrics, \
+        .check = check, .describe = describe, .start = start, .stop = stop, .progress = graph_job_progress,  \
+        .moved_bytes = graph_job_moved_bytes,                                                                \
+    }
+
+const struct job_kind all_reduce_job_kind = SWEEP_KIND("all_reduce");
+const struct job_kind all_gather_job_kind = SWEEP_KIND("all_gather");
+const struct job_kind reduce_scatter_job_kind = SWEEP_KIND("reduce_scatter");
+const struct job_kind alltoall_job_kind = SWEEP_KIND("alltoall");
+const struct job_kind broadcast_job_kind = SWEEP_KIND("broadcast");
+const struct job_kind sendrecv_job_kind = SWEEP_KIND("sendrecv");

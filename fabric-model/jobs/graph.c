@@ -1,0 +1,166 @@
+#include "fabric-model/jobs/graph.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "fabric-model/collectives/algorithms.h"
+#include "fabric-model/jobs/traffic.h"
+#include "fabric-model/simulation/simulation.h"
+
+enum {
+    NCCL_MOST_QPS = 128, /* NCCL_IB_MAX_QPS */
+    MOST_REPEATS = 1000000,
+    TREE_EDGES_PER_NIC = 4,
+};
+
+static uint32_t most_gpus(const struct job_spec *spec, const struct fabric *fabric)
+{
+    const struct graph_settings *settings = spec->settings;
+
+    return settings->gpus_per_node ? settings->gpus_per_node : fabric->hardware.gpu.per_node;
+}
+
+bool graph_job_check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+{
+    const struct graph_settings *settings = spec->settings;
+    const uint32_t nodes = traffic_node_count(spec, fabric);
+
+    if (nodes == 0)
+        return error_set(error, ERROR_INPUT, "a collective needs at least one node");
+    if (settings->qps > NCCL_MOST_QPS)
+        return error_set(error, ERROR_INPUT,
+                         "NCCL has at most %d queue pairs for a connection; lower \"qps\"", NCCL_MOST_QPS);
+    if (settings->count > MOST_REPEATS)
+        return error_set(error, ERROR_INPUT, "\"count\" passes the limit of %d for collectives",
+                         MOST_REPEATS);
+    if ((double)nodes * most_gpus(spec, fabric) * TREE_EDGES_PER_NIC * settings->qps > TRAFFIC_MOST_FLOWS)
+        return error_set(error, ERROR_INPUT,
+                         "%u nodes with %u queue pairs a connection pass the limit of %.0f in a job", nodes,
+                         settings->qps, TRAFFIC_MOST_FLOWS);
+    return true;
+}
+
+struct job_traffic graph_job_traffic(const struct job_spec *spec, const struct fabric *fabric)
+{
+    return (struct job_traffic){.pattern = PATTERN_RING, .rails = most_gpus(spec, fabric)};
+}
+
+struct workload *graph_job_open(struct job *job)
+{
+    const struct fabric *fabric = job->simulation->fabric;
+    const struct job_spec *spec = job->spec;
+    const struct graph_settings *settings = spec->settings;
+    const uint32_t most = most_gpus(spec, fabric);
+    struct gpu *gpus = calloc((size_t)traffic_node_count(spec, fabric) * most, sizeof *gpus);
+    struct graph_job *graph = job->state = gpus ? calloc(1, sizeof *graph) : NULL;
+    uint32_t ranks = 0;
+
+    for (uint32_t i = 0; graph && i < traffic_node_count(spec, fabric); i++) {
+        const uint32_t node = traffic_node(spec, i);
+        const uint32_t count = settings->gpus_per_node ? most : MIN(most, fabric->nodes[node].nic_count);
+
+        for (uint32_t index = 0; index < count; index++)
+            gpus[ranks++] = (struct gpu){node, index};
+    }
+
+    const bool ok = graph && workload_add_group(&graph->workload, fabric, gpus, ranks) != NO_INDEX;
+
+    free(gpus);
+    if (!ok)
+        traffic_out_of_memory(job);
+    return ok ? &graph->workload : NULL;
+}
+
+/* False, with the job finished, when some NIC cannot reach the next node. */
+static bool connects(struct job *job, const struct communicator *group)
+{
+    for (uint32_t i = 0; group->node_count > 1 && i < group->node_count; i++) {
+        for (uint32_t rail = 0; rail < group->members[i].rails; rail++) {
+            if (!traffic_reaches(job, communicator_nic(group, i, rail),
+                                 communicator_nic(group, (i + 1) % group->node_count, rail)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void ended(void *context, const struct edge *failed)
+{
+    if (failed)
+        traffic_retry_exceeded(context, failed->from_nic, failed->to_nic);
+    else
+        job_finish(context, JOB_OK, NULL);
+}
+
+void graph_job_run(struct job *job, uint64_t steps)
+{
+    struct graph_job *graph = job->state;
+    const struct graph_settings *settings = job->spec->settings;
+
+    graph->executor = (struct executor){
+        .workload = &graph->workload,
+        .steps = steps,
+        .qps = settings->qps,
+        .sender = {job->simulation->engine, traffic_flow_spec(job), random_next(&job->random)},
+        .done = ended,
+        .context = job,
+    };
+    job->rows = calloc(graph->workload.task_count + (size_t)1, sizeof *job->rows);
+    if (!job->rows)
+        traffic_out_of_memory(job);
+    else if (connects(job, &graph->workload.groups[0]))
+        executor_start(&graph->executor);
+}
+
+double graph_job_progress(const struct job *job)
+{
+    return executor_progress(&((const struct graph_job *)job->state)->executor);
+}
+
+double graph_job_moved_bytes(const struct job *job)
+{
+    return executor_moved_bytes(&((const struct graph_job *)job->state)->executor);
+}
+
+static struct collective_row row_of(const struct task *task, const struct task_record *record, uint32_t ranks)
+{
+    const double time_us = (double)record->total_ps / (double)record->runs / (double)PS_PER_US;
+    const double algbw_gbs = (double)task->call.size_bytes / time_us / 1e3;
+
+    return (struct collective_row){
+        .collective = task->call.collective,
+        .algorithm = operation_algorithm(&(struct operation){.algorithm = record->algorithm})->name,
+        .protocol = protocol_names[record->protocol],
+        .size_bytes = task->call.size_bytes,
+        .time_us = time_us,
+        .algbw_gbs = algbw_gbs,
+        .busbw_gbs = algbw_gbs * collective_bus_factor(task->call.collective, ranks),
+    };
+}
+
+void graph_job_measure(struct job *job)
+{
+    const struct graph_job *graph = job->state;
+    const struct workload *workload = &graph->workload;
+    const struct task_record *records = graph->executor.records;
+    const double bytes = graph_job_moved_bytes(job);
+
+    for (uint32_t i = 0; records && i < workload->task_count; i++) {
+        const struct task *task = &workload->tasks[i];
+
+        if (task->kind == TASK_COLLECTIVE && records[i].runs > 0)
+            job->rows[job->row_count++] = row_of(task, &records[i], workload->groups[task->group].ranks);
+    }
+    job_set_metric(job, "gbps", traffic_gbps(bytes, job->finished_ps - job->started_ps));
+    job_set_metric(job, "bytes", bytes);
+    job_set_metric(job, "ranks", workload->group_count ? workload->groups[0].ranks : 0);
+}
+
+void graph_job_close(struct job *job)
+{
+    struct graph_job *graph = job->state;
+
+    executor_free(&graph->executor);
+    workload_free(&graph->workload);
+    free(graph);
+}

@@ -1,0 +1,54 @@
+# An HGX H100 node. Each figure says where it is from:
+#   published  stated by its maker or by a paper
+#   tuning     src/graph/tuning.cc, search.cc or enqueue.cc of NCCL 2.26, for Hopper
+#   fitted     chosen so that the model matches the published runs that the manual's page on collectives credits
+#   assumed    without a source
+gpu:
+  name: NVIDIA H100 80GB HBM3   # published: as nvidia-smi names it
+  memory: 80GiB                 # published: NVIDIA's H100 datasheet
+  per_node: 8                   # published: the DGX SuperPOD reference architecture, RA-11333-001
+
+nvlink:
+  rate: 360GB/s            # fitted: rings in one node level off at 355 to 368, of 450 nominal
+  nvls: on                 # published: NCCL has NVLS from the third generation of NVSwitch
+  nvls_rate: 308GB/s       # fitted: through the switch's reduction, in one node
+  nvls_tree_rate: 281GB/s  # fitted: the same with a tree between nodes behind it
+
+nic:
+  name: ConnectX-7         # published: RA-11333-001
+  # The two latencies are what remains of the 2.8 us (InfiniBand) and 3.6 us (RoCE) that 64 bytes take under one leaf
+  # once the switch and cables are taken out.
+  send_latency: 1250ns     # fitted: "Insights into DeepSeek-V3", ISCA 2025, table 5
+  receive_latency: 1000ns  # fitted: the same table; how the two share their sum is assumed
+  # With one write in flight a message takes 6.25 us beyond its serialisation, of which a RoCE switch and its cables,
+  # twice, are 2.3 us.
+  turnaround: 3950ns       # fitted: github.com/NVIDIA/nccl/issues/2409
+  message_gap: 335ns       # fitted: 3 million messages a second, from ib_write_bw as published for Azure AKS and GKE
+  outstanding_reads: 16    # published: max_qp_rd_atom of ConnectX adapters
+
+nccl:
+  ll:
+    ring: {launch: 6.6us, nvlink: 0.6us, network: 2.7us}   # tuning: baseLat and hwLat
+    tree: {launch: 6.8us, nvlink: 0.6us, network: 5us}     # tuning
+    loaded_step: 0                                         # assumed: LL carries too little to load a ring
+  ll128:
+    ring: {launch: 14us, nvlink: 1.9us, network: 4us}      # tuning
+    tree: {launch: 14us, nvlink: 1.25us, network: 8.5us}   # tuning
+    loaded_step: 9us                                       # fitted: on 128 nodes
+  simple:
+    ring: {launch: 8.4us, nvlink: 3.4us, network: 14us}    # tuning
+    tree: {launch: 8.4us, nvlink: 4us, network: 14us}      # tuning
+    loaded_step: 22us                                      # fitted: on 10 nodes
+  one_node: {ll: 141GB/s, tree_ll128: 36.7GB/s, tree: 38.7GB/s}    # tuning: llMaxBws and perChMax*Bws
+  two_nodes: {ll: 39GB/s, tree_ll128: 36.7GB/s, tree: 41.4GB/s}    # tuning
+  more_nodes: {ll: 20.4GB/s, tree_ll128: 29GB/s, tree: 36GB/s}     # tuning
+  ring_ll128_rate: 36.7GB/s    # tuning: perChMaxRingLL128Bws
+  nvls_latency: 25us           # tuning: from the launch of an NVLS kernel to its first result
+  nvls_estimate: 40GB/s        # tuning: the speed that the search finds for each GPU
+  nvls_efficiency: 0.833333333333  # tuning: five sixths
+  p2p_channel_rate: 22.5GB/s   # fitted: sendrecv between nodes gets 24.9 with one channel and about 44 with two
+  p2p_message: 3us             # fitted: what each message of an alltoall costs the thread that posts it
+  loaded_step_size: 64KiB      # assumed
+  stage_most: 16MiB            # tuning: 16 channels of 8 GPUs' 128 KiB
+  stage_whole: 1.5MiB          # fitted: on one, two and four nodes
+  stage_rate: 200GB/s          # fitted: on the same runs

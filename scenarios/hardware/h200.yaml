@@ -1,0 +1,5 @@
+# An HGX H200 node: the H100's processor, NVLink and NICs, with more memory. h100.yaml explains the sources.
+base: h100
+gpu:
+  name: NVIDIA H200   # published: as nvidia-smi names it
+  memory: 141GiB      # published: NVIDIA's H200 datasheet
