@@ -11,6 +11,7 @@
 #include "fabric-model/base/random.h"
 #include "fabric-model/engine/counters.h"
 #include "fabric-model/engine/frame.h"
+#include "fabric-model/engine/nic.h"
 #include "fabric-model/engine/nvlink.h"
 #include "fabric-model/engine/timeline.h"
 #include "fabric-model/engine/wire.h"
@@ -29,6 +30,7 @@ struct flow_spec {
     uint32_t tag;
     enum verb verb;
     uint8_t sl;
+    struct retry_policy retry;
     bool streams;            /* its bursts are the chunks of one transfer */
     uint32_t interrupted_in; /* the engine's: the watch in which it last lost its path */
     flow_callback *callback;

@@ -10,15 +10,26 @@
 #include "fabric-model/engine/wire.h"
 #include "fabric-model/hardware/hardware.h"
 
-/* 4.096 us * 2^14, and seven retries: the defaults of perftest and of rdma-core's examples. */
-#define NIC_TIMEOUT_PS ((4096 * PS_PER_NS) << 14)
-
 enum {
+    /* The defaults of perftest and of rdma-core's examples. */
+    NIC_TIMEOUT_EXPONENT = 14,
     NIC_RETRY_COUNT = 7,
+
+    NIC_MOST_TIMEOUT_EXPONENT = 31,
     NIC_EARLY_RETRIES = 3,
     NIC_DEFAULT_DEPTH = 128, /* perftest's --tx-depth */
     NIC_MOST_DEPTH = 65536,
     NIC_COMPLETION_EVERY = 100, /* perftest's --cq-mod: messages for each completion, at most the depth */
+};
+
+#define NIC_TIMEOUT_UNIT_PS (4096 * PS_PER_NS)
+#define NIC_TIMEOUT_PS (NIC_TIMEOUT_UNIT_PS << NIC_TIMEOUT_EXPONENT)
+
+/* A queue pair's `timeout` and `retry_cnt`. Zero stands for the defaults above. */
+struct retry_policy {
+    bool is_set;
+    uint8_t timeout_exponent; /* a try lasts 4.096 us * 2^this; 0 is for ever */
+    uint8_t retries;
 };
 
 /*
@@ -26,17 +37,22 @@ enum {
  * ("Adaptive Retransmission" in NVIDIA's manuals). A ConnectX-6 starts from about 8.4 ms, an eighth of the
  * timeout (github.com/unionxic/rdma-fault-characterization).
  */
-static inline uint32_t nic_retry_count(bool lossy)
+static inline uint32_t nic_retry_count(struct retry_policy policy, bool lossy)
 {
-    return NIC_RETRY_COUNT + (lossy ? NIC_EARLY_RETRIES : 0);
+    return (policy.is_set ? policy.retries : (uint32_t)NIC_RETRY_COUNT) + (lossy ? NIC_EARLY_RETRIES : 0);
 }
 
-/* The wait for an answer, after so many retries without one. */
-static inline uint64_t nic_timeout_ps(bool lossy, uint32_t retries)
+/* The wait for an answer, after so many retries without one. It may be TIME_NEVER. */
+static inline uint64_t nic_timeout_ps(struct retry_policy policy, bool lossy, uint32_t retries)
 {
+    const uint64_t timeout_ps =
+        policy.is_set ? NIC_TIMEOUT_UNIT_PS << policy.timeout_exponent : NIC_TIMEOUT_PS;
+
+    if (policy.is_set && policy.timeout_exponent == 0)
+        return TIME_NEVER;
     if (!lossy || retries > NIC_EARLY_RETRIES)
-        return NIC_TIMEOUT_PS;
-    return NIC_TIMEOUT_PS >> (retries ? NIC_EARLY_RETRIES + 1 - retries : NIC_EARLY_RETRIES);
+        return timeout_ps;
+    return timeout_ps >> (retries ? NIC_EARLY_RETRIES + 1 - retries : NIC_EARLY_RETRIES);
 }
 
 /* What is left of the turnaround once a request has paid for being sent and received. */

@@ -120,7 +120,8 @@ double pace_charge_timeouts_ps(struct flow_engine *engine, struct fluid_flow *le
         leader->mean_timeouts = mean_timeouts;
         leader->timeouts = charged / part_left;
     }
-    return leader->timeouts * (double)nic_timeout_ps(engine->base.fabric->settings.lossy, 0);
+    return leader->timeouts *
+           (double)nic_timeout_ps(leader->spec.retry, engine->base.fabric->settings.lossy, 0);
 }
 
 bool pace_exhausts_retries(const struct flow_engine *engine, const struct fluid_flow *leader,
@@ -132,7 +133,7 @@ bool pace_exhausts_retries(const struct flow_engine *engine, const struct fluid_
     const struct burst *burst = &engine->bursts[leader->first_burst].burst;
     const struct nic_window window = nic_window(engine_nic(&engine->base), leader->spec.verb, burst->depth);
     const double packets = (double)leader->whole.packets;
-    const double tries = NIC_RETRY_COUNT + 1;
+    const double tries = nic_retry_count(leader->spec.retry, false) + 1;
     /* Every repeated packet is answered. */
     const double answers = packets * fmin(1, window.depth / (double)burst->count);
 

@@ -132,12 +132,13 @@ static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_qua
 static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_member)
 {
     struct fluid_flow *first = &engine->flows[leader];
-    const uint64_t timeout_ps = nic_timeout_ps(engine->base.fabric->settings.lossy, first->retries);
+    const uint64_t timeout_ps =
+        nic_timeout_ps(first->spec.retry, engine->base.fabric->settings.lossy, first->retries);
 
     sharing_drop_hops(engine, leader);
     first->phase = FLOW_STALLED;
     first->dead_member = dead_member;
-    agenda_set(&engine->agenda, leader, flow_now_ps(engine) + timeout_ps);
+    agenda_set(&engine->agenda, leader, time_after(flow_now_ps(engine), timeout_ps));
 }
 
 /* Sends what is left of the present burst, if every path is alive. */
@@ -172,6 +173,10 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
     first->retries = 0;
     first->bottleneck = NO_INDEX;
     shortest_ps += pace_charge_timeouts_ps(engine, first, timeouts);
+    if (first->timeouts > 0 && nic_timeout_ps(first->spec.retry, false, 0) == TIME_NEVER) {
+        stall(engine, leader, leader);
+        return;
+    }
     first->cap = first->wire_bytes / shortest_ps;
     sharing_join(engine, leader);
 }
@@ -266,7 +271,7 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
 void sender_wake(struct flow_engine *engine, uint32_t leader)
 {
     struct fluid_flow *first = &engine->flows[leader];
-    const uint32_t retry_count = nic_retry_count(engine->base.fabric->settings.lossy);
+    const uint32_t retry_count = nic_retry_count(first->spec.retry, engine->base.fabric->settings.lossy);
 
     if (first->phase == FLOW_SENDING) {
         finish_burst(engine, leader);

@@ -218,7 +218,7 @@ static void check_progress(void *context, uint64_t argument);
 
 static uint64_t timeout_ps(const struct packet_engine *engine, const struct packet_flow *flow)
 {
-    return nic_timeout_ps(is_lossy(engine), flow->retries);
+    return nic_timeout_ps(flow->spec.retry, is_lossy(engine), flow->retries);
 }
 
 static void set_timer(struct packet_engine *engine, uint32_t index, uint64_t delay_ps)
@@ -232,7 +232,7 @@ static void retry(struct packet_engine *engine, uint32_t index)
 {
     struct packet_flow *flow = &engine->flows[index];
 
-    if (flow->retries++ >= nic_retry_count(is_lossy(engine))) {
+    if (flow->retries++ >= nic_retry_count(flow->spec.retry, is_lossy(engine))) {
         flow->spec.callback(flow->spec.context, flow->spec.tag, false);
         return;
     }
@@ -273,7 +273,7 @@ void transport_lost(struct packet_engine *engine, const struct packet *packet)
     if (!recovering(flow))
         flow->progress_ps = engine->now_ps;
     flow->lost_before_sequence = MAX(flow->lost_before_sequence, flow->next_sequence);
-    if (!flow->timer_set && !flow->closed)
+    if (!flow->timer_set && !flow->closed && timeout_ps(engine, flow) != TIME_NEVER)
         set_timer(engine, index, timeout_ps(engine, flow));
     release(engine, index);
 }
