@@ -22,6 +22,8 @@ extern const struct verbs_case datagram_cases[];
 extern const struct verbs_case queue_cases[];
 extern const struct verbs_case protection_cases[];
 extern const struct verbs_case state_cases[];
+extern const struct verbs_case unreliable_cases[];
+extern const struct verbs_case window_cases[];
 
 /* These hold on the soft data path only, and those of the last table need a script's help. */
 extern const struct verbs_case process_cases[];

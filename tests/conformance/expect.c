@@ -80,6 +80,8 @@ static const char *opcode_name(enum ibv_wc_opcode opcode)
         [IBV_WC_RDMA_READ] = "read",
         [IBV_WC_COMP_SWAP] = "compared and swapped",
         [IBV_WC_FETCH_ADD] = "fetched and added",
+        [IBV_WC_BIND_MW] = "bound",
+        [IBV_WC_LOCAL_INV] = "invalidated",
         [IBV_WC_RECV] = "received",
         [IBV_WC_RECV_RDMA_WITH_IMM] = "received a write",
     };
@@ -129,6 +131,9 @@ void expect_done(struct side *side, uint64_t id, enum ibv_wr_opcode opcode)
         [IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,
         [IBV_WR_ATOMIC_CMP_AND_SWP] = IBV_WC_COMP_SWAP,
         [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
+        [IBV_WR_LOCAL_INV] = IBV_WC_LOCAL_INV,
+        [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
+        [IBV_WR_SEND_WITH_INV] = IBV_WC_SEND,
     };
     expect_completion(side, &(struct ibv_wc){.wr_id = id, .opcode = completes_as[opcode]});
 }
@@ -140,7 +145,8 @@ struct ibv_wc expect_received(struct side *side, uint64_t id, enum ibv_wr_opcode
         .opcode = opcode == IBV_WR_RDMA_WRITE_WITH_IMM ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
         .byte_len = length,
         .imm_data = htonl(IMMEDIATE),
-        .wc_flags = IBV_WC_GRH | (opcode == IBV_WR_SEND ? 0 : IBV_WC_WITH_IMM),
+        .wc_flags =
+            IBV_WC_GRH | (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_INV ? 0 : IBV_WC_WITH_IMM),
     };
     return expect_completion(side, &due);
 }

@@ -17,9 +17,10 @@ enum {
     MOST_RETRIES = 7,
     PATTERN_PERIOD = 251,
     WR_OPERATIONS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
-    WR_RELIABLE_OPERATIONS = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
-                             IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
-                             IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
+    WR_CONNECTED_OPERATIONS = WR_OPERATIONS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM,
+    WR_WINDOW_OPERATIONS = IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_SEND_WITH_INV,
+    WR_RELIABLE_OPERATIONS = WR_CONNECTED_OPERATIONS | IBV_QP_EX_WITH_RDMA_READ |
+                             IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 };
 
 void require(bool succeeded, const char *call)
@@ -76,22 +77,32 @@ struct ibv_ah_attr side_peer_address(const struct side *side)
     return address;
 }
 
+static enum ibv_qp_type qp_type(const struct side *side)
+{
+    if (side->options & PAIR_DATAGRAM)
+        return IBV_QPT_UD;
+    return side->options & PAIR_UNRELIABLE ? IBV_QPT_UC : IBV_QPT_RC;
+}
+
 static void create_qp(struct side *side)
 {
-    bool is_datagram = side->options & PAIR_DATAGRAM;
+    static const uint64_t operations[] = {[IBV_QPT_RC] = WR_RELIABLE_OPERATIONS,
+                                          [IBV_QPT_UC] = WR_CONNECTED_OPERATIONS,
+                                          [IBV_QPT_UD] = WR_OPERATIONS};
     struct ibv_qp_init_attr_ex attr = {
         .send_cq = side->cq,
         .recv_cq = side->cq,
         .srq = side->srq,
         .cap = {QUEUE_DEPTH, QUEUE_DEPTH, MOST_PIECES, MOST_PIECES, INLINE_BYTES},
-        .qp_type = is_datagram ? IBV_QPT_UD : IBV_QPT_RC,
+        .qp_type = qp_type(side),
         .sq_sig_all = (side->options & PAIR_SIGNAL_ALL) != 0,
         .comp_mask = IBV_QP_INIT_ATTR_PD,
         .pd = side->pd,
     };
     if (side->options & PAIR_WR_INTERFACE) {
         attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-        attr.send_ops_flags = WR_OPERATIONS | (is_datagram ? 0 : WR_RELIABLE_OPERATIONS);
+        attr.send_ops_flags =
+            operations[attr.qp_type] | (side->options & PAIR_WINDOWS ? WR_WINDOW_OPERATIONS : 0);
     }
     side->qp = ibv_create_qp_ex(side->context, &attr);
     require(side->qp != NULL, "ibv_create_qp_ex");
@@ -138,6 +149,8 @@ void side_close(struct side *side)
         require_zero(ibv_destroy_ah(side->ah), "ibv_destroy_ah");
     if (side->srq != NULL)
         require_zero(ibv_destroy_srq(side->srq), "ibv_destroy_srq");
+    if (side->mw != NULL)
+        require_zero(ibv_dealloc_mw(side->mw), "ibv_dealloc_mw");
     if (side->spare_mr != NULL)
         require_zero(ibv_dereg_mr(side->spare_mr), "ibv_dereg_mr");
     if (side->spare_pd != NULL)
@@ -149,19 +162,21 @@ void side_close(struct side *side)
 }
 
 /* The required attributes of each transition, from ibv_modify_qp(3). */
-static int transition_mask(enum ibv_qp_state state, bool is_datagram)
+static int transition_mask(enum ibv_qp_state state, enum ibv_qp_type type)
 {
+    bool is_datagram = type == IBV_QPT_UD;
+    bool is_reliable = type == IBV_QPT_RC;
     switch (state) {
     case IBV_QPS_INIT:
         return IBV_QP_PKEY_INDEX | IBV_QP_PORT | (is_datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
     case IBV_QPS_RTR:
         return is_datagram ? 0
                            : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+                                 (is_reliable ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
     case IBV_QPS_RTS:
         return IBV_QP_SQ_PSN |
-               (is_datagram ? 0
-                            : IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
+               (is_reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC
+                            : 0);
     default:
         return 0;
     }
@@ -187,7 +202,7 @@ int side_transition(const struct side *side, enum ibv_qp_state state, struct ibv
         .retry_cnt = is_impatient ? 1 : MOST_RETRIES,
         .rnr_retry = is_impatient ? 1 : ENDLESS_RNR_RETRIES,
     };
-    return IBV_QP_STATE | transition_mask(state, side->options & PAIR_DATAGRAM);
+    return IBV_QP_STATE | transition_mask(state, qp_type(side));
 }
 
 void side_move(struct side *side, enum ibv_qp_state state)

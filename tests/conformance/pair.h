@@ -32,6 +32,8 @@ enum pair_option {
     PAIR_IN_RESET = 1 << 3,
     PAIR_FEW_RETRIES = 1 << 4,
     PAIR_SIGNAL_ALL = 1 << 5,
+    PAIR_UNRELIABLE = 1 << 6, /* but connected */
+    PAIR_WINDOWS = 1 << 7,    /* with PAIR_WR_INTERFACE */
 };
 
 struct side {
@@ -50,6 +52,7 @@ struct side {
     struct ibv_mr *mr;
     struct ibv_pd *spare_pd;
     struct ibv_mr *spare_mr;
+    struct ibv_mw *mw;
     _Alignas(uint64_t) uint8_t memory[MEMORY_BYTES];
 };
 

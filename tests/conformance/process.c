@@ -23,20 +23,19 @@ static void ask_for_unsupported(struct side *a, struct side *b, const struct ver
     (void)b;
     struct ibv_qp_init_attr_ex qp = {.send_cq = a->cq,
                                      .recv_cq = a->cq,
-                                     .qp_type = IBV_QPT_UC,
+                                     .qp_type = IBV_QPT_RAW_PACKET,
                                      .comp_mask = IBV_QP_INIT_ATTR_PD,
                                      .pd = a->pd};
-    expect_unsupported("an unreliable connection", ibv_create_qp_ex(a->context, &qp));
+    expect_unsupported("raw packets", ibv_create_qp_ex(a->context, &qp));
     qp.qp_type = IBV_QPT_RC;
     qp.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
     qp.create_flags = IBV_QP_CREATE_SCATTER_FCS;
     expect_unsupported("a creation flag", ibv_create_qp_ex(a->context, &qp));
     qp.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    qp.send_ops_flags = IBV_QP_EX_WITH_BIND_MW;
-    expect_unsupported("ibv_wr_bind_mw", ibv_create_qp_ex(a->context, &qp));
+    qp.send_ops_flags = IBV_QP_EX_WITH_TSO;
+    expect_unsupported("ibv_wr_send_tso", ibv_create_qp_ex(a->context, &qp));
     struct ibv_cq_init_attr_ex cq = {.cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
     expect_unsupported("time stamps", ibv_create_cq_ex(a->context, &cq));
-    expect_unsupported("ibv_alloc_mw", ibv_alloc_mw(a->pd, IBV_MW_TYPE_1));
     expect_unsupported("ibv_alloc_dm", ibv_alloc_dm(a->context, &(struct ibv_alloc_dm_attr){.length = 1}));
     expect_unsupported("ibv_open_xrcd", ibv_open_xrcd(a->context, &(struct ibv_xrcd_init_attr){0}));
     expect_unsupported("paging on demand", ibv_reg_mr(a->pd, a->memory, 1, IBV_ACCESS_ON_DEMAND));
@@ -44,7 +43,7 @@ static void ask_for_unsupported(struct side *a, struct side *b, const struct ver
     expect_errno("ibv_attach_mcast", ibv_attach_mcast(a->qp, &(union ibv_gid){0}, 0), EOPNOTSUPP);
     struct work work;
     work_init(&work, a, row->opcode, row->length);
-    expect_errno("a send that invalidates", side_post(a, &work), EOPNOTSUPP);
+    expect_errno("a send with segmentation offload", side_post(a, &work), EOPNOTSUPP);
 }
 
 static pid_t fork_child(void)
@@ -164,7 +163,7 @@ static void cancel_poster(struct side *a, struct side *b, const struct verbs_cas
 }
 
 const struct verbs_case process_cases[] = {
-    {"soft-unsupported", ask_for_unsupported, 0, IBV_WR_SEND_WITH_INV, 100},
+    {"soft-unsupported", ask_for_unsupported, 0, IBV_WR_TSO, 100},
     {"soft-child-cleans-up", clean_up_in_child, 0, IBV_WR_RDMA_WRITE, 100},
     {"soft-child-outlives", outlive_responder, PAIR_IN_RESET, IBV_WR_RDMA_WRITE, 100},
     {"soft-exit-after-sending", exit_after_sending, PAIR_DATAGRAM, IBV_WR_SEND, MTU_BYTES},

@@ -266,6 +266,11 @@ const struct verbs_case transfer_cases[] = {
     {"wr-read", transfer, PAIR_WR_INTERFACE, IBV_WR_RDMA_READ, 5000},
     {"wr-atomic-add", fetch_and_add, PAIR_WR_INTERFACE, IBV_WR_ATOMIC_FETCH_AND_ADD, 0},
     {"wr-atomic-swap", compare_and_swap, PAIR_WR_INTERFACE, IBV_WR_ATOMIC_CMP_AND_SWP, 0},
+    {"uc-send", transfer, PAIR_UNRELIABLE, IBV_WR_SEND_WITH_IMM, 10001},
+    {"uc-send-empty", transfer, PAIR_UNRELIABLE, IBV_WR_SEND, 0},
+    {"uc-write", transfer, PAIR_UNRELIABLE | PAIR_WR_INTERFACE, IBV_WR_RDMA_WRITE_WITH_IMM, 5000},
+    {"uc-large-send", transfer_large, PAIR_UNRELIABLE, IBV_WR_SEND, 600001},
+    {"uc-large-write", transfer_large, PAIR_UNRELIABLE, IBV_WR_RDMA_WRITE_WITH_IMM, 600001},
     {"wr-abort", abort_batch, PAIR_WR_INTERFACE, IBV_WR_SEND, 100},
     {0},
 };

@@ -123,6 +123,7 @@ test_3_infiniband_and_roce_complete_alike() {
 test_4_rxe_completes_alike_but_where_it_departs() {
     local cases
     awk '!/^#/ { print "^" $1 ":" }' "$RAILYARD_SOURCE/tests/conformance/rxe-departures.txt" >departures
+    printf '%s\n' ^uc- ^mw- >>departures # what rxe does in these has not been recorded
     grep : soft.lines | grep -vf departures >shared.lines
     mapfile -t cases < <(cut -d: -f1 shared.lines | uniq)
     start_testbed rxe 'fabric: {preset: superpod, nodes: 1, rails: 2}'

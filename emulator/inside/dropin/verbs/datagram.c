@@ -1,7 +1,7 @@
 /*
  * Unreliable datagrams: one packet each, complete once the relay has done with it, and dropped without notice
  * when the Q_Key is wrong or no receive is posted. The first 40 bytes of every receive are kept for the
- * routing header.
+ * routing header. An unreliable connection sends each piece of its work in the same way.
  */
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
@@ -9,6 +9,7 @@
 #include <arpa/inet.h>
 #include <netinet/ip.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/array.h"
 
@@ -48,36 +49,72 @@ static void send_datagram(struct qp *qp, const struct work *work)
     frame.traffic = WIRE_DATAGRAM;
     work_transmit(qp, work, frame, &packet);
     qp->attr.sq_psn = (qp->attr.sq_psn + 1) & PSN_MASK;
+    qp->requester.sent_works++;
+}
+
+static void send_connected(struct qp *qp, const struct work *work)
+{
+    struct requester *requester = &qp->requester;
+    struct packet packet = work->packet;
+    packet.flags |= PACKET_CONNECTED;
+    packet.psn = qp->attr.sq_psn;
+    packet.offset = requester->sent_bytes;
+    packet.piece_bytes = MIN(packet.total_bytes - packet.offset, PIECE_BYTES);
+    struct wire_frame frame = qp_frame(qp, &qp->attr.ah_attr, qp->attr.dest_qp_num);
+    frame.traffic = WIRE_DATAGRAM;
+    work_transmit(qp, work, frame, &packet);
+    qp->attr.sq_psn = psn_after(qp, packet.psn, packet.piece_bytes);
+    requester->sent_bytes += packet.piece_bytes;
+    if (requester->sent_bytes == packet.total_bytes) {
+        requester->sent_works++;
+        requester->sent_bytes = 0;
+    }
+}
+
+static bool is_sending(const struct requester *requester)
+{
+    return requester->sent_works > 0 || requester->sent_bytes > requester->answered_bytes;
 }
 
 void datagram_advance(struct qp *qp)
 {
-    uint32_t *sent_works = &qp->requester.sent_works;
-    while (qp->attr.qp_state == IBV_QPS_RTS && *sent_works < qp->sends.count) {
+    struct requester *requester = &qp->requester;
+    bool connected = qp_verbs(qp)->qp_type == IBV_QPT_UC;
+    uint32_t max_bytes = connected ? HCA_MAX_MESSAGE_BYTES : mtu_bytes(hca_port_attr(qp->hca)->active_mtu);
+    while ((qp->attr.qp_state == IBV_QPS_RTS || requester->sent_bytes > 0) &&
+           requester->sent_works < qp->sends.count) {
         if (transport_backlog_bytes(qp->hca->transport) > PIECE_BYTES) {
             transport_set_alarm(qp, BACKLOG_WAIT_NS);
             return;
         }
-        const struct work *work = send_queue_at(qp, *sent_works);
-        enum ibv_wc_status status = work_check(work, mtu_bytes(hca_port_attr(qp->hca)->active_mtu));
-        if (status == IBV_WC_SUCCESS) {
-            send_datagram(qp, work);
-            ++*sent_works;
-        } else if (*sent_works > 0) {
-            return; /* the work ahead of it completes first */
-        } else {
-            qp->attr.qp_state = IBV_QPS_SQE;
-            send_queue_complete(qp, status);
+        const struct work *work = send_queue_at(qp, requester->sent_works);
+        enum ibv_wc_status status = work_check(work, max_bytes);
+        if (status == IBV_WC_SUCCESS && !work_is_local(work)) {
+            (connected ? send_connected : send_datagram)(qp, work);
+            continue;
         }
+        if (is_sending(requester))
+            return; /* what is ahead of it completes first */
+        if (work_is_local(work))
+            status = work_perform_local(qp, work);
+        if (status != IBV_WC_SUCCESS)
+            qp->attr.qp_state = IBV_QPS_SQE;
+        requester->sent_bytes = requester->answered_bytes = 0;
+        send_queue_complete(qp, status);
     }
 }
 
 void datagram_complete(struct qp *qp)
 {
-    if (!qp || qp->requester.sent_works == 0)
+    if (!qp || !is_sending(&qp->requester))
         return;
-    qp->requester.sent_works--;
-    send_queue_complete(qp, IBV_WC_SUCCESS);
+    struct requester *requester = &qp->requester;
+    requester->answered_bytes += PIECE_BYTES;
+    if (requester->answered_bytes >= send_queue_at(qp, 0)->packet.total_bytes) {
+        requester->answered_bytes = 0;
+        requester->sent_works--;
+        send_queue_complete(qp, IBV_WC_SUCCESS);
+    }
     qp_advance(qp);
 }
 
@@ -164,6 +201,10 @@ static enum ibv_wc_status place(const struct scatter *list, const struct message
 void datagram_take(struct qp *qp, const struct message *datagram)
 {
     const struct wire_frame *frame = &datagram->frame;
+    if (datagram->packet.flags & PACKET_CONNECTED) {
+        responder_take_unreliable(qp, datagram);
+        return;
+    }
     if (qp_verbs(qp)->qp_type != IBV_QPT_UD || !qp_can_receive(qp) || datagram->packet.key != qp->attr.qkey ||
         !qp_claim_receive(qp))
         return;

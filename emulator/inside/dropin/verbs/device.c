@@ -21,8 +21,9 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
     if (input && input->comp_mask)
         return EINVAL;
     const struct wire_device *description = &adapter_of(context->device)->description;
-    const unsigned capabilities =
-        IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN;
+    const unsigned capabilities = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+                                  IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
+                                  IBV_DEVICE_MEM_WINDOW_TYPE_2B;
     const struct ibv_device_attr basic = {
         .fw_ver = DROPIN_FIRMWARE,
         .node_guid = htobe64(description->node_guid),
@@ -39,6 +40,7 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
         .max_cq = HCA_MAX_CQ,
         .max_cqe = HCA_MAX_CQE,
         .max_mr = HCA_MAX_MR,
+        .max_mw = HCA_MAX_MR,
         .max_pd = HCA_MAX_PD,
         .max_qp_rd_atom = HCA_MAX_RD_ATOMIC,
         .max_res_rd_atom = HCA_MAX_QP * HCA_MAX_RD_ATOMIC,
@@ -75,6 +77,7 @@ static void hca_install(struct verbs_context *verbs, struct ibv_device *device)
     cq_install(verbs);
     port_install(verbs);
     queues_install(verbs);
+    windows_install(verbs);
 }
 
 /* The port may have changed since the device was listed, or the device may be gone. */

@@ -43,6 +43,7 @@ void keys_close(struct hca *hca);
 void cq_install(struct verbs_context *verbs);
 void port_install(struct verbs_context *verbs);
 void queues_install(struct verbs_context *verbs);
+void windows_install(struct verbs_context *verbs);
 
 /* Fills a program's struct, which another release of verbs.h may have made shorter or longer than ours. */
 static inline void copy_sized(void *theirs, size_t their_size, const void *ours, size_t our_size)

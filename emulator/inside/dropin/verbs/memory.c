@@ -17,10 +17,13 @@ struct region {
     struct ibv_mr ibv;
     uint64_t iova;
     unsigned access;
+    uint32_t windows; /* bound to it */
 };
 
+/* A slot in use has a region or a window. */
 struct key_slot {
     struct region *region;
+    struct window *window;
     uint32_t next_free;
     uint8_t variant;
 };
@@ -60,18 +63,59 @@ static bool keys_grow(struct key_table *keys)
     return true;
 }
 
-static bool key_assign(struct key_table *keys, struct region *region)
+/* 0 when there are no more. */
+static uint32_t key_take(struct key_table *keys)
 {
     if (keys->first_free == NO_SLOT && !keys_grow(keys))
-        return false;
+        return 0;
     uint32_t index = keys->first_free;
     struct key_slot *slot = &keys->slots[index];
     keys->first_free = slot->next_free;
-    slot->region = region;
     slot->variant++;
-    region->ibv.handle = index;
-    region->ibv.lkey = region->ibv.rkey = index << KEY_VARIANT_BITS | slot->variant;
+    return index << KEY_VARIANT_BITS | slot->variant;
+}
+
+static bool key_assign(struct key_table *keys, struct region *region)
+{
+    uint32_t key = key_take(keys);
+    if (key == 0)
+        return false;
+    region->ibv.handle = key >> KEY_VARIANT_BITS;
+    region->ibv.lkey = region->ibv.rkey = key;
+    keys->slots[region->ibv.handle].region = region;
     return true;
+}
+
+uint32_t key_assign_window(struct hca *hca, struct window *window)
+{
+    uint32_t key = key_take(hca->keys);
+    if (key != 0)
+        hca->keys->slots[key >> KEY_VARIANT_BITS].window = window;
+    return key;
+}
+
+struct window *key_window(const struct hca *hca, uint32_t key)
+{
+    uint32_t index = key >> KEY_VARIANT_BITS;
+    return index < hca->keys->capacity ? hca->keys->slots[index].window : NULL;
+}
+
+void key_free(struct hca *hca, uint32_t key)
+{
+    struct key_table *keys = hca->keys;
+    uint32_t index = key >> KEY_VARIANT_BITS;
+    keys->slots[index] = (struct key_slot){.next_free = keys->first_free, .variant = (uint8_t)key};
+    keys->first_free = index;
+}
+
+void region_hold(struct hca *hca, uint32_t key)
+{
+    hca->keys->slots[key >> KEY_VARIANT_BITS].region->windows++;
+}
+
+void region_release(struct hca *hca, uint32_t key)
+{
+    hca->keys->slots[key >> KEY_VARIANT_BITS].region->windows--;
 }
 
 /* The region's slot, or NULL if the program has overwritten its handle. */
@@ -230,26 +274,32 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
     if (verb_result(malformed ? EINVAL : region_check(&wanted)))
         return IBV_REREG_MR_ERR_INPUT;
     struct hca *hca = hca_lock(mr->context);
-    pd_of(mr->pd)->users--;
-    *region = wanted;
-    pd_of(mr->pd)->users++;
+    bool busy = region->windows > 0;
+    if (!busy) {
+        pd_of(mr->pd)->users--;
+        wanted.windows = 0;
+        *region = wanted;
+        pd_of(mr->pd)->users++;
+    }
     hca_unlock(hca);
-    return 0;
+    return verb_result(busy ? EBUSY : 0) ? IBV_REREG_MR_ERR_INPUT : 0;
 }
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
     struct hca *hca = hca_lock(mr->context);
     struct key_slot *slot = slot_of(hca->keys, mr);
-    if (slot) {
-        slot->next_free = hca->keys->first_free;
-        hca->keys->first_free = mr->handle;
+    int cause = slot ? 0 : ENOENT;
+    if (slot && slot->region->windows > 0)
+        cause = EBUSY;
+    if (!cause) {
+        struct region *region = slot->region;
+        key_free(hca, mr->handle << KEY_VARIANT_BITS | slot->variant);
         pd_of(mr->pd)->users--;
-        free(slot->region);
-        slot->region = NULL;
+        free(region);
     }
     hca_unlock(hca);
-    return verb_result(slot ? 0 : ENOENT);
+    return verb_result(cause);
 }
 
 /* Regions are reached by virtual address, so a child's copy-on-write pages cannot take them from the parent.

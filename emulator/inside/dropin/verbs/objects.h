@@ -99,6 +99,19 @@ int ah_attr_check(const struct hca *hca, const struct ibv_ah_attr *attr);
 bool key_resolve(const struct ibv_pd *pd, uint32_t key, uint64_t iova, uint64_t length, unsigned access,
                  uint8_t **bytes);
 
+/* The low bits of a key, which tell one use of its index from the next. */
+#define KEY_VARIANT_MASK 0xffU
+
+/* Gives a memory window a key, or returns 0. key_window() goes by the index alone, and may return NULL. */
+struct window;
+uint32_t key_assign_window(struct hca *hca, struct window *window);
+struct window *key_window(const struct hca *hca, uint32_t key);
+void key_free(struct hca *hca, uint32_t key);
+
+/* A bound window holds its region, which cannot be deregistered or changed meanwhile. */
+void region_hold(struct hca *hca, uint32_t key);
+void region_release(struct hca *hca, uint32_t key);
+
 /* A queue pair holds its completion queues, which cannot be destroyed meanwhile. */
 void cq_hold(struct ibv_cq *cq);
 void cq_release(struct ibv_cq *cq);

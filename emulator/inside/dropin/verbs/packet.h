@@ -42,6 +42,8 @@ enum packet_flag {
     PACKET_SOLICITED = 2,
     PACKET_GLOBAL = 4,
     PACKET_ROCE_V2 = 8,
+    PACKET_INVALIDATE = 16, /* the key in `immediate` */
+    PACKET_CONNECTED = 32,  /* of an unreliable connection, whose requests travel as datagrams do */
 };
 
 struct packet {

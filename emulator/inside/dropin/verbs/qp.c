@@ -17,7 +17,7 @@ enum {
 static int check_init(const struct ibv_context *context, const struct ibv_qp_init_attr_ex *init)
 {
     const struct ibv_qp_cap *cap = &init->cap;
-    if (init->qp_type != IBV_QPT_RC && init->qp_type != IBV_QPT_UD)
+    if (init->qp_type != IBV_QPT_RC && init->qp_type != IBV_QPT_UC && init->qp_type != IBV_QPT_UD)
         return EOPNOTSUPP;
     const uint32_t known =
         IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
@@ -224,6 +224,9 @@ void qp_complete_receive(struct qp *qp, struct ibv_wc wc, const struct packet *p
     if (packet && (packet->flags & PACKET_IMMEDIATE)) {
         wc.wc_flags |= IBV_WC_WITH_IMM;
         wc.imm_data = packet->immediate;
+    } else if (packet && (packet->flags & PACKET_INVALIDATE)) {
+        wc.wc_flags |= IBV_WC_WITH_INV;
+        wc.invalidated_rkey = packet->immediate;
     }
     qp->responder.claimed = false;
     if (!cq_push(qp_verbs(qp)->recv_cq, &wc, !packet || (packet->flags & PACKET_SOLICITED)))

@@ -11,11 +11,13 @@ enum {
     MAX_TIMER_CODE = 31,
     MAX_RETRY_COUNT = 7,
 
-    RC_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+    CONNECTED_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+    CONNECTED_PEER = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
     UD_INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
     RC_RESPONDER = IBV_QP_AV | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
     RC_REQUESTER = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-    RC_RUNNING = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE,
+    UC_RUNNING = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PATH_MIG_STATE,
+    RC_RUNNING = UC_RUNNING | IBV_QP_MIN_RNR_TIMER,
     UD_RUNNING = IBV_QP_CUR_STATE | IBV_QP_QKEY,
 };
 
@@ -25,27 +27,43 @@ struct masks {
 
 struct transition {
     enum ibv_qp_state from, to;
-    struct masks rc, ud;
+    struct masks rc, uc, ud;
 };
 
 static const struct transition transitions[] = {
-    {IBV_QPS_RESET, IBV_QPS_INIT, {RC_INIT, 0}, {UD_INIT, 0}},
-    {IBV_QPS_INIT, IBV_QPS_INIT, {0, RC_INIT}, {0, UD_INIT}},
+    {IBV_QPS_RESET, IBV_QPS_INIT, {CONNECTED_INIT, 0}, {CONNECTED_INIT, 0}, {UD_INIT, 0}},
+    {IBV_QPS_INIT, IBV_QPS_INIT, {0, CONNECTED_INIT}, {0, CONNECTED_INIT}, {0, UD_INIT}},
     {IBV_QPS_INIT,
      IBV_QPS_RTR,
-     {RC_RESPONDER | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
-      IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
+     {CONNECTED_PEER | RC_RESPONDER, IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
+     {CONNECTED_PEER, IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
      {0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY}},
-    {IBV_QPS_RTR, IBV_QPS_RTS, {RC_REQUESTER | IBV_QP_SQ_PSN, RC_RUNNING}, {IBV_QP_SQ_PSN, UD_RUNNING}},
-    {IBV_QPS_RTS, IBV_QPS_RTS, {0, RC_RUNNING}, {0, UD_RUNNING}},
-    {IBV_QPS_RTS, IBV_QPS_SQD, {0, IBV_QP_EN_SQD_ASYNC_NOTIFY}, {0, IBV_QP_EN_SQD_ASYNC_NOTIFY}},
-    {IBV_QPS_SQD, IBV_QPS_RTS, {0, RC_RUNNING}, {0, UD_RUNNING}},
+    {IBV_QPS_RTR,
+     IBV_QPS_RTS,
+     {RC_REQUESTER | IBV_QP_SQ_PSN, RC_RUNNING},
+     {IBV_QP_SQ_PSN, UC_RUNNING},
+     {IBV_QP_SQ_PSN, UD_RUNNING}},
+    {IBV_QPS_RTS, IBV_QPS_RTS, {0, RC_RUNNING}, {0, UC_RUNNING}, {0, UD_RUNNING}},
+    {IBV_QPS_RTS,
+     IBV_QPS_SQD,
+     {0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
+     {0, IBV_QP_EN_SQD_ASYNC_NOTIFY},
+     {0, IBV_QP_EN_SQD_ASYNC_NOTIFY}},
+    {IBV_QPS_SQD, IBV_QPS_RTS, {0, RC_RUNNING}, {0, UC_RUNNING}, {0, UD_RUNNING}},
     {IBV_QPS_SQD,
      IBV_QPS_SQD,
-     {0, RC_INIT | RC_RESPONDER | RC_REQUESTER | IBV_QP_PATH_MIG_STATE},
+     {0, CONNECTED_INIT | RC_RESPONDER | RC_REQUESTER | IBV_QP_PATH_MIG_STATE},
+     {0, IBV_QP_AV | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PATH_MIG_STATE},
      {0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY}},
-    {IBV_QPS_SQE, IBV_QPS_RTS, {0, 0}, {0, UD_RUNNING}},
+    {IBV_QPS_SQE, IBV_QPS_RTS, {0, 0}, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, UD_RUNNING}},
 };
+
+static struct masks masks_for(const struct transition *step, enum ibv_qp_type type)
+{
+    if (type == IBV_QPT_RC)
+        return step->rc;
+    return type == IBV_QPT_UC ? step->uc : step->ud;
+}
 
 static bool step_is_legal(struct qp *qp, enum ibv_qp_state to, int mask)
 {
@@ -54,7 +72,7 @@ static bool step_is_legal(struct qp *qp, enum ibv_qp_state to, int mask)
         return mask == 0;
     for (size_t i = 0; i < ARRAY_LENGTH(transitions); i++) {
         const struct transition *step = &transitions[i];
-        struct masks masks = qp_verbs(qp)->qp_type == IBV_QPT_RC ? step->rc : step->ud;
+        struct masks masks = masks_for(step, qp_verbs(qp)->qp_type);
         if (step->from == qp->attr.qp_state && step->to == to)
             return (mask & ~masks.optional) == masks.required;
     }

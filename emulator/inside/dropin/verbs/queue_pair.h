@@ -8,15 +8,18 @@
 #include "emulator/inside/dropin/verbs/objects.h"
 #include "emulator/inside/dropin/verbs/packet.h"
 #include "emulator/inside/dropin/verbs/receive_queue.h"
+#include "emulator/inside/dropin/verbs/window.h"
 
 /* A posted send. */
 struct work {
     uint64_t wr_id;
+    enum ibv_wr_opcode opcode;
     struct packet packet; /* the fields that all its pieces share */
     struct scatter list;
     const uint8_t *inline_data;     /* in place of the list, unless NULL */
     struct ibv_ah_attr destination; /* of a datagram */
     uint32_t destination_qpn;
+    struct binding binding; /* of IBV_WR_BIND_MW */
     bool signalled, fenced;
 };
 
@@ -45,6 +48,7 @@ struct responder {
     struct ibv_sge entries[HCA_MAX_SRQ_SGE];
     bool claimed;
     bool established;
+    uint32_t next_offset; /* in the message that an unreliable connection is taking; 0 between messages */
 };
 
 struct qp {
@@ -110,6 +114,9 @@ struct work *send_queue_at(struct qp *qp, uint32_t position);
 void send_queue_complete(struct qp *qp, enum ibv_wc_status status);
 /* Whether the work's data comes back from the responder. */
 bool work_fetches(const struct work *work);
+/* Whether the work binds or invalidates a window. It sends nothing, and waits until it is the oldest. */
+bool work_is_local(const struct work *work);
+enum ibv_wc_status work_perform_local(struct qp *qp, const struct work *work);
 /* What is wrong with the work's own buffers, if anything. */
 enum ibv_wc_status work_check(const struct work *work, uint32_t max_bytes);
 /* Queues a request, with its stretch of the work's data if it carries any. The work has passed its check. */
@@ -128,8 +135,10 @@ void requester_stop(struct qp *qp);
 
 /* responder.c */
 void responder_take_request(struct qp *qp, const struct message *request);
+/* For a request of an unreliable connection, which gets no reply. */
+void responder_take_unreliable(struct qp *qp, const struct message *request);
 
-/* datagram.c */
+/* datagram.c, which also sends for unreliable connections */
 void datagram_advance(struct qp *qp);
 /* Completes the oldest datagram in flight. The queue pair is NULL if it has been destroyed. */
 void datagram_complete(struct qp *qp);

@@ -95,13 +95,17 @@ void requester_advance(struct qp *qp)
         if (requester->sent_bytes == 0 && !may_begin(qp, work))
             return;
         enum ibv_wc_status status = work_check(work, HCA_MAX_MESSAGE_BYTES);
-        if (status != IBV_WC_SUCCESS) {
-            /* The work ahead of it completes first. */
-            if (requester->sent_works == 0)
-                fail_oldest(qp, status);
-            return;
+        if (status == IBV_WC_SUCCESS && !work_is_local(work)) {
+            send_piece(qp, work);
+            continue;
         }
-        send_piece(qp, work);
+        if (requester->sent_works > 0)
+            return; /* the work ahead of it completes first */
+        if (work_is_local(work))
+            status = work_perform_local(qp, work);
+        send_queue_complete(qp, status);
+        if (status != IBV_WC_SUCCESS)
+            qp_fail(qp);
     }
 }
 

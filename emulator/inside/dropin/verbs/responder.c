@@ -1,7 +1,7 @@
 /*
  * The responder of a reliable connection: carries out each request and answers it. A fault ends the
  * connection, and shows in the receive that the request had claimed, or else as an asynchronous event
- * (section 9.9.3).
+ * (section 9.9.3). On an unreliable connection nothing is answered, and a faulty request is dropped.
  */
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
@@ -22,6 +22,9 @@ static bool is_last(const struct packet *packet)
 
 static enum verdict refuse(struct qp *qp, enum verdict verdict, enum ibv_wc_status status)
 {
+    bool receive_at_fault = status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_LOC_PROT_ERR;
+    if (qp_verbs(qp)->qp_type == IBV_QPT_UC && !receive_at_fault)
+        return VERDICT_DROPPED;
     if (qp->responder.claimed)
         qp_complete_receive(qp, (struct ibv_wc){.status = status}, NULL);
     else
@@ -41,8 +44,8 @@ static enum verdict find_target(struct qp *qp, const struct packet *packet, unsi
     if (!(qp->attr.qp_access_flags & access) ||
         (access != IBV_ACCESS_REMOTE_WRITE && qp->attr.max_dest_rd_atomic == 0))
         return refuse_request(qp);
-    if (!key_resolve(qp_verbs(qp)->pd, packet->key, packet->remote.address, packet->total_bytes, access,
-                     target))
+    if (!remote_key_resolve(qp_verbs(qp), packet->key, packet->remote.address, packet->total_bytes, access,
+                            target))
         return refuse(qp, VERDICT_ACCESS_ERROR, IBV_WC_LOC_ACCESS_ERR);
     if (packet->offset > 0)
         *target += packet->offset;
@@ -70,8 +73,11 @@ static enum verdict serve_send(struct qp *qp, const struct message *request, str
         return refuse(qp, VERDICT_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR);
     if (!scatter_write(list, packet->offset, packet->piece_bytes, request->payload))
         return refuse(qp, VERDICT_OPERATION_ERROR, IBV_WC_LOC_PROT_ERR);
-    if (is_last(packet))
-        complete(qp, request);
+    if (!is_last(packet))
+        return VERDICT_DONE;
+    if ((packet->flags & PACKET_INVALIDATE) && !window_invalidate(qp_verbs(qp), packet->immediate))
+        return refuse_request(qp);
+    complete(qp, request);
     return VERDICT_DONE;
 }
 
@@ -147,12 +153,14 @@ static bool fits_path_mtu(const struct qp *qp, const struct message *request)
     return ours == theirs || request->packet.total_bytes <= MIN(ours, theirs);
 }
 
+static bool is_for(struct qp *qp, enum ibv_qp_type type, const struct message *request)
+{
+    return qp_verbs(qp)->qp_type == type && qp_can_receive(qp) && qp_is_peer(qp, &request->frame.peer);
+}
+
 static enum verdict serve(struct qp *qp, const struct message *request, struct reply *reply)
 {
     const struct packet *packet = &request->packet;
-    if (qp_verbs(qp)->qp_type != IBV_QPT_RC || !qp_can_receive(qp) || !qp_is_peer(qp, &request->frame.peer) ||
-        packet->psn != qp->attr.rq_psn)
-        return VERDICT_DROPPED;
     if (qp->attr.qp_state == IBV_QPS_RTR && !qp->responder.established)
         qp_raise(qp, IBV_EVENT_COMM_EST);
     qp->responder.established = true;
@@ -164,12 +172,25 @@ static enum verdict serve(struct qp *qp, const struct message *request, struct r
     return verdict;
 }
 
+/* A message's first packet sets the sequence anew, and a gap loses the rest of it (section 9.8.2.2). */
+void responder_take_unreliable(struct qp *qp, const struct message *request)
+{
+    const struct packet *packet = &request->packet;
+    if (!is_for(qp, IBV_QPT_UC, request) || packet->operation >= OPERATION_READ)
+        return;
+    bool in_sequence = packet->offset == 0 ||
+                       (packet->offset == qp->responder.next_offset && packet->psn == qp->attr.rq_psn);
+    bool taken = in_sequence && serve(qp, request, &(struct reply){0}) == VERDICT_DONE;
+    qp->responder.next_offset = taken && !is_last(packet) ? packet->offset + packet->piece_bytes : 0;
+}
+
 void responder_take_request(struct qp *qp, const struct message *request)
 {
     struct reply reply = {0};
     struct packet packet = {
         .psn = request->packet.psn, .attempt = request->packet.attempt, .rnr_timer = qp->attr.min_rnr_timer};
-    packet.verdict = (uint8_t)serve(qp, request, &reply);
+    bool expected = is_for(qp, IBV_QPT_RC, request) && request->packet.psn == qp->attr.rq_psn;
+    packet.verdict = (uint8_t)(expected ? serve(qp, request, &reply) : VERDICT_DROPPED);
 
     struct wire_frame frame = qp_frame(qp, &qp->attr.ah_attr, request->frame.peer.qpn);
     frame.peer = request->frame.peer;

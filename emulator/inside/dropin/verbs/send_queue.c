@@ -14,25 +14,29 @@
 /* A Q_Key with this bit stands for the queue pair's own (section 10.2.5). */
 #define CONTROLLED_QKEY 0x80000000U
 
-static const struct opcode {
-    enum operation operation;
-    bool immediate;
-} opcodes[] = {
-    [IBV_WR_RDMA_WRITE] = {OPERATION_WRITE, false},
-    [IBV_WR_RDMA_WRITE_WITH_IMM] = {OPERATION_WRITE, true},
-    [IBV_WR_SEND] = {OPERATION_SEND, false},
-    [IBV_WR_SEND_WITH_IMM] = {OPERATION_SEND, true},
-    [IBV_WR_RDMA_READ] = {OPERATION_READ, false},
-    [IBV_WR_ATOMIC_CMP_AND_SWP] = {OPERATION_COMPARE_SWAP, false},
-    [IBV_WR_ATOMIC_FETCH_AND_ADD] = {OPERATION_FETCH_ADD, false},
+enum {
+    RC_ONLY = 1 << IBV_QPT_RC,
+    CONNECTED = RC_ONLY | 1 << IBV_QPT_UC,
+    ANY_TYPE = CONNECTED | 1 << IBV_QPT_UD,
 };
 
-static const enum ibv_wc_opcode completion_opcodes[OPERATIONS] = {
-    [OPERATION_SEND] = IBV_WC_SEND,
-    [OPERATION_WRITE] = IBV_WC_RDMA_WRITE,
-    [OPERATION_READ] = IBV_WC_RDMA_READ,
-    [OPERATION_FETCH_ADD] = IBV_WC_FETCH_ADD,
-    [OPERATION_COMPARE_SWAP] = IBV_WC_COMP_SWAP,
+/* The table of ibv_post_send(3). Local work has no operation. */
+static const struct opcode {
+    unsigned qp_types;
+    enum ibv_wc_opcode completion;
+    enum operation operation;
+    uint8_t flags;
+} opcodes[] = {
+    [IBV_WR_RDMA_WRITE] = {CONNECTED, IBV_WC_RDMA_WRITE, OPERATION_WRITE, 0},
+    [IBV_WR_RDMA_WRITE_WITH_IMM] = {CONNECTED, IBV_WC_RDMA_WRITE, OPERATION_WRITE, PACKET_IMMEDIATE},
+    [IBV_WR_SEND] = {ANY_TYPE, IBV_WC_SEND, OPERATION_SEND, 0},
+    [IBV_WR_SEND_WITH_IMM] = {ANY_TYPE, IBV_WC_SEND, OPERATION_SEND, PACKET_IMMEDIATE},
+    [IBV_WR_RDMA_READ] = {RC_ONLY, IBV_WC_RDMA_READ, OPERATION_READ, 0},
+    [IBV_WR_ATOMIC_CMP_AND_SWP] = {RC_ONLY, IBV_WC_COMP_SWAP, OPERATION_COMPARE_SWAP, 0},
+    [IBV_WR_ATOMIC_FETCH_AND_ADD] = {RC_ONLY, IBV_WC_FETCH_ADD, OPERATION_FETCH_ADD, 0},
+    [IBV_WR_LOCAL_INV] = {.qp_types = CONNECTED, .completion = IBV_WC_LOCAL_INV, .flags = PACKET_INVALIDATE},
+    [IBV_WR_BIND_MW] = {.qp_types = CONNECTED, .completion = IBV_WC_BIND_MW},
+    [IBV_WR_SEND_WITH_INV] = {CONNECTED, IBV_WC_SEND, OPERATION_SEND, PACKET_INVALIDATE},
 };
 
 int send_queue_init(struct qp *qp)
@@ -70,7 +74,7 @@ void send_queue_complete(struct qp *qp, enum ibv_wc_status status)
     struct ibv_wc wc = {
         .wr_id = work->wr_id,
         .status = status,
-        .opcode = completion_opcodes[work->packet.operation],
+        .opcode = opcodes[work->opcode].completion,
         .byte_len = failed ? 0 : work->packet.total_bytes,
         .qp_num = qp_verbs(qp)->qp_num,
         .wc_flags = !failed && (work->packet.flags & PACKET_IMMEDIATE) ? IBV_WC_WITH_IMM : 0,
@@ -99,10 +103,10 @@ static int check(struct qp *qp, const struct ibv_send_wr *wr, uint32_t ahead)
         return EINVAL;
     if (is_inline(wr) && scatter_bytes(wr->sg_list, (uint32_t)wr->num_sge) > cap->max_inline_data)
         return EINVAL;
-    if (qp_verbs(qp)->qp_type == IBV_QPT_UD &&
-        (opcodes[wr->opcode].operation != OPERATION_SEND || !wr->wr.ud.ah))
+    enum ibv_qp_type type = qp_verbs(qp)->qp_type;
+    if (!(opcodes[wr->opcode].qp_types & 1U << type) || (type == IBV_QPT_UD && !wr->wr.ud.ah))
         return EINVAL;
-    return 0;
+    return wr->opcode == IBV_WR_BIND_MW ? binding_check(qp_verbs(qp), wr) : 0;
 }
 
 static void take_target(struct qp *qp, struct work *work, const struct ibv_send_wr *wr)
@@ -148,14 +152,18 @@ static void append(struct qp *qp, const struct ibv_send_wr *wr)
     qp->sends.occupied++;
     *work = (struct work){
         .wr_id = wr->wr_id,
+        .opcode = wr->opcode,
         .packet.operation = (uint8_t)opcodes[wr->opcode].operation,
+        .packet.flags = opcodes[wr->opcode].flags,
         .signalled = qp->signal_all || (wr->send_flags & IBV_SEND_SIGNALED),
         .fenced = wr->send_flags & IBV_SEND_FENCE,
     };
-    if (opcodes[wr->opcode].immediate) {
-        work->packet.flags |= PACKET_IMMEDIATE;
-        work->packet.immediate = wr->imm_data;
-    }
+    if (work->packet.flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE))
+        work->packet.immediate = wr->imm_data; /* in a union with the key to invalidate */
+    if (wr->opcode == IBV_WR_BIND_MW)
+        work->binding = binding_of(wr);
+    if (work_is_local(work))
+        return;
     if (wr->send_flags & IBV_SEND_SOLICITED)
         work->packet.flags |= PACKET_SOLICITED;
     take_target(qp, work, wr);
@@ -202,6 +210,18 @@ int qp_post_send_all(struct ibv_qp *verbs_qp, const struct ibv_send_wr *wr)
 bool work_fetches(const struct work *work)
 {
     return work->packet.operation >= OPERATION_READ;
+}
+
+bool work_is_local(const struct work *work)
+{
+    return work->opcode == IBV_WR_BIND_MW || work->opcode == IBV_WR_LOCAL_INV;
+}
+
+enum ibv_wc_status work_perform_local(struct qp *qp, const struct work *work)
+{
+    bool done = work->opcode == IBV_WR_BIND_MW ? window_bind(qp_verbs(qp), &work->binding)
+                                               : window_invalidate(qp_verbs(qp), work->packet.immediate);
+    return done ? IBV_WC_SUCCESS : IBV_WC_MW_BIND_ERR;
 }
 
 enum ibv_wc_status work_check(const struct work *work, uint32_t max_bytes)

@@ -9,8 +9,9 @@
 
 enum {
     UD_OPERATIONS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
-    RC_OPERATIONS = UD_OPERATIONS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
-                    IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
+    UC_OPERATIONS = UD_OPERATIONS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+                    IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_SEND_WITH_INV,
+    RC_OPERATIONS = UC_OPERATIONS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
                     IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 };
 
@@ -110,6 +111,25 @@ static void send_plain(struct ibv_qp_ex *qp)
 static void send_imm(struct ibv_qp_ex *qp, __be32 imm_data)
 {
     begin(qp, IBV_WR_SEND_WITH_IMM, IBV_QP_EX_WITH_SEND_WITH_IMM)->imm_data = imm_data;
+}
+
+static void send_inv(struct ibv_qp_ex *qp, uint32_t invalidate_rkey)
+{
+    begin(qp, IBV_WR_SEND_WITH_INV, IBV_QP_EX_WITH_SEND_WITH_INV)->invalidate_rkey = invalidate_rkey;
+}
+
+static void local_inv(struct ibv_qp_ex *qp, uint32_t invalidate_rkey)
+{
+    begin(qp, IBV_WR_LOCAL_INV, IBV_QP_EX_WITH_LOCAL_INV)->invalidate_rkey = invalidate_rkey;
+}
+
+static void bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+                    const struct ibv_mw_bind_info *bind_info)
+{
+    struct ibv_send_wr *request = begin(qp, IBV_WR_BIND_MW, IBV_QP_EX_WITH_BIND_MW);
+    request->bind_mw.mw = mw;
+    request->bind_mw.rkey = rkey;
+    request->bind_mw.bind_info = *bind_info;
 }
 
 static void rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr)
@@ -233,7 +253,9 @@ static struct wr_batch *batch_create(uint64_t operations, const struct ibv_qp_ca
 
 int wr_attach(struct wr_qp *qp, uint64_t send_ops_flags, const struct ibv_qp_cap *cap)
 {
-    if (send_ops_flags & ~(uint64_t)(qp->ex.qp_base.qp_type == IBV_QPT_UD ? UD_OPERATIONS : RC_OPERATIONS))
+    static const uint64_t offered[] = {
+        [IBV_QPT_RC] = RC_OPERATIONS, [IBV_QPT_UC] = UC_OPERATIONS, [IBV_QPT_UD] = UD_OPERATIONS};
+    if (send_ops_flags & ~offered[qp->ex.qp_base.qp_type])
         return EOPNOTSUPP;
     qp->batch = batch_create(send_ops_flags, cap);
     if (!qp->batch)
@@ -244,6 +266,9 @@ int wr_attach(struct wr_qp *qp, uint64_t send_ops_flags, const struct ibv_qp_cap
     ex->wr_complete = complete;
     ex->wr_send = send_plain;
     ex->wr_send_imm = send_imm;
+    ex->wr_send_inv = send_inv;
+    ex->wr_local_inv = local_inv;
+    ex->wr_bind_mw = bind_mw;
     ex->wr_rdma_read = rdma_read;
     ex->wr_rdma_write = rdma_write;
     ex->wr_rdma_write_imm = rdma_write_imm;
