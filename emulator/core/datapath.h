@@ -12,7 +12,7 @@
 #include "fabric-model/base/array.h"
 
 enum node_state {
-    NODE_OFF,
+    NODE_OFF, /* it has run no program */
     NODE_STARTING,
     NODE_UP,
 };
@@ -28,7 +28,7 @@ struct datapath {
     const char *name;
     /* What link rates are divided by while its programs run. */
     uint64_t rate_divisor;
-    /* Its programs' frames cross the fabric, which needs the packet engine. */
+    /* Its programs' RDMA crosses the fabric as frames, which needs the packet engine. */
     bool sends_frames;
     bool has_model_clock;
 

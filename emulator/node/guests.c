@@ -7,11 +7,17 @@
 
 #include "emulator/node/boot.h"
 
+enum {
+    /* A sweep of a network's addresses leaves no more nodes up than this. */
+    MOST_WOKEN_GUESTS = 64,
+};
+
 struct guest_entry {
     struct guests *guests;
     uint32_t node;
     struct guest *guest;
     bool ready;
+    bool is_only_woken;      /* traffic started it, and it has run no program */
     const char *stop_reason; /* set once the node is vacated; another guest may then start there */
     bool no_carrier[GUEST_MAX_INTERFACES];
     LIST_HEAD(, program_entry) lost; /* programs that are reported once the guest's failure is known */
@@ -105,6 +111,8 @@ static void on_guest_ready(void *context)
 {
     struct guest_entry *entry = context;
     entry->ready = true;
+    if (!entry->stop_reason)
+        vswitch_resume(entry->guests->vswitch, entry->node);
 }
 
 static void end_program(struct program_entry *ended, int32_t code, const struct error *failure)
@@ -154,6 +162,24 @@ static struct guest_entry *start_guest(struct guests *guests, uint32_t node, str
     return entry;
 }
 
+/* A guest that cannot start leaves the traffic unanswered; the first program there reports why. */
+static void wake(void *context, uint32_t node)
+{
+    struct guests *guests = context;
+    struct error error;
+    if (guests->is_stopping || find_entry(guests, node))
+        return;
+    uint32_t woken = 0;
+    for (struct guest_entry *entry = LIST_FIRST(&guests->all); entry; entry = LIST_NEXT(entry, link))
+        if (entry->is_only_woken && !entry->stop_reason && ++woken >= MOST_WOKEN_GUESTS)
+            guests_vacate(guests, entry->node, "it had run no program");
+    struct guest_entry *entry = start_guest(guests, node, &error);
+    if (!entry)
+        return;
+    entry->is_only_woken = true;
+    vswitch_defer(guests->vswitch, node);
+}
+
 static void on_program_output(void *context, enum guest_stream stream, const uint8_t *bytes, size_t length)
 {
     const struct program_entry *source = context;
@@ -184,6 +210,7 @@ bool guests_run(void *state, struct program *program, const struct program_reque
         entry = start_guest(state, request->node, error);
     if (!entry)
         return false;
+    entry->is_only_woken = false;
     struct program_entry *started = malloc(sizeof *started);
     if (!started)
         return error_out_of_memory(error);
@@ -235,7 +262,7 @@ void guests_signal(struct program *program, int32_t signal)
 enum node_state guests_node_state(const void *state, uint32_t node)
 {
     const struct guest_entry *entry = find_entry(state, node);
-    if (!entry)
+    if (!entry || entry->is_only_woken)
         return NODE_OFF;
     return entry->ready ? NODE_UP : NODE_STARTING;
 }
@@ -244,12 +271,14 @@ bool guests_open(struct guests *guests, const struct datapath_context *context, 
                  guest_starter *start, struct error *error)
 {
     const struct simulation *simulation = context->pacer->simulation;
+    /* Guests that send RDMA as frames are virtual machines, too large to start for a ping. */
+    const struct vswitch_options options = {sends_frames, sends_frames ? NULL : wake, guests};
     *guests = (struct guests){.pacer = context->pacer,
                               .fabric = simulation->fabric,
                               .networks = simulation->networks,
                               .tenancy = context->tenancy,
                               .start = start,
-                              .vswitch = vswitch_create(context, sends_frames, error),
+                              .vswitch = vswitch_create(context, &options, error),
                               .subscription = {.changed = on_changed, .context = guests}};
     if (guests->vswitch)
         changes_subscribe(&guests->pacer->changes, &guests->subscription);
@@ -259,6 +288,7 @@ bool guests_open(struct guests *guests, const struct datapath_context *context, 
 void guests_stop(void *state)
 {
     struct guests *guests = state;
+    guests->is_stopping = true;
     changes_unsubscribe(&guests->subscription);
     for (struct guest_entry *entry = LIST_FIRST(&guests->all); entry; entry = LIST_NEXT(entry, link))
         guest_stop(entry->guest);

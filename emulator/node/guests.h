@@ -1,6 +1,7 @@
 /*
- * What the data paths share: a guest for each node that runs programs, connected to the virtual switch. A
- * data path's state starts with a struct guests, and most of its operations are the ones here.
+ * What the data paths share: a guest for each node that runs programs or gets traffic, connected to the
+ * virtual switch. A data path's state starts with a struct guests, and most of its operations are the ones
+ * here.
  */
 #ifndef EMULATOR_NODE_GUESTS_H
 #define EMULATOR_NODE_GUESTS_H
@@ -23,6 +24,7 @@ struct guests {
     struct vswitch *vswitch;
     LIST_HEAD(, guest_entry) all;
     uint32_t count;
+    bool is_stopping;
     uint64_t names_revision; /* of the tenancy, when the instances last got their /etc/hosts */
     struct subscription subscription;
 };

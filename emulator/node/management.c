@@ -37,6 +37,21 @@ bool management_delivers(const struct networks *networks, uint32_t from_node, ui
     return (destination[0] & GROUP_BIT) || ethernet_mac_number(MAC_OF_MANAGEMENT, destination) == to_node;
 }
 
+uint32_t management_addressee(const struct networks *networks, uint32_t from_node, const uint8_t *bytes,
+                              uint32_t length)
+{
+    struct arp_request request;
+    if (length < ETHERNET_HEADER_BYTES)
+        return NO_INDEX;
+    const uint32_t node = ethernet_read_arp_request(bytes, length, &request)
+                              ? request.target - management_address(networks, from_node) + from_node
+                              : ethernet_mac_number(MAC_OF_MANAGEMENT, bytes + ETHERNET_DESTINATION_AT);
+    return node < networks->fabric->node_count &&
+                   management_delivers(networks, from_node, node, bytes, length)
+               ? node
+               : NO_INDEX;
+}
+
 void management_write_hosts(const struct networks *networks, uint32_t node, struct text *hosts)
 {
     const struct fabric *fabric = networks->fabric;

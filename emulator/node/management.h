@@ -18,6 +18,9 @@ enum {
 
 /* Never within the prefix of the node's network. */
 uint32_t management_address(const struct networks *networks, uint32_t node);
+/* The node in the sender's network that a frame is for, or whose address it asks for. NO_INDEX for none. */
+uint32_t management_addressee(const struct networks *networks, uint32_t from_node, const uint8_t *bytes,
+                              uint32_t length);
 /* Whether the switch hands this frame from one node to the other. */
 bool management_delivers(const struct networks *networks, uint32_t from_node, uint32_t to_node,
                          const uint8_t *bytes, uint32_t length);

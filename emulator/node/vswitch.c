@@ -1,38 +1,22 @@
-/* Carries frames between guests' sockets and the packet engine. */
+/* Carries frames between guests' sockets and the fabric. */
 #include "emulator/node/vswitch.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include "emulator/core/conduit.h"
 #include "emulator/core/tap.h"
 #include "emulator/guest/guest.h"
 #include "emulator/node/gateway.h"
 #include "emulator/node/management.h"
+#include "emulator/node/vport.h"
 
 enum {
-    /* Acknowledgements wait behind both of these, and a guest's timeouts are not slowed with the links. Each
-     * is about 6 ms of a slowed NDR link. */
+    /* Acknowledgements wait behind this, and a guest's timeouts are not slowed with the links. It is about 6
+     * ms of a slowed NDR link. */
     NIC_QUEUE_BYTES = 32 * 1024,
-    GUEST_SOCKET_BYTES = 16 * 1024, /* Linux doubles it */
-    RECEIVER_BACKLOG_BYTES = 128 * 1024,
     LONGEST_FRAME_BYTES = ETHERNET_HEADER_BYTES + GUEST_RAIL_MTU,
-    LONGEST_MESSAGE_BYTES = ETHERNET_HEADER_BYTES + UINT16_MAX,
 };
-
-struct vport {
-    struct vswitch *vswitch;
-    struct conduit *conduit;
-    struct interface interface; /* of a rail or a VPC */
-    uint32_t node;
-    LIST_ENTRY(vport) link;
-};
-
-LIST_HEAD(vport_list, vport);
 
 /* The interfaces on one NIC share its queue, and the slowest of them pauses it. */
 struct nic_vports {
@@ -47,7 +31,7 @@ struct vswitch {
     const struct fabric *fabric;
     const struct taps *taps;
     const struct tenancy *tenancy;
-    bool sends_frames;
+    struct vswitch_options options;
     struct nic_vports *nics;
     struct vport_list management, vpc;
 };
@@ -59,34 +43,12 @@ struct transit {
     uint8_t bytes[];
 };
 
-static struct vport *find_vport(const struct vport_list *list, const struct interface *interface)
-{
-    struct vport *vport = LIST_FIRST(list);
-    while (vport && (vport->interface.network != interface->network ||
-                     vport->interface.address != interface->address ||
-                     memcmp(vport->interface.mac, interface->mac, MAC_BYTES) != 0))
-        vport = LIST_NEXT(vport, link);
-    return vport;
-}
-
-static bool is_behind(const struct vport *vport)
-{
-    return conduit_backlog_bytes(vport->conduit) > RECEIVER_BACKLOG_BYTES;
-}
-
-/* For frames that have no flow control: a full queue drops them, as on any Ethernet switch. */
-static void offer(struct vport *vport, const uint8_t *bytes, uint32_t length)
-{
-    if (vport && !is_behind(vport))
-        conduit_send(vport->conduit, bytes, length, NULL, 0);
-}
-
 static void settle_pause(const struct vswitch *vswitch, uint32_t nic)
 {
     struct nic_vports *shared = &vswitch->nics[nic];
     bool behind = false;
     for (const struct vport *vport = LIST_FIRST(&shared->connected); vport; vport = LIST_NEXT(vport, link))
-        behind |= is_behind(vport);
+        behind |= vswitch->options.is_lossless && vport_is_behind(vport);
     if (shared->paused == behind)
         return;
     shared->paused = behind;
@@ -120,7 +82,10 @@ static void on_crossed(void *context, void *payload, uint32_t port)
 
 static void end_transit(void *context, void *payload)
 {
-    pacer_release(((struct vswitch *)context)->pacer, PACER_REAL_TIME);
+    const struct vswitch *vswitch = context;
+    pacer_release(vswitch->pacer, PACER_REAL_TIME);
+    if (!vswitch->options.is_lossless)
+        pacer_release(vswitch->pacer, PACER_PUNCTUAL);
     free(payload);
 }
 
@@ -132,8 +97,12 @@ static void on_arrived(void *context, void *payload, bool marked)
     gateway_finish(&transit->sender, &transit->receiver, marked, transit->bytes);
     taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame->to_nic].port, transit->bytes,
               frame->bytes);
-    struct vport *receiver = find_vport(&vswitch->nics[frame->to_nic].connected, &transit->receiver);
-    if (receiver) {
+    struct vport *receiver = vport_find(&vswitch->nics[frame->to_nic].connected, &transit->receiver);
+    if (!vswitch->options.is_lossless) {
+        vport_offer(receiver, transit->bytes, frame->bytes);
+        /* A model that runs ahead stops here, so that a program can answer. */
+        vswitch->simulation->timeline.interrupted = true;
+    } else if (receiver) {
         conduit_send(receiver->conduit, transit->bytes, frame->bytes, NULL, 0);
         settle_pause(vswitch, frame->to_nic);
     }
@@ -153,6 +122,8 @@ static void start_transit(const struct vport *sender, const struct interface *re
     transit->frame.payload = transit;
     memcpy(transit->bytes, bytes, frame->bytes);
     pacer_hold(vswitch->pacer, PACER_REAL_TIME);
+    if (!vswitch->options.is_lossless)
+        pacer_hold(vswitch->pacer, PACER_PUNCTUAL);
     pacer_catch_up(vswitch->pacer);
     if (!simulation_send_frame(vswitch->simulation, &transit->frame)) {
         vswitch->simulation->timeline.out_of_memory = true;
@@ -170,11 +141,17 @@ static const struct interface *route(struct vport *vport, const struct networks 
 {
     uint8_t reply[ARP_FRAME_BYTES];
     if (gateway_answer_arp(networks, &vport->interface, bytes, length, reply)) {
-        offer(vport, reply, sizeof reply);
+        vport_offer(vport, reply, sizeof reply);
         return NULL;
     }
     return length <= LONGEST_FRAME_BYTES ? gateway_route(networks, &vport->interface, bytes, length, frame)
                                          : NULL;
+}
+
+static void wake(const struct vswitch *vswitch, uint32_t node)
+{
+    if (vswitch->options.wake)
+        vswitch->options.wake(vswitch->options.context, node);
 }
 
 /* Between two interfaces of one NIC, a frame does not leave the adapter. */
@@ -187,17 +164,16 @@ static void on_rail_frame(void *context, uint8_t *bytes, uint32_t length)
     if (!receiver)
         return;
     const struct vswitch *vswitch = vport->vswitch;
-    bool leaves = frame.to_nic != frame.from_nic;
-    if (leaves && vswitch->sends_frames) {
-        start_transit(vport, receiver, &frame, bytes);
+    const struct vport_list *connected = &vswitch->nics[frame.to_nic].connected;
+    const struct interface target = *receiver;
+    if (!vport_find(connected, &target))
+        wake(vswitch, vswitch->fabric->nics[frame.to_nic].node);
+    if (frame.to_nic != frame.from_nic) {
+        start_transit(vport, &target, &frame, bytes);
         return;
     }
-    if (leaves)
-        taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame.from_nic].port, bytes, length);
-    gateway_finish(&vport->interface, receiver, false, bytes);
-    if (leaves)
-        taps_show(vswitch->taps, vswitch->pacer, vswitch->fabric->nics[frame.to_nic].port, bytes, length);
-    offer(find_vport(&vswitch->nics[frame.to_nic].connected, receiver), bytes, length);
+    gateway_finish(&vport->interface, &target, false, bytes);
+    vport_offer(vport_find(connected, &target), bytes, length);
 }
 
 static void on_rail_sent(void *context)
@@ -208,28 +184,35 @@ static void on_rail_sent(void *context)
     settle_pause(vport->vswitch, vport->interface.nic);
 }
 
-static void disconnect(void *context)
+static void disconnect_rail(struct vport *vport)
 {
-    struct vport *vport = context;
-    conduit_close(vport->conduit);
-    LIST_REMOVE(vport, link);
-    free(vport);
+    const struct vswitch *vswitch = vport->vswitch;
+    const uint32_t nic = vport->interface.nic;
+    vport_disconnect(vport);
+    settle_pause(vswitch, nic);
 }
 
-static void disconnect_rail(void *context)
+static void on_ended(void *context)
 {
-    const struct vport vport = *(struct vport *)context;
-    disconnect(context);
-    settle_pause(vport.vswitch, vport.interface.nic);
+    vport_disconnect(context);
+}
+
+static void on_rail_ended(void *context)
+{
+    disconnect_rail(context);
 }
 
 static void on_management_frame(void *context, uint8_t *bytes, uint32_t length)
 {
     const struct vport *sender = context;
     const struct vswitch *vswitch = sender->vswitch;
+    const uint32_t addressee =
+        management_addressee(vswitch->simulation->networks, sender->node, bytes, length);
+    if (addressee != NO_INDEX && !tenancy_vpc_interface(vswitch->tenancy, addressee))
+        wake(vswitch, addressee);
     for (struct vport *vport = LIST_FIRST(&vswitch->management); vport; vport = LIST_NEXT(vport, link))
         if (management_delivers(vswitch->simulation->networks, sender->node, vport->node, bytes, length))
-            offer(vport, bytes, length);
+            vport_offer(vport, bytes, length);
 }
 
 static void on_vpc_frame(void *context, uint8_t *bytes, uint32_t length)
@@ -239,83 +222,79 @@ static void on_vpc_frame(void *context, uint8_t *bytes, uint32_t length)
     const struct tenancy *tenancy = vswitch->tenancy;
     struct frame frame;
     const struct interface *target = route(sender, tenancy->vpcs, bytes, length, &frame);
-    struct vport *receiver = target ? find_vport(&vswitch->vpc, target) : NULL;
-    if (!receiver ||
-        !tenancy->admit(tenancy->context, sender->node, receiver->node, bytes + ETHERNET_HEADER_BYTES,
-                        length - ETHERNET_HEADER_BYTES, uv_now(vswitch->pacer->loop)))
+    const uint32_t node = target ? vswitch->fabric->nics[target->nic].node : NO_INDEX;
+    if (!target || !tenancy->admit(tenancy->context, sender->node, node, bytes + ETHERNET_HEADER_BYTES,
+                                   length - ETHERNET_HEADER_BYTES, uv_now(vswitch->pacer->loop)))
         return;
     gateway_finish(&sender->interface, target, false, bytes);
-    offer(receiver, bytes, length);
+    if (!vport_find(&vswitch->vpc, target))
+        wake(vswitch, node);
+    vport_offer(vport_find(&vswitch->vpc, target), bytes, length);
 }
 
 static const struct conduit_listener rail_listener = {
     .received = on_rail_frame,
     .sent = on_rail_sent,
-    .ended = disconnect_rail,
+    .ended = on_rail_ended,
 };
 
 static const struct conduit_listener management_listener = {.received = on_management_frame,
-                                                            .ended = disconnect};
-static const struct conduit_listener vpc_listener = {.received = on_vpc_frame, .ended = disconnect};
-
-static int connect_vport(const struct vport *pattern, struct vport_list *list,
-                         const struct conduit_listener *listener, struct error *error)
-{
-    int ends[2];
-    struct vport *vport = malloc(sizeof *vport);
-    if (!vport || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        error_format(error, ERROR_MACHINE, "cannot make a socket for a guest: %s", strerror(errno));
-        free(vport);
-        return -1;
-    }
-    setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){GUEST_SOCKET_BYTES}, sizeof(int));
-    *vport = *pattern;
-    vport->conduit =
-        conduit_open(vport->vswitch->pacer->loop, ends[0], LONGEST_MESSAGE_BYTES, listener, vport, error);
-    if (!vport->conduit) {
-        free(vport);
-        close(ends[1]);
-        return -1;
-    }
-    LIST_INSERT_HEAD(list, vport, link);
-    return ends[1];
-}
+                                                            .ended = on_ended};
+static const struct conduit_listener vpc_listener = {.received = on_vpc_frame, .ended = on_ended};
 
 int vswitch_connect_rail(struct vswitch *vswitch, const struct interface *interface, struct error *error)
 {
     struct vport vport = {
         .vswitch = vswitch, .interface = *interface, .node = vswitch->fabric->nics[interface->nic].node};
-    return connect_vport(&vport, &vswitch->nics[interface->nic].connected, &rail_listener, error);
+    return vport_connect(vswitch->pacer->loop, &vport, &vswitch->nics[interface->nic].connected,
+                         &rail_listener, error);
 }
 
 int vswitch_connect_management(struct vswitch *vswitch, uint32_t node, struct error *error)
 {
     struct vport vport = {.vswitch = vswitch, .node = node};
     if (!tenancy_vpc_interface(vswitch->tenancy, node))
-        return connect_vport(&vport, &vswitch->management, &management_listener, error);
+        return vport_connect(vswitch->pacer->loop, &vport, &vswitch->management, &management_listener, error);
     vport.interface = *networks_attachment(vswitch->tenancy->vpcs, node, 0);
-    return connect_vport(&vport, &vswitch->vpc, &vpc_listener, error);
+    return vport_connect(vswitch->pacer->loop, &vport, &vswitch->vpc, &vpc_listener, error);
 }
 
-static void disconnect_node(struct vport_list *list, uint32_t node, void (*end)(void *vport))
+static void visit_list(struct vport_list *list, uint32_t node, void (*visit)(struct vport *vport))
 {
     for (struct vport *vport = LIST_FIRST(list), *next; vport; vport = next) {
         next = LIST_NEXT(vport, link);
         if (vport->node == node)
-            end(vport);
+            visit(vport);
     }
+}
+
+static void visit_node(struct vswitch *vswitch, uint32_t node, void (*visit_rail)(struct vport *vport),
+                       void (*visit_other)(struct vport *vport))
+{
+    const struct node *owner = &vswitch->fabric->nodes[node];
+    for (uint32_t rail = 0; rail < owner->nic_count; rail++)
+        visit_list(&vswitch->nics[owner->first_nic + rail].connected, node, visit_rail);
+    visit_list(&vswitch->management, node, visit_other);
+    visit_list(&vswitch->vpc, node, visit_other);
+}
+
+void vswitch_defer(struct vswitch *vswitch, uint32_t node)
+{
+    visit_node(vswitch, node, vport_defer, vport_defer);
+}
+
+void vswitch_resume(struct vswitch *vswitch, uint32_t node)
+{
+    visit_node(vswitch, node, vport_resume, vport_resume);
 }
 
 void vswitch_disconnect(struct vswitch *vswitch, uint32_t node)
 {
-    const struct node *owner = &vswitch->fabric->nodes[node];
-    for (uint32_t rail = 0; rail < owner->nic_count; rail++)
-        disconnect_node(&vswitch->nics[owner->first_nic + rail].connected, node, disconnect_rail);
-    disconnect_node(&vswitch->management, node, disconnect);
-    disconnect_node(&vswitch->vpc, node, disconnect);
+    visit_node(vswitch, node, disconnect_rail, vport_disconnect);
 }
 
-struct vswitch *vswitch_create(const struct datapath_context *context, bool sends_frames, struct error *error)
+struct vswitch *vswitch_create(const struct datapath_context *context, const struct vswitch_options *options,
+                               struct error *error)
 {
     struct simulation *simulation = context->pacer->simulation;
     struct vswitch *vswitch = malloc(sizeof *vswitch);
@@ -325,7 +304,7 @@ struct vswitch *vswitch_create(const struct datapath_context *context, bool send
                                     .fabric = simulation->fabric,
                                     .taps = context->taps,
                                     .tenancy = context->tenancy,
-                                    .sends_frames = sends_frames,
+                                    .options = *options,
                                     .nics = calloc(simulation->fabric->nic_count + 1, sizeof *vswitch->nics)};
     if (!vswitch || !vswitch->nics) {
         vswitch_destroy(vswitch);
@@ -337,8 +316,7 @@ struct vswitch *vswitch_create(const struct datapath_context *context, bool send
                                       .crossed = on_crossed,
                                       .arrived = on_arrived,
                                       .dropped = end_transit};
-    if (sends_frames)
-        simulation_listen(simulation, &listener);
+    simulation_listen(simulation, &listener);
     return vswitch;
 }
 

@@ -99,9 +99,10 @@ struct engine_ops {
     /* Adds to each port's reading what `counters` still lack, and changes nothing. False without memory. */
     bool (*peek)(const struct engine *engine, struct port_reading *readings);
 
-    /* Real frames; NULL in an engine that cannot carry them. */
+    /* Real frames. */
     void (*listen)(struct engine *engine, const struct frame_listener *listener);
     bool (*send_frame)(struct engine *engine, const struct frame *frame);
+    /* NULL in an engine that has no buffers to hold them in. */
     void (*pause_nic)(struct engine *engine, uint32_t nic, bool paused);
 };
 

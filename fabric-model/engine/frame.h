@@ -1,5 +1,5 @@
 /*
- * Real frames as the packet engine sees them: a size, two ends and a handle. The engine never reads or frees
+ * Real frames as an engine sees them: a size, two ends and a handle. The engine never reads or frees
  * the payload. It adds no transport of its own, so a dropped frame is the sender's to repeat.
  */
 #ifndef FABRIC_MODEL_ENGINE_FRAME_H

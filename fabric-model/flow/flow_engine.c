@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric-model/flow/accounts.h"
+#include "fabric-model/flow/frames.h"
 #include "fabric-model/flow/pipes.h"
 #include "fabric-model/flow/sender.h"
 #include "fabric-model/flow/sharing.h"
@@ -17,6 +18,7 @@ static void flow_destroy(struct engine *base)
 {
     struct flow_engine *engine = fluid(base);
 
+    frames_destroy(engine);
     sharing_stop(engine);
     pipes_destroy(engine);
     agenda_free(&engine->agenda);
@@ -129,6 +131,16 @@ static bool flow_peek(const struct engine *base, struct port_reading *readings)
     return accounts_peek((const struct flow_engine *)base, readings);
 }
 
+static void flow_listen(struct engine *base, const struct frame_listener *listener)
+{
+    fluid(base)->listener = *listener;
+}
+
+static bool flow_send_frame(struct engine *base, const struct frame *frame)
+{
+    return frames_send(fluid(base), frame);
+}
+
 const struct engine_ops flow_engine_ops = {
     .name = "flow",
     .create = flow_create,
@@ -145,4 +157,6 @@ const struct engine_ops flow_engine_ops = {
     .routes_changed = flow_routes_changed,
     .update_counters = flow_update_counters,
     .peek = flow_peek,
+    .listen = flow_listen,
+    .send_frame = flow_send_frame,
 };

@@ -141,6 +141,26 @@ static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_mem
     agenda_set(&engine->agenda, leader, time_after(flow_now_ps(engine), timeout_ps));
 }
 
+/* A datagram that is lost crosses the hops that it has, and stalls with no retry to come. */
+static void start_datagram(struct flow_engine *engine, uint32_t index)
+{
+    struct fluid_flow *flow = &engine->flows[index];
+    struct path_quality quality;
+
+    if (!lay_path(engine, index, &quality) ||
+        (quality.loss > 0 && random_unit(engine->base.random) < quality.loss)) {
+        accounts_count_failed_try(engine, index);
+        stall(engine, index, index);
+        agenda_set(&engine->agenda, index, flow_now_ps(engine));
+        return;
+    }
+    flow->arrival_delay_ps = (double)quality.latency_ps + queueing_ps(engine, flow);
+    flow->phase = FLOW_SENDING;
+    flow->bottleneck = NO_INDEX;
+    flow->cap = quality.first_capacity;
+    sharing_join(engine, index);
+}
+
 /* Sends what is left of the present burst, if every path is alive. */
 static void start_sending(struct flow_engine *engine, uint32_t leader)
 {
@@ -149,6 +169,10 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
     double latency_ps = 0;
     double timeouts = 0;
 
+    if (first->is_datagram) {
+        start_datagram(engine, leader);
+        return;
+    }
     for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member) {
         struct path_quality quality;
 
@@ -189,7 +213,8 @@ static void prepare_burst(struct flow_engine *engine, uint32_t leader)
     const uint64_t start_ps = MAX(now_ps, MAX(queued->ready_ps, first->next_message_ps));
 
     first->phase = FLOW_STARTING;
-    first->whole = pace_tally(engine, &first->spec, &queued->burst);
+    first->whole = first->is_datagram ? (struct tally){.bytes = queued->burst.message_bytes, .packets = 1}
+                                      : pace_tally(engine, &first->spec, &queued->burst);
     first->counted = (struct tally){0};
     first->mean_timeouts = first->timeouts = 0;
     first->left_bytes = first->wire_bytes =
@@ -260,12 +285,15 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
     const uint64_t arrival_ps = flow_after(engine, first->arrival_delay_ps);
 
     first->last_arrival_ps = MAX(arrival_ps, first->last_arrival_ps);
-    timeline_set(engine->base.timeline, first->last_arrival_ps - flow_now_ps(engine), report_arrival, engine,
-                 (uint64_t)first->generation << 32 | leader);
     /* The end of a burst is rounded to a picosecond. */
     assert(flow_left_bytes(engine, first) <= first->rate + FLOW_ROUNDING * first->wire_bytes);
     first->left_bytes = 0;
     end_burst(engine, leader);
+    if (first->is_datagram)
+        first->spec.callback(first->spec.context, first->spec.tag, true);
+    else
+        timeline_set(engine->base.timeline, first->last_arrival_ps - flow_now_ps(engine), report_arrival,
+                     engine, (uint64_t)first->generation << 32 | leader);
 }
 
 void sender_wake(struct flow_engine *engine, uint32_t leader)
@@ -275,7 +303,7 @@ void sender_wake(struct flow_engine *engine, uint32_t leader)
 
     if (first->phase == FLOW_SENDING) {
         finish_burst(engine, leader);
-    } else if (first->phase == FLOW_STALLED && first->retries++ >= retry_count) {
+    } else if (first->phase == FLOW_STALLED && (first->is_datagram || first->retries++ >= retry_count)) {
         const struct flow_spec *spec = &engine->flows[first->dead_member].spec;
 
         agenda_set(&engine->agenda, leader, TIME_NEVER);
@@ -326,7 +354,8 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
 {
     struct fluid_flow *first = &engine->flows[flows[0]];
     const uint32_t slot = POOL_TAKE(&engine->burst_pool, engine->bursts);
-    const uint64_t ready_ps = flow_now_ps(engine) + engine_start_delay_ps(&engine->base, &first->spec);
+    const uint64_t ready_ps =
+        flow_now_ps(engine) + (first->is_datagram ? 0 : engine_start_delay_ps(&engine->base, &first->spec));
 
     assert(first->leader == flows[0] && (count == 1 || first->phase == FLOW_IDLE));
     if (slot == NO_INDEX) {

@@ -82,6 +82,7 @@ struct fluid_flow {
     uint32_t first_hop;
     uint32_t first_ack_hop; /* the pipes against which its acknowledgements go; NO_INDEX for its own */
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
+    bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
     uint64_t posted_payload_bytes, sent_payload_bytes;
 
     /* A leader's. */
@@ -112,6 +113,12 @@ struct flow_engine {
     struct agenda agenda;
     double timeouts_owed; /* expected of all flows so far, less those charged */
     bool returns_differ;  /* some way back may be dead, lossy or slow where the way out is not */
+
+    struct frame_listener listener;
+    struct fluid_frame *frames;
+    struct frame_queue *frame_queues; /* by NIC */
+    struct pool frame_pool;
+    uint32_t frame_queue_count;
 
     struct solver solver;
     struct index_list changed_flows, changed_pipes, reached;

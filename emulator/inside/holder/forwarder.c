@@ -71,6 +71,15 @@ static void pass_client(const struct forwarder *forwarder, uint32_t service)
     close(client);
 }
 
+/* A port that the fabric holds back must not hold up the node's other interfaces, so its tap waits. */
+static bool await_room(struct pollfd *tap, struct pollfd *port)
+{
+    const bool is_full = poll(&(struct pollfd){port->fd, POLLOUT, 0}, 1, 0) == 0;
+    tap->events = is_full ? 0 : POLLIN;
+    port->events = is_full ? POLLIN | POLLOUT : POLLIN;
+    return is_full;
+}
+
 /* Each of these two is false once its source is gone. */
 static bool send_frame(int tap, int port)
 {
@@ -113,9 +122,12 @@ void forwarder_serve(const struct forwarder *forwarder, int peer_socket)
         for (uint32_t i = 0; i < forwarder->service_count; i++)
             if (listeners[i].revents != 0)
                 pass_client(forwarder, i);
-        for (uint32_t i = 0; i < forwarder->interface_count; i++)
-            if ((taps[i].revents != 0 && !send_frame(taps[i].fd, ports[i].fd)) ||
-                (ports[i].revents != 0 && !receive_frame(ports[i].fd, taps[i].fd)))
+        for (uint32_t i = 0; i < forwarder->interface_count; i++) {
+            const bool may_send =
+                (taps[i].revents != 0 || (ports[i].revents & POLLOUT)) && !await_room(&taps[i], &ports[i]);
+            if ((may_send && !send_frame(taps[i].fd, ports[i].fd)) ||
+                ((ports[i].revents & ~POLLOUT) != 0 && !receive_frame(ports[i].fd, taps[i].fd)))
                 taps[i].fd = ports[i].fd = -1;
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 static bool create(const struct datapath_context *context, void **state, struct error *error)
 {
-    *state = vswitch_create(context, true, error);
+    *state = vswitch_create(context, &(struct vswitch_options){.is_lossless = true}, error);
     return *state != NULL;
 }
 

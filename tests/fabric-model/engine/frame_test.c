@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "tests/support/rig.h"
 
 struct tally {
@@ -33,9 +35,9 @@ static void dropped(void *context, void *payload)
     ((struct tally *)context)->dropped++;
 }
 
-static void open_and_send(struct rig *rig, struct tally *tally, uint32_t count)
+static void open_and_send(struct rig *rig, const char *engine, struct tally *tally, uint32_t count)
 {
-    rig_open(rig, rig_two_switches(2, NULL), "packet", 1);
+    rig_open(rig, rig_two_switches(2, NULL), engine, 1);
     simulation_listen(rig->simulation, &(struct frame_listener){tally, departed, crossed, arrived, dropped});
     for (uintptr_t i = 1; i <= count; i++)
         assert_true(simulation_send_frame(rig->simulation,
@@ -48,8 +50,7 @@ static void frames_arrive_in_order_and_are_counted(void **state)
     struct tally tally = {0};
     struct rig rig;
 
-    (void)state;
-    open_and_send(&rig, &tally, 100);
+    open_and_send(&rig, *state, &tally, 100);
     rig_drain(&rig);
     assert_int_equal(tally.arrived, 100);
     assert_int_equal(tally.crossed, 300);
@@ -62,8 +63,7 @@ static void a_paused_receiver_holds_the_sender_back_and_loses_nothing(void **sta
     struct tally tally = {0};
     struct rig rig;
 
-    (void)state;
-    open_and_send(&rig, &tally, 1000);
+    open_and_send(&rig, *state, &tally, 1000);
     simulation_pause_nic(rig.simulation, 2, true);
     rig_drain(&rig);
     assert_int_equal(tally.arrived, 0);
@@ -79,14 +79,15 @@ static void a_lossy_link_drops_its_share(void **state)
     struct tally tally = {0};
     struct rig rig;
 
-    (void)state;
-    open_and_send(&rig, &tally, 10000);
+    open_and_send(&rig, *state, &tally, 10000);
     rig_fault(&rig, (struct fault){.port = 2, .device = NO_INDEX, .changes = FAULT_LOSS, .loss = 0.1});
     rig_drain(&rig);
     assert_in_range(tally.dropped, 900, 1100);
     assert_int_equal(tally.arrived + tally.dropped, 10000);
-    assert_int_equal(simulation_counters(rig.simulation)[rig.fabric->ports[2].peer].rcv_errors,
-                     tally.dropped);
+    if (strcmp(*state, "packet") == 0)
+        assert_int_equal(simulation_counters(rig.simulation)[rig.fabric->ports[2].peer].rcv_errors,
+                         tally.dropped);
+    assert_in_range(simulation_counters(rig.simulation)[rig.fabric->ports[2].peer].rcv_errors, 900, 1100);
     rig_close(&rig);
 }
 
@@ -95,8 +96,7 @@ static void frames_and_a_modelled_flow_take_turns(void **state)
     struct tally tally = {0};
     struct rig rig;
 
-    (void)state;
-    open_and_send(&rig, &tally, 5000);
+    open_and_send(&rig, *state, &tally, 5000);
     rig_write(&rig, 1, 3, 8 * MIB);
     rig_run(&rig);
     assert_between(rig_metric(&rig, 0, "gbps"), 192, 200);
@@ -108,10 +108,13 @@ static void frames_and_a_modelled_flow_take_turns(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(frames_arrive_in_order_and_are_counted),
-        cmocka_unit_test(a_paused_receiver_holds_the_sender_back_and_loses_nothing),
-        cmocka_unit_test(a_lossy_link_drops_its_share),
-        cmocka_unit_test(frames_and_a_modelled_flow_take_turns),
+        cmocka_unit_test_prestate(frames_arrive_in_order_and_are_counted, "packet"),
+        cmocka_unit_test_prestate(frames_arrive_in_order_and_are_counted, "flow"),
+        cmocka_unit_test_prestate(a_paused_receiver_holds_the_sender_back_and_loses_nothing, "packet"),
+        cmocka_unit_test_prestate(a_lossy_link_drops_its_share, "packet"),
+        cmocka_unit_test_prestate(a_lossy_link_drops_its_share, "flow"),
+        cmocka_unit_test_prestate(frames_and_a_modelled_flow_take_turns, "packet"),
+        cmocka_unit_test_prestate(frames_and_a_modelled_flow_take_turns, "flow"),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
