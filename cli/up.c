@@ -21,7 +21,9 @@
 static bool load_and_open(const struct invocation *invocation, const json_t *snapshot,
                           struct live_service *service, struct error *error)
 {
-    struct live_service_options options = {.datapath = invocation_option(invocation, "datapath")};
+    struct live_service_options options = {.datapath = invocation_option(invocation, "datapath"),
+                                           .private_tmp =
+                                               invocation_option(invocation, "private-tmp") != NULL};
     const char *listen = invocation_option(invocation, "listen");
     if (!http_address_parse(listen ? listen : HTTP_DEFAULT_ADDRESS, &options.address, error))
         return error_prefix(error, "--listen: ");
@@ -175,6 +177,7 @@ static bool run(struct invocation *invocation, struct error *error)
 
 static const struct command_option options[] = {
     {"datapath", "NAME", "Run programs over this data path: soft (default) or rxe"},
+    {"private-tmp", NULL, "Give each node a /tmp of its own, as Slurm and PMIx need"},
     OPTION_LISTEN,
     OPTION_SET,
     {0},

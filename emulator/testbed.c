@@ -70,7 +70,8 @@ static bool assemble(struct testbed *testbed, const struct testbed_config *confi
         return false;
     testbed->simulation->host = &testbed->nodes;
     testbed->fabric->listener = (struct growth_listener){on_grown, testbed};
-    const struct datapath_context context = {&testbed->pacer, &testbed->taps, &testbed->nodes.tenancy};
+    const struct datapath_context context = {&testbed->pacer, &testbed->taps, &testbed->nodes.tenancy,
+                                             config->private_tmp};
     if (config->datapath->create(&context, &testbed->nodes.state, error))
         return true;
     pacer_stop(&testbed->pacer);
@@ -86,7 +87,9 @@ struct testbed *testbed_create(const struct testbed_config *config, struct error
     }
     *testbed = (struct testbed){.fabric = config->fabric,
                                 .networks = config->networks,
-                                .nodes = {.datapath = config->datapath, .pacer = &testbed->pacer}};
+                                .nodes = {.datapath = config->datapath,
+                                          .pacer = &testbed->pacer,
+                                          .private_tmp = config->private_tmp}};
     int status = uv_loop_init(&testbed->loop);
     if (status < 0) {
         error_format(error, ERROR_MACHINE, "cannot start an event loop: %s", uv_strerror(status));

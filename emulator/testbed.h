@@ -25,6 +25,7 @@ struct testbed_config {
     uint64_t seed;
     const char *engine; /* NULL for the default; a data path may insist on its own */
     const struct datapath *datapath;
+    bool private_tmp; /* each node has its own /tmp */
 };
 
 struct testbed {

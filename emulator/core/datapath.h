@@ -22,6 +22,7 @@ struct datapath_context {
     struct pacer *pacer;
     const struct taps *taps;
     const struct tenancy *tenancy;
+    bool private_tmp; /* each node is to have its own /tmp */
 };
 
 struct datapath {
@@ -70,6 +71,7 @@ struct nodes {
     void *state; /* the data path's own */
     struct pacer *pacer;
     struct tenancy tenancy;
+    bool private_tmp;
     LIST_HEAD(, command_scope) command_scopes;
 };
 

@@ -1,6 +1,9 @@
 /* The holder's command line, and the messages that only a holder takes. */
 #include "emulator/soft/holder.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "emulator/guest/launcher.h"
@@ -25,6 +28,19 @@ bool holder_find(struct holder *holder, struct error *error)
     return true;
 }
 
+static const char *remedy_for(const char *failure)
+{
+    if (!strstr(failure, TAP_DEVICE))
+        return "allow unprivileged user namespaces: `sudo sysctl user.max_user_namespaces=10000`, "
+               "on Debian `kernel.unprivileged_userns_clone=1`, on Ubuntu "
+               "`kernel.apparmor_restrict_unprivileged_userns=0`, and for a container "
+               "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined`";
+    if (strstr(failure, strerror(EACCES)))
+        return "it is closed to your user, so run `sudo chmod 666 " TAP_DEVICE
+               "`, the mode that udev gives it";
+    return "run `sudo modprobe tun`, or give a container `--device " TAP_DEVICE "`";
+}
+
 bool holder_try(const struct holder *holder, struct error *error)
 {
     struct text output = {0};
@@ -32,15 +48,8 @@ bool holder_try(const struct holder *holder, struct error *error)
     const char *said = text_string(&output);
     if (!ok && strncmp(said, FATAL_PREFIX, strlen(FATAL_PREFIX)) == 0) {
         said += strlen(FATAL_PREFIX);
-        const char *remedy =
-            strstr(said, TAP_DEVICE)
-                ? "run `sudo modprobe tun`, or give a container `--device " TAP_DEVICE "`"
-                : "allow unprivileged user namespaces: `sudo sysctl user.max_user_namespaces=10000`, "
-                  "on Debian `kernel.unprivileged_userns_clone=1`, on Ubuntu "
-                  "`kernel.apparmor_restrict_unprivileged_userns=0`, and for a container "
-                  "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined`";
         error_format(error, ERROR_MACHINE, "the soft data path %.*s; %s; or use --datapath rxe",
-                     (int)strcspn(said, "\n"), said, remedy);
+                     (int)strcspn(said, "\n"), said, remedy_for(said));
     }
     text_free(&output);
     return ok;
@@ -58,9 +67,12 @@ static pid_t spawn(const void *context, const struct guest_config *config, const
     struct text numbers = {0};
     for (uint32_t i = 0; i < count; i++)
         text_print(&numbers, "%d ", shared[i]);
+    char options[16];
+    (void)snprintf(options, sizeof options, "%" PRIu32, source->holder->options);
     const char *line[HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES + 1] = {
         source->holder->program, [HOLDER_HOST_NAME] = config->host_name,
-        [HOLDER_LIBRARIES] = source->holder->libraries, [HOLDER_SOCKETS] = text_string(&numbers)};
+        [HOLDER_LIBRARIES] = source->holder->libraries, [HOLDER_OPTIONS] = options,
+        [HOLDER_SOCKETS] = text_string(&numbers)};
     for (uint32_t i = 0; i < HOLDER_MAX_SERVICES && source->services[i]; i++)
         line[HOLDER_FIRST_SERVICE + i] = source->services[i]->name;
     pid_t pid = -1;

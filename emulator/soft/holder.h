@@ -10,6 +10,7 @@
 struct holder {
     char program[PATH_MAX];
     char libraries[PATH_MAX]; /* the folder of the drop-ins */
+    uint32_t options;         /* a sum of enum holder_option */
 };
 
 bool holder_find(struct holder *holder, struct error *error);

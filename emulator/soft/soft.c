@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/inside/protocol/holder.h"
 #include "emulator/mad/mad.h"
 #include "emulator/node/guests.h"
 #include "emulator/node/service.h"
@@ -202,6 +203,7 @@ static bool create(const struct datapath_context *context, void **state, struct 
     }
     *state = soft;
     soft->nodes = nodes;
+    soft->holder.options = context->private_tmp ? HOLDER_PRIVATE_TMP : 0;
     soft->services = (struct services){
         .pacer = pacer, .tenancy = context->tenancy, .table = service_table, .states = soft->service_states};
     uv_timer_init(pacer->loop, &soft->refresh);

@@ -109,6 +109,8 @@ static json_t *describe_setting(const struct recorder *recorder)
     json_t *setting = json_pack("{sI ss* so}", "seed", (json_int_t)recorder->scenario->seed, "datapath",
                                 recorder->scenario->datapath, "fabric", fabric);
 
+    if (recorder->scenario->private_tmp)
+        put(&setting, "private_tmp", json_true());
     for (uint32_t i = 0; i < ARRAY_LENGTH(keys); i++) {
         if (value_get(recorder->root, keys[i]))
             put(&setting, keys[i], value_to_json(value_get(recorder->root, keys[i])));

@@ -51,6 +51,11 @@ static void on_done(void *context, json_t *results, const struct error *error)
 static bool check_datapath(const struct scenario *scenario, const struct nodes *nodes, struct error *error)
 {
     const char *running = nodes->datapath->name;
+    if (scenario->private_tmp && !nodes->private_tmp && scenario_has_commands(scenario))
+        return error_set(error, ERROR_INPUT,
+                         "%s asks for private_tmp, but the testbed was started without it; use `railyard up "
+                         "--private-tmp`",
+                         scenario->name);
     if (!scenario->datapath || !scenario_has_commands(scenario) || strcmp(scenario->datapath, running) == 0)
         return true;
     return error_set(error, ERROR_INPUT,

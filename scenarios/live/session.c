@@ -44,6 +44,7 @@ struct testbed *live_testbed_create_healthy(const struct scenario *scenario, str
                                     .networks = scenario->networks,
                                     .seed = scenario->seed,
                                     .engine = scenario->engine,
+                                    .private_tmp = scenario->private_tmp,
                                     .datapath = datapath_find(scenario->datapath, error)};
     return config.datapath ? testbed_create(&config, error) : NULL;
 }

@@ -89,6 +89,7 @@ properties:
   seed: {<<: *count_from_0, description: The only source of chance., default: 1}
   engine: {description: The flow engine is fast; the packet engine follows every packet., choices: [flow, packet]}
   datapath: {description: "What carries command jobs: drop-in libraries, or guests with Soft-RoCE.", choices: [soft, rxe]}
+  private_tmp: {<<: *on_off, description: Gives each node a /tmp of its own.}
   replay: {<<: *on_off, description: "Makes `up` put every event in force, as a history needs."}
 
   fabric:

@@ -46,6 +46,7 @@ static const struct key top_keys[] = {
     {"seed", read_count, FIELD(struct scenario, seed), .most = MAX_SEED},
     {.name = "engine", .read = read_engine},
     {.name = "datapath", .read = read_datapath},
+    {"private_tmp", read_on_off, FIELD(struct scenario, private_tmp)},
     {"replay", read_on_off, FIELD(struct scenario, is_replay)},
     {"fabric", .compound = true},
     {"networks", .compound = true},

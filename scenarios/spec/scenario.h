@@ -31,6 +31,7 @@ struct scenario {
     uint64_t seed;
     const char *engine;   /* one of simulation_engine_name() */
     const char *datapath; /* "soft" or "rxe"; NULL when the scenario does not say */
+    bool private_tmp;     /* each node has its own /tmp */
     struct fabric *fabric;
     struct fabric *grown; /* a copy as the `grow` events will leave it; NULL without any */
     uint32_t growth_count;

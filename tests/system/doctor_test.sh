@@ -42,6 +42,18 @@ test_a_machine_without_user_namespaces_is_told_what_to_do() {
     expect_text err "or use --datapath rxe"
 }
 
+# In a mount namespace of the test's own, nodev closes the device as another user's mode 0600 does.
+with_tun_closed() {
+    unshare --user --map-root-user --mount sh -c 'mount --bind -o nodev /dev/net/tun /dev/net/tun && exec "$@"' sh "$@"
+}
+
+test_a_closed_tun_device_is_named_with_its_remedy() {
+    expect_exit 3 with_tun_closed "$RAILYARD" doctor
+    expect_text out "chmod 666 /dev/net/tun"
+    expect_exit 3 with_tun_closed "$RAILYARD" run real-rdma --datapath soft
+    expect_text err "chmod 666 /dev/net/tun"
+}
+
 test_missing_kernel() {
     expect_exit 3 env RAILYARD_KERNEL_ROOT="$PWD/empty" "$RAILYARD" doctor --datapath rxe --format json
     expect_json out '(.ready | not) and (.checks[] | select(.name == "guest-kernel") | .status == "missing")'

@@ -29,7 +29,14 @@ function(railyard_dropin name)
     target_link_options(dropin_${name} PRIVATE LINKER:--version-script=${map} LINKER:--no-undefined)
     set_target_properties(dropin_${name} PROPERTIES
         OUTPUT_NAME ${name} SOVERSION ${DROPIN_SOVERSION} LINK_DEPENDS ${map}
-        LIBRARY_OUTPUT_DIRECTORY ${DROPIN_FOLDER} INSTALL_RPATH $ORIGIN)
+        LIBRARY_OUTPUT_DIRECTORY ${DROPIN_FOLDER} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+    # It needs itself by the name of its link. The loader then knows it by both, and dlopen("libNAME.so") finds
+    # no other copy. Only DT_RPATH outranks a program's own search path.
+    add_library(link_name_${name} SHARED ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_name.c)
+    set_target_properties(link_name_${name} PROPERTIES OUTPUT_NAME ${name})
+    add_dependencies(dropin_${name} link_name_${name})
+    target_link_options(dropin_${name} PRIVATE LINKER:--disable-new-dtags
+        LINKER:--push-state,--no-as-needed,$<TARGET_FILE:link_name_${name}>,--pop-state)
     add_dependencies(railyard_dropins dropin_${name})
     install(TARGETS dropin_${name} DESTINATION lib/railyard/soft)
 endfunction()

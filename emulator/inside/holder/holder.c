@@ -19,7 +19,6 @@
 struct node_agent {
     struct agent agent;
     struct forwarder forwarder;
-    const char *libraries;
 };
 
 static void on_message(const struct agent *agent, const struct message *message, const char *payload)
@@ -35,8 +34,10 @@ static void on_message(const struct agent *agent, const struct message *message,
 
 static void enter(const struct agent *agent, const char *directory)
 {
-    variable_join("LD_LIBRARY_PATH", ((const struct node_agent *)agent)->libraries,
-                  getenv("LD_LIBRARY_PATH"));
+    (void)agent;
+    /* The loader takes LD_PRELOAD before the node's list, and would find the system's library for a bare
+     * name. */
+    variable_join("LD_LIBRARY_PATH", NODE_LIBRARIES, getenv("LD_LIBRARY_PATH"));
     variable_append("PATH", "/usr/sbin:/sbin");
     must(setenv("OSM_CACHE_DIR", NODE_SCRATCH, 0) == 0 && setenv("OSM_TMP_DIR", NODE_SCRATCH, 0) == 0,
          "set opensm's folders");
@@ -95,8 +96,8 @@ static int try_node(void)
 
 static int hold_node(char **arguments)
 {
-    struct node_agent node = {.agent = {.on_message = on_message, .enter = enter},
-                              .libraries = arguments[HOLDER_LIBRARIES]};
+    struct node_agent node = {.agent = {.on_message = on_message, .enter = enter}};
+    const uint32_t options = (uint32_t)strtoul(arguments[HOLDER_OPTIONS], NULL, 10);
     const struct agent_setup *setup = &node.agent.setup;
     struct forwarder *forwarder = &node.forwarder;
     char *numbers = arguments[HOLDER_SOCKETS];
@@ -121,7 +122,12 @@ static int hold_node(char **arguments)
         return exit_status_of(child);
     }
     mounts_build(setup);
-    node.libraries = mounts_listable_folder(node.libraries);
+    software_install(arguments[HOLDER_LIBRARIES], options);
+    if (options & HOLDER_PRIVATE_TMP) {
+        tmp_make_private();
+        tmp_share(setup->own_folder);
+        node.agent.prepare = tmp_share;
+    }
     mounts_set_hosts(hosts);
     free(hosts);
     network_configure(setup);

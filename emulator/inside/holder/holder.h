@@ -3,6 +3,7 @@
 #define EMULATOR_INSIDE_HOLDER_HOLDER_H
 
 #include "emulator/inside/agent/agent.h"
+#include "emulator/inside/holder/folders.h"
 #include "emulator/inside/protocol/holder.h"
 
 /* A node's own, in memory, and writable by its programs. */
@@ -21,11 +22,17 @@ void namespaces_enter(void);
 
 /* Gives the node its own /proc, /sys and /dev. For the first process of its PID namespace. */
 void mounts_build(const struct agent_setup *setup);
-/* The folder, or a link to it when LD_LIBRARY_PATH cannot hold its name. */
-const char *mounts_listable_folder(const char *folder);
 void mounts_set_hosts(const char *hosts);
 /* The payload of a MESSAGE_FILES. */
 void mounts_write_files(const char *files, uint32_t length);
+
+/* After mounts_build(): gives every process of the node the software in `folder` that `options` ask for. */
+void software_install(const char *folder, uint32_t options);
+
+/* Covers the host's /tmp with the node's own. */
+void tmp_make_private(void);
+/* If `path` lies in a folder of the host's /tmp, the node's own /tmp shows that folder from now on. */
+void tmp_share(const char *path);
 
 /* Makes the interface that network_configure() expects in this position. */
 int forwarder_open_tap(uint32_t position, const struct agent_interface *interface);

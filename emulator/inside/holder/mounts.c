@@ -1,12 +1,10 @@
 /* The files that a node's programs see: the host's, but for those that say which machine this is. */
 #include "emulator/inside/holder/holder.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fabric-model/base/array.h"
@@ -14,48 +12,6 @@
 /* Holds the files that are mounted over the host's. */
 #define OWN_FILES "/dev/.railyard"
 #define RANDOM "/proc/sys/kernel/random"
-
-static bool mount_new(const char *type, const char *target, const char *options)
-{
-    return mount(type, target, type, MS_NOSUID, options) == 0;
-}
-
-static bool bind_over(const char *source, const char *target)
-{
-    return mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0;
-}
-
-/* An entry that cannot be shown is one that the user could not have used. */
-static void show_entry(const char *source, const char *target)
-{
-    struct stat status;
-    char link[PATH_MAX] = "";
-    if (lstat(source, &status) != 0)
-        return;
-    if (S_ISLNK(status.st_mode)) {
-        must(readlink(source, link, sizeof link - 1) > 0 && symlink(link, target) == 0, "link %s", target);
-        return;
-    }
-    if (S_ISDIR(status.st_mode))
-        make_folders(target);
-    else
-        file_write(target, "", 0);
-    bind_over(source, target);
-}
-
-/* Makes room for new entries in one of the kernel's folders. Those that start with `hidden` are left out. */
-static void open_up(const char *folder, const char *hidden)
-{
-    DIR *entries = opendir(folder);
-    must(entries != NULL && mount_new("tmpfs", folder, "mode=755"), "mount over %s in a user namespace",
-         folder);
-    char covered[32];
-    (void)snprintf(covered, sizeof covered, "/proc/self/fd/%d", dirfd(entries));
-    for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
-        if (entry->d_name[0] != '.' && strncmp(entry->d_name, hidden, strlen(hidden)) != 0)
-            show_entry(path_join(covered, entry->d_name).text, path_join(folder, entry->d_name).text);
-    closedir(entries);
-}
 
 /* Programs check that a device's node can be opened, though the drop-ins never use it. */
 static void add_device_node(const char *name)
@@ -85,14 +41,6 @@ static void build_dev(const struct agent_setup *setup)
     }
 }
 
-/* False when the host has no such file to cover. */
-static bool cover(const char *target, const char *contents)
-{
-    struct path own = path_join(OWN_FILES, strrchr(target, '/') + 1);
-    file_write(own.text, contents, strlen(contents));
-    return bind_over(own.text, target);
-}
-
 /* UCX and NCCL take processes with one boot id for neighbours, and would bypass the fabric. */
 static void renew_boot_id(void)
 {
@@ -100,7 +48,8 @@ static void renew_boot_id(void)
     int source = open(RANDOM "/uuid", O_RDONLY | O_CLOEXEC);
     must(source >= 0 && read(source, id, sizeof id - 1) > 0, "make a boot id");
     close(source);
-    cover(RANDOM "/boot_id", id);
+    file_write(OWN_FILES "/boot_id", id, strlen(id));
+    bind_over(OWN_FILES "/boot_id", RANDOM "/boot_id");
 }
 
 /* The C library asks these daemons through sockets in the file system. They would answer from the host's
@@ -127,28 +76,20 @@ void mounts_build(const struct agent_setup *setup)
     mount_new("tmpfs", "/var/log", "mode=755");
 
     make_folders(OWN_FILES);
-    must(cover("/etc/hosts", ""), "mount over /etc/hosts");
+    open_up_files("/etc");
+    file_replace("/etc/hosts", "");
     char line[sizeof setup->host_name + 1];
     (void)snprintf(line, sizeof line, "%s\n", setup->host_name);
-    cover("/etc/hostname", line);
+    file_replace("/etc/hostname", line);
     hide_resolvers();
     /* No name server can be reached, so an unknown name should fail at once. */
-    cover("/etc/resolv.conf", "");
+    file_replace("/etc/resolv.conf", "");
     renew_boot_id();
-}
-
-const char *mounts_listable_folder(const char *folder)
-{
-    static const char link[] = OWN_FILES "/soft";
-    if (strpbrk(folder, ":;$") == NULL)
-        return folder;
-    must(symlink(folder, link) == 0, "link %s", link);
-    return link;
 }
 
 void mounts_set_hosts(const char *hosts)
 {
-    file_write(OWN_FILES "/hosts", hosts, strlen(hosts));
+    file_write("/etc/hosts", hosts, strlen(hosts));
 }
 
 void mounts_write_files(const char *files, uint32_t length)

@@ -8,13 +8,20 @@
 
 /* As the only argument: make a node's namespaces, and exit. */
 #define HOLDER_TRY "--try"
+/* In the folder of the drop-ins: what emulator/inside/holder/hooks.c is built as. */
+#define HOLDER_HOOKS "railyard-hooks.so"
 #define TAP_DEVICE "/dev/net/tun"
 
 enum holder_argument {
     HOLDER_HOST_NAME = 1, /* for ps to show */
     HOLDER_LIBRARIES,
+    HOLDER_OPTIONS, /* a sum of enum holder_option */
     HOLDER_SOCKETS, /* their numbers, in the order below */
     HOLDER_FIRST_SERVICE,
+};
+
+enum holder_option {
+    HOLDER_PRIVATE_TMP = 1 << 0,
 };
 
 enum holder_socket {

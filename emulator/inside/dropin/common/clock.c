@@ -37,8 +37,16 @@ enum {
     NAP_NS = 1000000,
 };
 
+/* What a forked child keeps. */
 static struct {
-    struct clock_page *page; /* NULL under the wall clock */
+    bool wants_model, traps_cycles;
+    uint64_t start_ns;
+} process;
+
+static struct clock_state {
+    struct clock_page *_Atomic page; /* NULL under the wall clock */
+    pthread_once_t joining;
+    uint64_t joined_ps; /* since the process started */
     int socket;
     _Atomic pid_t thread; /* the last of the program's to call */
     _Atomic clockid_t thread_clock;
@@ -46,7 +54,8 @@ static struct {
     _Atomic uint32_t nappers, parked;       /* futexes: 1 while somebody waits */
     _Atomic uint64_t now_ps, page_ps;
     _Atomic int64_t sleeps; /* of the thread that spins on its clock */
-} state;
+} state = {.joining = PTHREAD_ONCE_INIT};
+static _Thread_local pid_t thread_id;
 
 static uint64_t kernel_clock_ns(clockid_t clock)
 {
@@ -110,10 +119,9 @@ static uint64_t note_news(void)
 
 static pid_t own_thread(void)
 {
-    static _Thread_local pid_t thread;
-    if (!thread)
-        thread = gettid();
-    return thread;
+    if (!thread_id)
+        thread_id = gettid();
+    return thread_id;
 }
 
 static void watch_this_thread(void)
@@ -236,6 +244,16 @@ uint64_t clock_read_ps(void)
     return atomic_fetch_add(&state.now_ps, step_ps) + step_ps;
 }
 
+static uint64_t wall_age_ps(void)
+{
+    return (clock_wall_ns() - process.start_ns) * PS_PER_NS;
+}
+
+uint64_t clock_age_ps(void)
+{
+    return state.page ? state.joined_ps + clock_read_ps() : wall_age_ps();
+}
+
 /* Spinning is measured in processor time, so that a crowded machine changes no result. */
 static void *watch(void *unused)
 {
@@ -287,12 +305,13 @@ static struct clock_page *receive_page(int socket)
     return page == MAP_FAILED ? NULL : page;
 }
 
+/* In a forked child, which may join for itself. */
 static void return_to_wall_clock(void)
 {
-    clock_trap_stop();
-    state.page = NULL;
-    close(state.socket);
-    state.socket = -1;
+    if (state.page)
+        close(state.socket);
+    state = (struct clock_state){.joining = PTHREAD_ONCE_INIT};
+    thread_id = 0;
 }
 
 static void warn(const char *problem)
@@ -307,26 +326,40 @@ __attribute__((destructor)) static void finish(void)
              "give both ends --clock model");
 }
 
+static void join(void)
+{
+    if (!clock_time_start()) {
+        warn("keeps the wall clock, because its clock_gettime() is not the C library's");
+        return;
+    }
+    state.socket = dropin_connect(CLOCK_SERVICE);
+    state.joined_ps = wall_age_ps();
+    state.page = state.socket < 0 ? NULL : receive_page(state.socket);
+    watch_this_thread();
+    if (!state.page || !start_watcher()) {
+        state.page = NULL;
+        close(state.socket);
+        warn("keeps the wall clock, because it cannot reach the testbed's");
+    } else if (!process.traps_cycles) {
+        warn("reads the real cycle counter, which this machine cannot trap; figures from it are not the "
+             "model's");
+    }
+}
+
+void clock_join(void)
+{
+    if (process.wants_model)
+        pthread_once(&state.joining, join);
+}
+
+/* The cycle counter is trapped from the start, so that it has one frequency for life and in every thread. */
 __attribute__((constructor)) static void start(void)
 {
     const char *choice = getenv(CLOCK_VARIABLE);
     if (!choice || strcmp(choice, CLOCK_MODEL) != 0)
         return;
-    if (!clock_time_start()) {
-        warn("keeps the wall clock, because it does not link libibverbs itself; "
-             "set LD_PRELOAD=libibverbs.so.1");
-        return;
-    }
-    state.socket = dropin_connect(CLOCK_SERVICE);
-    state.page = state.socket < 0 ? NULL : receive_page(state.socket);
-    watch_this_thread();
-    if (!state.page || !start_watcher()) {
-        return_to_wall_clock();
-        warn("keeps the wall clock, because it cannot reach the testbed's");
-        return;
-    }
+    process.wants_model = true;
+    process.start_ns = clock_wall_ns();
+    process.traps_cycles = clock_trap_start();
     pthread_atfork(NULL, NULL, return_to_wall_clock);
-    if (!clock_trap_start())
-        warn("reads the real cycle counter, which this machine cannot trap; figures from it are not the "
-             "model's");
 }

@@ -11,6 +11,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The program has asked for a device. Every process of a node loads the library, and until this call its
+ * clocks keep the wall clock's pace and the model does not wait for it. */
+void clock_join(void);
+
 /* Once for each WIRE_MESSAGE, before it is written or queued for writing. */
 void clock_sent(void);
 /*

@@ -1,7 +1,9 @@
-/* clock_gettime() and gettimeofday(): under the model clock, what they showed at the start plus model time.
+/* clock_gettime() and gettimeofday(): under the model clock, what they showed on joining plus model time.
  */
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "emulator/inside/dropin/common/clock_parts.h"
 #include "fabric-model/base/array.h"
@@ -32,7 +34,9 @@ int own_clock_gettime(clockid_t clock, struct timespec *time)
                                   (int32_t)(past_ns % NS_PER_S)};
         return 0;
     }
-    return HIDDEN(clock_gettime)(clock, time);
+    /* AddressSanitizer's allocator reads the clock before any constructor has run, and dlsym() allocates. */
+    return next_clock_gettime ? HIDDEN(clock_gettime)(clock, time)
+                              : (int)syscall(SYS_clock_gettime, clock, time);
 }
 
 int own_gettimeofday(struct timeval *restrict time, void *restrict zone)
@@ -49,6 +53,7 @@ bool clock_time_start(void)
 {
     __typeof__(clock_gettime) *programs_own =
         __extension__(__typeof__(clock_gettime) *) dlsym(RTLD_DEFAULT, "clock_gettime");
+    was_called = false;
     for (size_t i = 0; i < ARRAY_LENGTH(modelled_clocks); i++)
         programs_own(modelled_clocks[i], &origins[i]);
     return was_called;

@@ -54,7 +54,7 @@ static uint64_t cycles_for(const uint8_t *code)
 {
     const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!vdso || (uintptr_t)code - (uintptr_t)vdso >= vdso->e_shoff)
-        return clock_read_ps() / CYCLE_PS;
+        return clock_age_ps() / CYCLE_PS;
     set_trap(false);
     uint64_t cycles = __builtin_ia32_rdtsc();
     set_trap(true);
@@ -103,14 +103,6 @@ bool clock_trap_start(void)
     if (!trapping)
         HIDDEN(sigaction)(SIGSEGV, &programs_action, NULL);
     return trapping;
-}
-
-void clock_trap_stop(void)
-{
-    set_trap(false);
-    if (trapping)
-        HIDDEN(sigaction)(SIGSEGV, &programs_action, NULL);
-    trapping = false;
 }
 
 int own_sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict before)
@@ -176,6 +168,9 @@ WITHOUT_TRAP(int, execve, (const char *path, char *const words[], char *const va
 WITHOUT_TRAP(int, execvpe, (const char *path, char *const words[], char *const variables[]), path, words,
              variables)
 WITHOUT_TRAP(int, fexecve, (int file, char *const words[], char *const variables[]), file, words, variables)
+WITHOUT_TRAP(int, execveat,
+             (int folder, const char *path, char *const words[], char *const variables[], int flags), folder,
+             path, words, variables, flags)
 WITHOUT_TRAP(int, execv, (const char *path, char *const words[]), path, words)
 WITHOUT_TRAP(int, execvp, (const char *path, char *const words[]), path, words)
 WITHOUT_TRAP(int, posix_spawn, SPAWN_PARAMETERS, pid, path, actions, attributes, words, variables)
@@ -220,10 +215,6 @@ WITH_LIST(execlp, own_execvpe, false)
 bool clock_trap_start(void)
 {
     return false;
-}
-
-void clock_trap_stop(void)
-{
 }
 
 #endif

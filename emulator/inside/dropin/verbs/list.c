@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "emulator/inside/dropin/common/clock.h"
 #include "emulator/inside/dropin/common/connect.h"
 #include "emulator/inside/dropin/verbs/device.h"
 
@@ -34,6 +35,7 @@ static struct wire_device *ask(int socket, uint32_t *count)
 
 struct wire_device *devices_describe(uint32_t *count)
 {
+    clock_join();
     int socket = dropin_connect(WIRE_SERVICE);
     if (socket < 0)
         return NULL;
