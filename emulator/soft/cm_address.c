@@ -148,11 +148,13 @@ static bool choose_port(const struct cm_id *id, struct cm_endpoint *wanted)
     return false;
 }
 
+/* As in Linux, a loopback address binds to no device, and holds its port on all of them. */
 static int bind_to(struct cm_id *id, uint32_t address, uint16_t port)
 {
-    const struct interface *rail = address ? find_rail(id, address) : NULL;
+    const bool is_any = address == 0 || ipv4_prefix_contains(LOOPBACK, address);
+    const struct interface *rail = is_any ? NULL : find_rail(id, address);
 
-    if (address && (!rail || node_of(id->client->cm, rail) != id->client->node))
+    if (!is_any && (!rail || node_of(id->client->cm, rail) != id->client->node))
         return EADDRNOTAVAIL;
     struct cm_endpoint wanted = {.address = rail ? rail->address : 0, .port = port};
     if (port && is_taken(id, &wanted))

@@ -1,4 +1,5 @@
 /* What the soft data path promises of its own: refusals, and programs that fork, cancel threads and exit. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -44,6 +45,52 @@ static void ask_for_unsupported(struct side *a, struct side *b, const struct ver
     struct work work;
     work_init(&work, a, row->opcode, row->length);
     expect_errno("a send with segmentation offload", side_post(a, &work), EOPNOTSUPP);
+}
+
+/* No option is on offer, so none is agreed. */
+static void negotiate_options(struct side *a, struct side *b, const struct verbs_case *row)
+{
+    (void)b;
+    (void)row;
+    struct ibv_ece ece;
+    expect_errno("ibv_query_ece", ibv_query_ece(a->qp, &ece), 0);
+    ece.options = 1;
+    expect_errno("ibv_set_ece", ibv_set_ece(a->qp, &ece), 0);
+    expect_errno("ibv_query_ece", ibv_query_ece(a->qp, &ece), 0);
+    expect_number("the options", ece.options, 0);
+    ece.vendor_id++;
+    expect_errno("another vendor's options", ibv_set_ece(a->qp, &ece), EINVAL);
+}
+
+/* The build machine's library and headers may lack the call, so its struct ibv_mr_init_attr is spelled out.
+ */
+static void register_extended(struct side *a, struct side *b, const struct verbs_case *row)
+{
+    enum {
+        WITH_IOVA = 1,
+        WITH_ADDRESS = 2,
+        WITH_DESCRIPTOR = 4,
+        IOVA = 0x10000
+    };
+    struct {
+        size_t length;
+        int access;
+        uint64_t comp_mask, iova;
+        void *address;
+    } attr = {MEMORY_BYTES, FULL_ACCESS, WITH_DESCRIPTOR, IOVA, b->memory};
+    struct ibv_mr *(*reg_mr_ex)(struct ibv_pd *, void *);
+    *(void **)&reg_mr_ex = dlvsym(RTLD_DEFAULT, "ibv_reg_mr_ex", "IBVERBS_1.15");
+    expect_unsupported("a dma-buf", reg_mr_ex(b->pd, &attr));
+    attr.comp_mask = WITH_IOVA | WITH_ADDRESS;
+    b->spare_mr = reg_mr_ex(b->pd, &attr);
+    require(b->spare_mr != NULL, "ibv_reg_mr_ex");
+    struct work work;
+    work_init(&work, a, row->opcode, row->length);
+    work.wr.wr.rdma.rkey = b->spare_mr->rkey;
+    work.wr.wr.rdma.remote_addr = IOVA;
+    side_must_post(a, &work);
+    expect_done(a, SEND_ID, row->opcode);
+    expect_copied(b, 0, 0, row->length);
 }
 
 static pid_t fork_child(void)
@@ -163,6 +210,8 @@ static void cancel_poster(struct side *a, struct side *b, const struct verbs_cas
 }
 
 const struct verbs_case process_cases[] = {
+    {"soft-ece", negotiate_options, 0, IBV_WR_SEND, 0},
+    {"soft-reg-mr-ex", register_extended, 0, IBV_WR_RDMA_WRITE, 100},
     {"soft-unsupported", ask_for_unsupported, 0, IBV_WR_TSO, 100},
     {"soft-child-cleans-up", clean_up_in_child, 0, IBV_WR_RDMA_WRITE, 100},
     {"soft-child-outlives", outlive_responder, PAIR_IN_RESET, IBV_WR_RDMA_WRITE, 100},

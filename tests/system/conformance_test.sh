@@ -71,7 +71,7 @@ kill_mid_transfer() {
 start_networks superpod
 
 symbols_of() {
-    nm -D --defined-only "$1" | cut -d' ' -f3 | sort
+    nm -D --defined-only "$1" | cut -d' ' -f3 | sed s/@@/@/ | sort
 }
 
 test_1_every_symbol_of_the_system_library_is_there() {

@@ -2,6 +2,7 @@
 # programs, so they are never sanitised.
 
 find_package(Threads REQUIRED)
+include(symbols.cmake)
 set(DROPIN_FOLDER ${PROJECT_BINARY_DIR}/soft)
 
 # An archive, so that each library takes only what it calls.
@@ -15,16 +16,19 @@ target_link_libraries(railyard_dropin_common PUBLIC railyard_warnings Threads::T
 add_custom_target(railyard_dropins)
 add_dependencies(railyard_emulator railyard_dropins)
 
-# railyard_dropin(NAME SOVERSION N MAP FILE [SOURCES FILE...] [LIBRARIES TARGET...]): the target dropin_NAME,
-# which is soft/libNAME.so.N and its link libNAME.so. MAP is the version script. The sources default to every
-# C file in the current folder.
+# railyard_dropin(NAME SOVERSION N [MAP FILE] [LIBRARIES TARGET...]): the target dropin_NAME, which is
+# soft/libNAME.so.N and its link libNAME.so, from every C file in the current folder. MAP is the version script;
+# without it, the library has the symbols of railyard_symbols().
 function(railyard_dropin name)
-    cmake_parse_arguments(DROPIN "" "SOVERSION;MAP" "SOURCES;LIBRARIES" ${ARGN})
-    if(NOT DROPIN_SOURCES)
-        file(GLOB DROPIN_SOURCES CONFIGURE_DEPENDS *.c)
+    cmake_parse_arguments(DROPIN "" "SOVERSION;MAP" "LIBRARIES" ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS *.c)
+    if(NOT DROPIN_MAP)
+        set(DROPIN_MAP ${CMAKE_CURRENT_BINARY_DIR}/symbols.map)
+        list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/refusals.c)
     endif()
     get_filename_component(map ${DROPIN_MAP} ABSOLUTE)
-    add_library(dropin_${name} SHARED ${DROPIN_SOURCES})
+    add_library(dropin_${name} SHARED ${sources})
+    target_include_directories(dropin_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(dropin_${name} PRIVATE railyard_dropin_common ${DROPIN_LIBRARIES})
     target_link_options(dropin_${name} PRIVATE LINKER:--version-script=${map} LINKER:--no-undefined)
     set_target_properties(dropin_${name} PROPERTIES

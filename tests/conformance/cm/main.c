@@ -2,6 +2,8 @@
  * librdmacm's calls, as a program sees them. It runs on a node with two rails, whose names are its arguments,
  * and connects from the first to the second. What it expects comes from the manual pages and from Linux.
  */
+#include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -285,6 +287,51 @@ static bool look_up(const char *name, uint16_t port, struct sockaddr_in *address
     return true;
 }
 
+static void test_a_loopback_address_binds_to_no_device(void **state)
+{
+    struct sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr.s_addr = htobe32(INADDR_LOOPBACK)};
+
+    (void)state;
+    assert_done(rdma_create_id(channel, &listener, NULL, RDMA_PS_TCP));
+    assert_done(rdma_bind_addr(listener, (struct sockaddr *)&loopback));
+    assert_done(rdma_listen(listener, 1));
+    assert_null(listener->verbs);
+    assert_int_equal(listener->route.addr.src_sin.sin_addr.s_addr, loopback.sin_addr.s_addr);
+}
+
+/* The calls and events of version 1.4, which the build machine's library and headers may lack. */
+static void test_look_ups_and_a_programs_own_events_reach_the_channel(void **state)
+{
+    const enum rdma_cm_event_type resolved = RDMA_CM_EVENT_TIMEWAIT_EXIT + 1;
+    const enum rdma_cm_event_type own = RDMA_CM_EVENT_TIMEWAIT_EXIT + 3;
+    const uint64_t argument = 0x0123456789abcdef;
+    int (*resolve)(struct rdma_cm_id *, const char *, const char *, const struct rdma_addrinfo *);
+    int (*query)(struct rdma_cm_id *, struct rdma_addrinfo **);
+    int (*write_event)(struct rdma_cm_id *, enum rdma_cm_event_type, int, uint64_t);
+    struct rdma_addrinfo *found = NULL;
+
+    (void)state;
+    *(void **)&resolve = dlvsym(RTLD_DEFAULT, "rdma_resolve_addrinfo", "RDMACM_1.4");
+    *(void **)&query = dlvsym(RTLD_DEFAULT, "rdma_query_addrinfo", "RDMACM_1.4");
+    *(void **)&write_event = dlvsym(RTLD_DEFAULT, "rdma_write_cm_event", "RDMACM_1.4");
+    assert_done(rdma_create_id(channel, &active, NULL, RDMA_PS_TCP));
+    assert_done(resolve(active, inet_ntoa(far.sin_addr), "7000", NULL));
+    expect_event(channel, resolved, 0);
+    assert_done(query(active, &found));
+    assert_memory_equal(found->ai_dst_addr, &far, sizeof far);
+    rdma_freeaddrinfo(found);
+    assert_refused(query(active, &found), ENOENT);
+
+    struct rdma_cm_event *event = NULL;
+    assert_refused(write_event(active, resolved, 0, argument), EINVAL);
+    assert_done(write_event(active, own, 1, argument));
+    assert_done(rdma_get_cm_event(channel, &event));
+    assert_string_equal(rdma_event_str(event->event), "RDMA_CM_EVENT_USER");
+    assert_int_equal(event->status, 1);
+    assert_memory_equal(&event->param, &argument, sizeof argument);
+    assert_done(rdma_ack_cm_event(event));
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, open_channels, close_all)
 
 int main(int count, char **arguments)
@@ -298,6 +345,8 @@ int main(int count, char **arguments)
         CASE(test_pending_events_follow_an_id_to_its_new_channel),
         CASE(test_a_datagram_reaches_the_queue_pair_that_answered),
         CASE(test_calls_out_of_turn_are_refused),
+        CASE(test_a_loopback_address_binds_to_no_device),
+        CASE(test_look_ups_and_a_programs_own_events_reach_the_channel),
         CASE(test_what_is_not_supported_says_so),
     };
 

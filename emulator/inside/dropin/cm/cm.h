@@ -17,6 +17,13 @@
 
 #include "emulator/inside/protocol/cm.h"
 
+/* RDMA_CM_EVENT_ADDRINFO_RESOLVED and the two after it, which an older rdma_cma.h lacks. */
+enum {
+    EVENT_ADDRINFO_RESOLVED = RDMA_CM_EVENT_TIMEWAIT_EXIT + 1,
+    EVENT_ADDRINFO_ERROR,
+    EVENT_USER,
+};
+
 /* Each of these three begins with what the program sees. */
 
 struct event {
@@ -51,6 +58,8 @@ struct id {
     uint8_t gid_index;
     uint16_t pkey_index;
     uint8_t retry_count, responder_resources, initiator_depth;
+    uint32_t loopback;              /* the address that it is bound to, if it is one of these; or else 0 */
+    struct rdma_addrinfo *resolved; /* by rdma_resolve_addrinfo(); may be NULL */
     struct cm_route route;
     struct cm_offer peer;
     struct ibv_sa_path_rec path;

@@ -1,4 +1,6 @@
 /* What each event does as the program takes it, and how synchronous ids wait for theirs. */
+#include <string.h>
+
 #include "emulator/inside/dropin/cm/cm.h"
 #include "fabric-model/base/array.h"
 
@@ -7,14 +9,25 @@
 const char *rdma_event_str(enum rdma_cm_event_type event)
 {
     static const char *const names[] = {
-        NAMED(RDMA_CM_EVENT_ADDR_RESOLVED),   NAMED(RDMA_CM_EVENT_ADDR_ERROR),
-        NAMED(RDMA_CM_EVENT_ROUTE_RESOLVED),  NAMED(RDMA_CM_EVENT_ROUTE_ERROR),
-        NAMED(RDMA_CM_EVENT_CONNECT_REQUEST), NAMED(RDMA_CM_EVENT_CONNECT_RESPONSE),
-        NAMED(RDMA_CM_EVENT_CONNECT_ERROR),   NAMED(RDMA_CM_EVENT_UNREACHABLE),
-        NAMED(RDMA_CM_EVENT_REJECTED),        NAMED(RDMA_CM_EVENT_ESTABLISHED),
-        NAMED(RDMA_CM_EVENT_DISCONNECTED),    NAMED(RDMA_CM_EVENT_DEVICE_REMOVAL),
-        NAMED(RDMA_CM_EVENT_MULTICAST_JOIN),  NAMED(RDMA_CM_EVENT_MULTICAST_ERROR),
-        NAMED(RDMA_CM_EVENT_ADDR_CHANGE),     NAMED(RDMA_CM_EVENT_TIMEWAIT_EXIT),
+        NAMED(RDMA_CM_EVENT_ADDR_RESOLVED),
+        NAMED(RDMA_CM_EVENT_ADDR_ERROR),
+        NAMED(RDMA_CM_EVENT_ROUTE_RESOLVED),
+        NAMED(RDMA_CM_EVENT_ROUTE_ERROR),
+        NAMED(RDMA_CM_EVENT_CONNECT_REQUEST),
+        NAMED(RDMA_CM_EVENT_CONNECT_RESPONSE),
+        NAMED(RDMA_CM_EVENT_CONNECT_ERROR),
+        NAMED(RDMA_CM_EVENT_UNREACHABLE),
+        NAMED(RDMA_CM_EVENT_REJECTED),
+        NAMED(RDMA_CM_EVENT_ESTABLISHED),
+        NAMED(RDMA_CM_EVENT_DISCONNECTED),
+        NAMED(RDMA_CM_EVENT_DEVICE_REMOVAL),
+        NAMED(RDMA_CM_EVENT_MULTICAST_JOIN),
+        NAMED(RDMA_CM_EVENT_MULTICAST_ERROR),
+        NAMED(RDMA_CM_EVENT_ADDR_CHANGE),
+        NAMED(RDMA_CM_EVENT_TIMEWAIT_EXIT),
+        [EVENT_ADDRINFO_RESOLVED] = "RDMA_CM_EVENT_ADDRINFO_RESOLVED",
+        [EVENT_ADDRINFO_ERROR] = "RDMA_CM_EVENT_ADDRINFO_ERROR",
+        [EVENT_USER] = "RDMA_CM_EVENT_USER",
     };
 
     return (size_t)event < ARRAY_LENGTH(names) ? names[event] : "UNKNOWN EVENT";
@@ -104,6 +117,10 @@ bool event_interpret(struct event *event)
 
     event->public.event = (enum rdma_cm_event_type)event->message.value;
     event->public.status = event->message.status;
+    if (event->message.value == EVENT_USER) {
+        memcpy(&event->public.param, event->message.offer.data, sizeof(uint64_t)); /* param.arg */
+        return true;
+    }
     switch (event->public.event) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
         fail_as(event, RDMA_CM_EVENT_ADDR_ERROR, route_adopt(id, &event->message.route));

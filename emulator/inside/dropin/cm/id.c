@@ -42,6 +42,7 @@ static void free_id(struct id *id)
     if (id->synchronous && id->public.channel)
         rdma_destroy_event_channel(id->public.channel);
     free(id->request_qp);
+    rdma_freeaddrinfo(id->resolved);
     free(id);
 }
 

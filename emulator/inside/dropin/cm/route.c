@@ -101,7 +101,10 @@ int route_adopt(struct id *id, const struct cm_route *route)
     struct rdma_addr *addresses = &id->public.route.addr;
 
     id->route = *route;
-    write_address(id, &route->local, &addresses->src_storage);
+    struct cm_endpoint local = route->local;
+    if (!local.address)
+        local.address = id->loopback;
+    write_address(id, &local, &addresses->src_storage);
     if (route->remote.address)
         write_address(id, &route->remote, &addresses->dst_storage);
     memcpy(addresses->addr.ibaddr.sgid.raw, route->local.gid, sizeof route->local.gid);
@@ -161,9 +164,12 @@ int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
     struct id *own = id_of(id);
     struct cm_message message = {.kind = CM_BIND, .id = own->handle};
     int failure = addr ? read_address(own, addr, &message.route.local) : EINVAL;
+    const uint32_t address = message.route.local.address;
 
     if (!failure)
         failure = session_call(&message);
+    if (!failure && !message.route.device)
+        own->loopback = address;
     return cm_result(failure ? failure : route_adopt(own, &message.route));
 }
 

@@ -1,8 +1,14 @@
 /* What the library exports and does not support: multicast, enhanced connection establishment and rsockets.
  */
 #include <rdma/rsocket.h>
+#include <sys/epoll.h>
 
 #include "emulator/inside/dropin/cm/cm.h"
+
+/* They came with version 1.5 of librdmacm. */
+int repoll_create(int flags);
+int repoll_ctl(int epfd, int op, int fd, struct epoll_event *event);
+int repoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout);
 
 /* No rsocket can exist, so these two have only ordinary descriptors to watch. */
 int rpoll(struct pollfd *fds, nfds_t nfds, int timeout)
@@ -55,6 +61,9 @@ UNSUPPORTED(int, rsetsockopt, int socket, int level, int optname, const void *op
 UNSUPPORTED(int, rgetsockopt, int socket, int level, int optname, void *optval, socklen_t *optlen)
 UNSUPPORTED(int, rfcntl, int socket, int cmd, ...)
 UNSUPPORTED(off_t, riomap, int socket, void *buf, size_t len, int prot, int flags, off_t offset)
+UNSUPPORTED(int, repoll_create, int flags)
+UNSUPPORTED(int, repoll_ctl, int epfd, int op, int fd, struct epoll_event *event)
+UNSUPPORTED(int, repoll_wait, int epfd, struct epoll_event *events, int maxevents, int timeout)
 UNSUPPORTED(int, riounmap, int socket, void *buf, size_t len)
 UNSUPPORTED(size_t, riowrite, int socket, const void *buf, size_t count, off_t offset, int flags)
 

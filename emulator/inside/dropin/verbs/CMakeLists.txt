@@ -1,5 +1,9 @@
-# libibverbs.so.1. Its symbols and their versions are read from the system's library, because the private version
-# that ibv_devinfo and the providers bind to changes with each release of rdma-core.
+# libibverbs.so.1, with the symbols of every release of rdma-core up to 65. Those of the system's library are
+# added, so that the system's own programs start even when it is newer.
+
+# The releases of rdma-core that gave its private interface a new version.
+set(private_releases 15 16 17 18 19 20 21 22 25 33 34 57 59 64 65)
+set(served_privately ibv_query_gid_type ibv_wr_opcode_str) # by private.c
 
 find_library(SYSTEM_IBVERBS ibverbs REQUIRED)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SYSTEM_IBVERBS})
@@ -7,40 +11,27 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SYSTEM_IBVERBS}
 find_program(GNU_NM nm REQUIRED)
 execute_process(COMMAND ${GNU_NM} --dynamic --defined-only --with-symbol-versions ${SYSTEM_IBVERBS}
     OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL " [^A] [A-Za-z0-9_]+@@?IBVERBS_[A-Z0-9_.]+" symbols "${listing}")
+string(REGEX MATCHALL " [^A] [A-Za-z0-9_]+@@IBVERBS_[A-Z0-9_.]+" symbols "${listing}")
 
-set(returns_pointer "^(ibv_(alloc|create|import|open|reg)_|ibv_get_device_(list|name)|_?verbs_(open|init_and))")
-set(refusals "")
-set(versions "")
+set(words "")
 foreach(symbol ${symbols})
-    string(REGEX MATCH "([A-Za-z0-9_]+)(@@?)(.+)" versioned ${symbol})
+    string(REGEX MATCH "([A-Za-z0-9_]+)@@(.+)" versioned ${symbol})
     set(name ${CMAKE_MATCH_1})
-    set(binding ${CMAKE_MATCH_2})
-    set(version ${CMAKE_MATCH_3})
-    list(APPEND versions ${version})
-    set(refuse REFUSE_ERRNO)
-    if(name MATCHES "${returns_pointer}")
-        set(refuse REFUSE_NULL)
+    set(version ${CMAKE_MATCH_2})
+    if(version MATCHES "^IBVERBS_PRIVATE_(.+)")
+        list(APPEND private_releases ${CMAKE_MATCH_1})
+        set(version PRIVATE)
     endif()
-    if(binding STREQUAL "@@")
-        string(APPEND exports_${version} "    ${name};\n")
-        string(APPEND refusals "${refuse}(${name});\n")
-    else()
-        # A superseded version has other structures, so it is refused even when the current one is served.
-        string(MAKE_C_IDENTIFIER ${versioned} superseded)
-        string(APPEND refusals "${refuse}(${superseded});\n__asm__(\".symver ${superseded}, ${versioned}\");\n")
+    if(name MATCHES "^ibv_(alloc|create|import|open|reg)_")
+        string(APPEND name =NULL)
+    endif()
+    if(NOT name IN_LIST served_privately)
+        list(APPEND words ${version}: ${name})
     endif()
 endforeach()
 
-# Hiding the rest in a version of its own leaves the superseded symbols visible in theirs.
-list(REMOVE_DUPLICATES versions)
-set(map "RAILYARD_HIDDEN {\n    local: *;\n};\n")
-foreach(version ${versions})
-    string(APPEND map "${version} {\n${exports_${version}}};\n")
-endforeach()
-file(CONFIGURE OUTPUT libibverbs.map CONTENT "${map}" @ONLY)
-configure_file(refusals.c.in refusals.c @ONLY)
-
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-railyard_dropin(ibverbs SOVERSION 1 MAP ${CMAKE_CURRENT_BINARY_DIR}/libibverbs.map
-    SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/refusals.c)
+list(REMOVE_DUPLICATES private_releases)
+list(TRANSFORM private_releases PREPEND IBVERBS_PRIVATE_ OUTPUT_VARIABLE private_versions)
+list(TRANSFORM private_releases PREPEND verbs_register_driver_ OUTPUT_VARIABLE registrations)
+railyard_symbols(PRIVATE_VERSIONS ${private_versions} WORDS ${words} PRIVATE: ${registrations})
+railyard_dropin(ibverbs SOVERSION 1)

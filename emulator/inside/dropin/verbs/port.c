@@ -23,6 +23,10 @@ enum {
     INFINIBAND_CAPABILITIES_2 =
         IBV_PORT_LINK_WIDTH_2X_SUP | IBV_PORT_LINK_SPEED_HDR_SUP | IBV_PORT_LINK_SPEED_NDR_SUP,
     ROCE_CAPABILITIES = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
+    XDR_SUPPORTED = 1 << 12, /* of CapabilityMask2 */
+    PORT_SPEED_UNIT_BPS = 100000000,
+    /* Where active_speed_ex is, which an older verbs.h lacks. */
+    EXTENDED_SPEED_OFFSET = offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(uint32_t),
 };
 
 struct hca_port {
@@ -30,8 +34,8 @@ struct hca_port {
     struct ibv_port_attr attr;
 };
 
-/* A private call of libibverbs, which ibv_devinfo and pyverbs make. `type` is 1 for RoCE v2, or else 0. */
-int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index, unsigned int *type);
+/* It came with version 1.16 of libibverbs. */
+int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed);
 
 static uint8_t width_code(uint8_t lanes)
 {
@@ -39,7 +43,8 @@ static uint8_t width_code(uint8_t lanes)
     return lanes < sizeof codes ? codes[lanes] : 0;
 }
 
-/* A bit for each generation. The field is too narrow for XDR, for which the kernel reports NDR. */
+/* A bit for each generation. The field is too narrow for XDR, which it reports as NDR and active_speed_ex in
+ * full. */
 static uint8_t speed_code(uint8_t speed)
 {
     return (uint8_t)(1U << MIN(speed, LINK_NDR));
@@ -75,7 +80,8 @@ static void port_describe(struct hca_port *port, const struct wire_device *descr
         .phys_state = description->state == WIRE_PORT_DOWN ? physical_down : PHYSICAL_LINK_UP,
         .link_layer = roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .flags = roce ? IBV_QPF_GRH_REQUIRED : 0,
-        .port_cap_flags2 = roce ? 0 : INFINIBAND_CAPABILITIES_2,
+        .port_cap_flags2 =
+            roce ? 0 : INFINIBAND_CAPABILITIES_2 | (description->speed >= LINK_XDR ? XDR_SUPPORTED : 0),
     };
 }
 
@@ -156,6 +162,19 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
         return verb_result(EINVAL);
     struct hca_port port = port_snapshot(context);
     copy_sized(attr, size, &port.attr, sizeof port.attr);
+    uint32_t extended_speed = 1U << port.description.speed;
+    if (size >= EXTENDED_SPEED_OFFSET + sizeof extended_speed)
+        memcpy((char *)attr + EXTENDED_SPEED_OFFSET, &extended_speed, sizeof extended_speed);
+    return 0;
+}
+
+int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed)
+{
+    if (port_num != HCA_PORT)
+        return verb_result(EINVAL);
+    struct hca_port port = port_snapshot(context);
+    *port_speed =
+        port.description.state == WIRE_PORT_DOWN ? 0 : port.description.rate_bps / PORT_SPEED_UNIT_BPS;
     return 0;
 }
 
@@ -211,15 +230,6 @@ int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, unio
     if (ibv_query_gid_ex(context, port_num, (uint32_t)index, &entry, 0) != 0)
         return -1;
     *gid = entry.gid;
-    return 0;
-}
-
-int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index, unsigned int *type)
-{
-    struct ibv_gid_entry entry;
-    if (ibv_query_gid_ex(context, port_num, index, &entry, 0) != 0)
-        return -1;
-    *type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
     return 0;
 }
 
