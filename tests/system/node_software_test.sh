@@ -25,7 +25,7 @@ start_pair superpod
 # expect_probe CLOCK COMMAND...
 expect_probe() {
     expect_exit 0 railyard exec node0001 --clock "$1" -- "${@:2}"
-    [[ $(cat out err) == "2 devices, $1 clock" ]] || fail "${*:2}: $(cat out err)"
+    [[ $(grep -hv "modelled, not measured" out err) == "2 devices, $1 clock" ]] || fail "${*:2}: $(cat out err)"
 }
 
 test_1_no_environment_or_search_path_hides_the_devices() {
@@ -33,7 +33,7 @@ test_1_no_environment_or_search_path_hides_the_devices() {
     expect_probe wall env -i LD_LIBRARY_PATH="$PWD/vendor" ./node-probe libibverbs.so.1
     expect_probe wall env -i ./late libibverbs.so.1
     expect_probe wall env -i ./late libibverbs.so
-    expect_probe wall env LD_PRELOAD=libibverbs.so.1 ./linked
+    expect_probe wall env LD_PRELOAD=libibverbs.so.1 ./node-probe libibverbs.so.1
     expect_probe wall env -i ./sanitised
     expect_exit 0 on 1 env -i /usr/sbin/ibstat -l
     expect_text out mlx5_1

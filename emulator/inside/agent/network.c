@@ -61,6 +61,8 @@ static void apply_settings(uint32_t group)
     char groups[32];
     (void)snprintf(groups, sizeof groups, "%u %u", group, group);
     setting_write("/proc/sys/net/ipv4/ping_group_range", groups);
+    /* The user owns the node, so a server of theirs may take its usual port. */
+    setting_write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 }
 
 /* Returns the interface's index. */
