@@ -3,7 +3,7 @@
 
 # The releases of rdma-core that gave its private interface a new version.
 set(private_releases 15 16 17 18 19 20 21 22 25 33 34 57 59 64 65)
-set(served_privately ibv_query_gid_type ibv_wr_opcode_str) # by private.c
+set(served_privately ibv_query_gid_type ibv_wr_opcode_str verbs_allow_disassociate_destroy) # by private.c
 
 find_library(SYSTEM_IBVERBS ibverbs REQUIRED)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SYSTEM_IBVERBS})

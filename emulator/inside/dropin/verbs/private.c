@@ -42,5 +42,9 @@ const char *private_wr_opcode_str(enum ibv_wr_opcode opcode)
     return (size_t)opcode < ARRAY_LENGTH(names) && names[opcode] ? names[opcode] : "unknown";
 }
 
+/* A variable, to which a second copy of libibverbs in the process writes. */
+bool private_allow_disassociate_destroy;
+
+EXPORT_PRIVATE(private_allow_disassociate_destroy, verbs_allow_disassociate_destroy);
 EXPORT_PRIVATE(private_query_gid_type, ibv_query_gid_type);
 EXPORT_PRIVATE(private_wr_opcode_str, ibv_wr_opcode_str);
