@@ -96,9 +96,10 @@ test_2_nodes_share_tmp_unless_they_are_given_their_own() {
     expect_exit 2 railyard apply - <<<'{private_tmp: on, jobs: [{kind: command, node: node0001, run: "true"}]}'
     expect_text err "up --private-tmp"
 
-    railyard down 2>err
-    for flag in --private-tmp ""; do # the second time it is resumed
-        expect_exit 0 railyard up $flag
+    railyard down --purge 2>err
+    for words in "testbed.yaml --private-tmp" ""; do # the second time it is resumed
+        # shellcheck disable=SC2086
+        expect_exit 0 railyard up $words
         expect_exit 0 on 1 sh -c "test ! -e $mark && touch $mark shared"
         expect_exit 0 on 2 sh -c "test ! -e $mark && rm shared"
         expect_exit 0 on 1 test -e "$mark"
