@@ -74,6 +74,11 @@ bool clock_follows_model(void)
     return state.page != NULL;
 }
 
+bool clock_traps_cycles(void)
+{
+    return process.traps_cycles;
+}
+
 static void wake(_Atomic uint32_t *waiting)
 {
     if (*waiting && atomic_exchange(waiting, 0))

@@ -25,6 +25,7 @@
     EXPORT_AS(name)
 
 bool clock_follows_model(void);
+bool clock_traps_cycles(void);
 /* The program reads its clock: the time since it joined. Safe in a signal handler. */
 uint64_t clock_read_ps(void);
 /* The same since the process started, under either clock. */

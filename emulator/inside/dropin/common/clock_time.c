@@ -34,16 +34,20 @@ int own_clock_gettime(clockid_t clock, struct timespec *time)
                                   (int32_t)(past_ns % NS_PER_S)};
         return 0;
     }
-    /* AddressSanitizer's allocator reads the clock before any constructor has run, and dlsym() allocates. */
-    return next_clock_gettime ? HIDDEN(clock_gettime)(clock, time)
-                              : (int)syscall(SYS_clock_gettime, clock, time);
+    /* AddressSanitizer's allocator reads the clock before any constructor has run, and dlsym() would
+     * allocate. The vDSO reads the cycle counter, whose trap is fatal while signals are blocked. */
+    if (!next_clock_gettime || clock_traps_cycles())
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    return HIDDEN(clock_gettime)(clock, time);
 }
 
 int own_gettimeofday(struct timeval *restrict time, void *restrict zone)
 {
     struct timespec precise = {0};
-    if (!clock_follows_model() || (zone && HIDDEN(gettimeofday)(time, zone) != 0))
+    if (!clock_follows_model() && !clock_traps_cycles())
         return HIDDEN(gettimeofday)(time, zone);
+    if (zone && HIDDEN(gettimeofday)(time, zone) != 0)
+        return -1;
     own_clock_gettime(CLOCK_REALTIME, &precise);
     *time = (struct timeval){precise.tv_sec, precise.tv_nsec / NS_PER_US};
     return 0;

@@ -147,6 +147,15 @@ int own_pthread_sigmask(int how, const sigset_t *restrict signals, sigset_t *res
     return HIDDEN(pthread_sigmask)(how, sparing_the_trap(signals, &copy), before);
 }
 
+/* AddressSanitizer's allocator times the release of memory by the vDSO, even while it blocks every signal. */
+const char *own_asan_default_options(void);
+__asm__(".symver own_asan_default_options, __asan_default_options@@");
+
+const char *own_asan_default_options(void)
+{
+    return "allocator_release_to_os_interval_ms=-1";
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists */
 #define WITHOUT_TRAP(type, name, parameters, ...)                                                            \
     STAND_IN(name);                                                                                          \
