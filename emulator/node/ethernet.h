@@ -12,6 +12,8 @@ enum {
     ETHERNET_DESTINATION_AT = 0,
     ETHERNET_SOURCE_AT = 6,
     ARP_FRAME_BYTES = 42,
+    /* As RoCE adapters map them by default: DSCP 0 to 7 is priority 0, and so on up to 7. */
+    DSCPS_PER_SERVICE_LEVEL = 8,
 };
 
 struct arp_request {

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-enum {
-    /* As RoCE adapters map them by default: DSCP 0 to 7 is priority 0, and so on up to 7. */
-    DSCPS_PER_SERVICE_LEVEL = 8,
-};
-
 bool gateway_answer_arp(const struct networks *networks, const struct interface *sender, const uint8_t *bytes,
                         uint32_t length, uint8_t reply[ARP_FRAME_BYTES])
 {

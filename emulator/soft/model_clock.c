@@ -2,15 +2,13 @@
 #include "emulator/soft/model_clock.h"
 
 #include <assert.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "emulator/inside/protocol/clock.h"
+#include "emulator/soft/shared_memory.h"
 
 enum {
     /*
@@ -229,39 +227,12 @@ static void on_tick(uv_timer_t *timer)
     (void)timer;
 }
 
-static bool send_descriptor(int socket, int descriptor)
-{
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-    return sendmsg(socket, &message, MSG_NOSIGNAL) == 1;
-}
-
-/* Sealed, because a page that the program could shrink would fault in the emulator. NULL on failure. */
-static struct clock_page *share_page(int socket)
-{
-    void *page = MAP_FAILED;
-    int memory = memfd_create("railyard-clock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (memory < 0)
-        return NULL;
-    if (ftruncate(memory, sizeof(struct clock_page)) == 0 && fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
-        send_descriptor(socket, memory))
-        page = mmap(NULL, sizeof(struct clock_page), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    close(memory);
-    return page == MAP_FAILED ? NULL : page;
-}
-
 static void accept_program(void *state, const struct service_client *client)
 {
     struct model_clock *clock = state;
     struct clocked_program *program = malloc(sizeof *program);
-    struct clock_page *page = program ? share_page(client->socket) : NULL;
+    struct clock_page *page =
+        program ? shared_memory_offer(client->socket, "railyard-clock", sizeof *page) : NULL;
     if (page)
         *program = (struct clocked_program){.clock = clock,
                                             .pid = client->pid,

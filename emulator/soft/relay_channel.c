@@ -5,17 +5,24 @@
  */
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "emulator/node/ethernet.h"
 #include "emulator/soft/relay.h"
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/routing/path.h"
 
-#define RETRIES_EXHAUSTED_PS ((NIC_RETRY_COUNT + 1) * NIC_TIMEOUT_PS)
-
 enum {
-    SMALLEST_MTU_BYTES = 256
+    SMALLEST_MTU_BYTES = 256,
+    ECN_BITS = 2, /* of a traffic class, below its DSCP */
+    /*
+     * For a receiver with so many datagrams unread, as a stopped one has, those of a connection complete only
+     * once they are read, and any others are dropped.
+     */
+    UNREAD_TO_WAIT = 64,
+    UNREAD_TO_DROP = 16384,
 };
 
 enum channel_kind {
@@ -66,8 +73,28 @@ static struct relay_message *take_first(struct relay_channel *channel)
     pacer_release(channel->relay->pacer, PACER_PUNCTUAL);
     if (message->clocked)
         model_clock_landed(channel->relay->clock);
-    report_gone(channel);
     return message;
+}
+
+static void lose(const struct relay_channel *channel, struct relay_message *message)
+{
+    relay_discard(message);
+    report_gone(channel);
+}
+
+static void deliver(const struct relay_channel *channel, struct relay_message *message)
+{
+    struct relay_client *receiver = channel->to->client;
+    uint32_t unread = channel->kind == CHANNEL_DATAGRAMS ? receiver->unread_datagrams : 0;
+    bool waits = (message->slot.frame.flags & WIRE_CONNECTED) && unread >= UNREAD_TO_WAIT;
+    if (!waits && unread >= UNREAD_TO_DROP) {
+        lose(channel, message);
+        return;
+    }
+    message->owes_gone = waits;
+    relay_hand_over(receiver, message);
+    if (!waits)
+        report_gone(channel);
 }
 
 static void drop_messages(struct relay_channel *channel)
@@ -77,7 +104,7 @@ static void drop_messages(struct relay_channel *channel)
         timeline_cancel(&simulation_of(channel)->timeline, channel);
     channel->timer_set = false;
     while (!STAILQ_EMPTY(&channel->messages))
-        relay_discard(take_first(channel));
+        lose(channel, take_first(channel));
 }
 
 static void forget_receiver(struct relay_channel *channel)
@@ -131,7 +158,10 @@ static void fail_after_retries(struct relay_channel *channel, enum wire_reason r
         return;
     drop_messages(channel);
     channel->failure = reason;
-    set_timer(channel, RETRIES_EXHAUSTED_PS, on_retries_exhausted);
+    struct retry_policy policy = channel->from->retry;
+    uint64_t try_ps = nic_timeout_ps(policy, false, 0);
+    if (try_ps != TIME_NEVER)
+        set_timer(channel, (nic_retry_count(policy, false) + 1) * try_ps, on_retries_exhausted);
 }
 
 static void on_due(void *context, uint64_t unused);
@@ -141,7 +171,7 @@ static void deliver_what_is_due(struct relay_channel *channel)
     uint64_t now_ps = simulation_of(channel)->timeline.now_ps;
     const struct relay_message *first;
     while ((first = STAILQ_FIRST(&channel->messages)) && first->due_ps <= now_ps)
-        relay_hand_over(channel->to->client, take_first(channel));
+        deliver(channel, take_first(channel));
     if (!first && !channel->from)
         destroy_channel(channel);
     else if (first && first->due_ps != TIME_NEVER && !channel->timer_set)
@@ -272,7 +302,21 @@ static uint64_t due_ps(struct relay_channel *channel, const struct wire_frame *f
     return channel->spec.from_nic == channel->spec.to_nic ? loop_back_ps(channel, frame) : TIME_NEVER;
 }
 
-/* A flow keeps its verb, level and MTU while it is busy. A read is a send each way. */
+/* RoCE takes the priority from the traffic class, unless that names no class of service. */
+static uint8_t service_level_of(const struct relay_channel *channel, const struct wire_frame *frame)
+{
+    uint8_t dscp = frame->traffic_class >> ECN_BITS;
+    bool is_roce = channel->relay->fabric->settings.link_layer == LINK_LAYER_ROCE;
+    return is_roce && dscp ? dscp / DSCPS_PER_SERVICE_LEVEL : frame->sl;
+}
+
+/* It is the requester that retries, whether its request or the reply is lost. */
+static struct retry_policy retry_of(const struct relay_channel *channel)
+{
+    return (channel->kind == CHANNEL_REPLIES ? channel->to : channel->from)->retry;
+}
+
+/* A flow keeps its verb, level, MTU and retries while it is busy. A read is a send each way. */
 static void post_burst(struct relay_channel *channel, const struct wire_frame *frame)
 {
     struct engine *engine = simulation_of(channel)->engine;
@@ -281,12 +325,16 @@ static void post_burst(struct relay_channel *channel, const struct wire_frame *f
     uint32_t mtu_bytes = engine->fabric->settings.mtu_bytes;
     if (frame->mtu_bytes >= SMALLEST_MTU_BYTES && frame->mtu_bytes < mtu_bytes)
         mtu_bytes = frame->mtu_bytes;
+    uint8_t sl = service_level_of(channel, frame);
+    struct retry_policy retry = retry_of(channel);
     if (STAILQ_EMPTY(&channel->messages) &&
-        (verb != spec->verb || frame->sl != spec->sl || mtu_bytes != spec->mtu_bytes))
+        (verb != spec->verb || sl != spec->sl || mtu_bytes != spec->mtu_bytes ||
+         memcmp(&retry, &spec->retry, sizeof retry) != 0))
         close_flow(channel);
     if (channel->flow == NO_INDEX) {
         spec->verb = verb;
-        spec->sl = frame->sl;
+        spec->sl = sl;
+        spec->retry = retry;
         spec->mtu_bytes = mtu_bytes;
         channel->flow = engine->ops->open(engine, spec);
     }
@@ -296,10 +344,11 @@ static void post_burst(struct relay_channel *channel, const struct wire_frame *f
 
 static void launch(struct relay_channel *channel, struct relay_message *message)
 {
-    struct wire_frame *frame = &message->frame;
+    struct wire_frame *frame = &message->slot.frame;
     frame->peer = relay_address_of(channel->relay, channel->from, frame->gid_index);
     frame->qpn = channel->to->qpn;
     frame->device = channel->to->device;
+    frame->arena = message->payer->arena_number;
     message->due_ps = due_ps(channel, frame);
     if (message->due_ps == TIME_NEVER)
         post_burst(channel, frame);
@@ -310,22 +359,34 @@ static void launch(struct relay_channel *channel, struct relay_message *message)
     deliver_what_is_due(channel);
 }
 
+/* A requester that waits for nothing earlier has all its retries ahead of it. */
+static void note_request(struct relay_channel *channel, const struct wire_frame *frame)
+{
+    bool waited_for_ever = nic_timeout_ps(channel->from->retry, false, 0) == TIME_NEVER;
+    channel->from->retry = (struct retry_policy){true, frame->timeout, frame->retries};
+    if (!(frame->flags & WIRE_OLDEST) || !(channel->failure || waited_for_ever))
+        return;
+    drop_messages(channel);
+    channel->failure = 0;
+}
+
 bool relay_carry(struct relay_qp *from, struct relay_message *message)
 {
-    struct relay_channel *channel = find_channel(from, &message->frame);
+    struct relay_channel *channel = find_channel(from, &message->slot.frame);
     if (!channel)
-        channel = create_channel(from, &message->frame);
+        channel = create_channel(from, &message->slot.frame);
+    if (channel && channel->kind == CHANNEL_REQUESTS)
+        note_request(channel, &message->slot.frame);
     if (!channel || channel->failure) {
         relay_discard(message);
         return channel != NULL;
     }
-    enum wire_reason reason = delivery_failure(channel, &message->frame);
+    enum wire_reason reason = delivery_failure(channel, &message->slot.frame);
     if (!reason) {
         launch(channel, message);
         return true;
     }
-    relay_discard(message);
-    report_gone(channel);
+    lose(channel, message);
     if (channel->kind == CHANNEL_REQUESTS)
         fail_after_retries(channel, reason);
     else if (STAILQ_EMPTY(&channel->messages))

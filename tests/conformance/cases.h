@@ -27,6 +27,7 @@ extern const struct verbs_case window_cases[];
 
 /* These hold on the soft data path only, and those of the last table need a script's help. */
 extern const struct verbs_case process_cases[];
+extern const struct verbs_case unmapped_cases[];
 extern const struct verbs_case cued_cases[];
 
 #endif

@@ -48,9 +48,9 @@ static bool is_chosen(const char *name, int prefix_count, char **prefixes)
 
 int main(int argc, char **argv)
 {
-    const struct verbs_case *const tables[] = {transfer_cases,   datagram_cases, queue_cases,
-                                               protection_cases, state_cases,    unreliable_cases,
-                                               window_cases,     process_cases,  cued_cases};
+    const struct verbs_case *const tables[] = {
+        transfer_cases,   datagram_cases, queue_cases,   protection_cases, state_cases,
+        unreliable_cases, window_cases,   process_cases, unmapped_cases,   cued_cases};
     uint32_t run_count = 0;
     setvbuf(stdout, NULL, _IOLBF, 0);
     open_devices();

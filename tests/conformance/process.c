@@ -1,16 +1,21 @@
-/* What the soft data path promises of its own: refusals, and programs that fork, cancel threads and exit. */
+/* What the soft data path promises of its own: refusals, and programs that fork, stop, cancel threads and
+ * exit. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/conformance/cases.h"
 
 enum {
-    FLOOD_DATAGRAMS = 4000 /* more bytes than the socket to the emulator holds */
+    FLOOD_DATAGRAMS = 4000, /* more than the ring to the emulator holds */
+    STOPPED_QPS = 32,
+    LONG_WRITE_BYTES = 4 << 20,
 };
 
 static void expect_unsupported(const char *call, const void *made)
@@ -162,6 +167,89 @@ static void outlive_responder(struct side *a, struct side *b, const struct verbs
     }
 }
 
+static struct side crowd[STOPPED_QPS];
+static uint8_t long_memory[LONG_WRITE_BYTES];
+
+struct stopped_card {
+    uint32_t qp_num, rkey;
+};
+
+static void register_long_memory(struct side *side)
+{
+    side->spare_mr = ibv_reg_mr(side->pd, long_memory, sizeof long_memory, FULL_ACCESS);
+    require(side->spare_mr != NULL, "ibv_reg_mr");
+}
+
+/* Connects to each of the crowd, and stops. Once it is continued and told to, it says whether the data came.
+ */
+static int answer_crowd(struct side *b, int line)
+{
+    static struct side own[STOPPED_QPS];
+    reopen_in_child(b);
+    for (uint32_t i = 0; i < STOPPED_QPS; i++) {
+        own[i].context = b->context;
+        side_open(&own[i], &crowd[i], 0);
+        side_connect(&own[i]);
+        register_long_memory(&own[i]);
+        const struct stopped_card card = {own[i].qp->qp_num, own[i].spare_mr->rkey};
+        require(write(line, &card, sizeof card) == sizeof card, "write");
+    }
+    (void)raise(SIGSTOP);
+    require(read(line, &(char){0}, 1) == 1, "read");
+    return memchr(long_memory, 0, sizeof long_memory) != NULL;
+}
+
+static void write_to_stopped(struct side *side, struct stopped_card card)
+{
+    struct ibv_qp_attr attr;
+    struct work work;
+    side_move(side, IBV_QPS_INIT);
+    const int mask = side_transition(side, IBV_QPS_RTR, &attr);
+    attr.dest_qp_num = card.qp_num;
+    require(ibv_modify_qp(side->qp, &attr, mask) == 0, "ibv_modify_qp");
+    side_move(side, IBV_QPS_RTS);
+    register_long_memory(side);
+    work_init(&work, side, IBV_WR_RDMA_WRITE, 1);
+    work.pieces[0] = (struct ibv_sge){(uintptr_t)long_memory, sizeof long_memory, side->spare_mr->lkey};
+    work.wr.wr.rdma.remote_addr = (uintptr_t)long_memory;
+    work.wr.wr.rdma.rkey = card.rkey;
+    side_must_post(side, &work);
+}
+
+static void pass_stopped_peer(struct side *a, struct side *b, const struct verbs_case *row)
+{
+    int line[2];
+    require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) == 0, "socketpair");
+    for (uint32_t i = 0; i < STOPPED_QPS; i++) {
+        crowd[i] = (struct side){.name = "one of many", .context = a->context};
+        side_open(&crowd[i], b, 0);
+    }
+    pid_t child = fork_child();
+    if (child == 0)
+        exit(answer_crowd(b, line[1]));
+    require(waitpid(child, NULL, WUNTRACED) == child, "waitpid");
+    memset(long_memory, 1, sizeof long_memory);
+    for (uint32_t i = 0; i < STOPPED_QPS; i++) {
+        struct stopped_card card;
+        require(recv(line[0], &card, sizeof card, MSG_DONTWAIT) == sizeof card, "recv");
+        write_to_stopped(&crowd[i], card);
+    }
+    side_must_request(a, SEND_ID, row->opcode, row->length);
+    expect_done(a, SEND_ID, row->opcode);
+    expect_copied(b, 0, 0, row->length);
+    expect_no_completion(&crowd[0]);
+
+    kill(child, SIGCONT);
+    for (uint32_t i = 0; i < STOPPED_QPS; i++) {
+        expect_done(&crowd[i], SEND_ID, IBV_WR_RDMA_WRITE);
+        side_close(&crowd[i]);
+    }
+    require(write(line[0], "", 1) == 1, "write");
+    expect_exit_status(child, 0);
+    close(line[0]);
+    close(line[1]);
+}
+
 /* Only the last datagram has the right Q_Key. */
 static void flood(struct side *a, const struct verbs_case *row)
 {
@@ -215,6 +303,7 @@ const struct verbs_case process_cases[] = {
     {"soft-unsupported", ask_for_unsupported, 0, IBV_WR_TSO, 100},
     {"soft-child-cleans-up", clean_up_in_child, 0, IBV_WR_RDMA_WRITE, 100},
     {"soft-child-outlives", outlive_responder, PAIR_IN_RESET, IBV_WR_RDMA_WRITE, 100},
+    {"soft-stopped-peer", pass_stopped_peer, 0, IBV_WR_RDMA_WRITE, MEMORY_BYTES},
     {"soft-exit-after-sending", exit_after_sending, PAIR_DATAGRAM, IBV_WR_SEND, MTU_BYTES},
     {"soft-cancelled-thread", cancel_poster, 0, IBV_WR_RDMA_WRITE, 1},
     {0},

@@ -13,6 +13,7 @@
 #include "emulator/soft/soft.h"
 #include "emulator/testbed.h"
 #include "tests/emulator/node/frames.h"
+#include "tests/emulator/soft/wire_client.h"
 #include "tests/fuzz/peer.h"
 #include "tests/support/fabrics.h"
 
@@ -32,6 +33,7 @@ enum action {
 struct service_protocol {
     const struct service *service;
     void (*send)(int socket, struct fuzz_input message);
+    void (*send_by_ring)(struct wire_client *client, struct fuzz_input message); /* in its place */
 };
 
 struct bench {
@@ -39,6 +41,7 @@ struct bench {
     struct testbed *testbed;
     const struct service_protocol *protocol;
     int sockets[CLIENTS]; /* -1 while the node has no client */
+    struct wire_client wires[CLIENTS];
 };
 
 /* InfiniBand in two tiers, or RoCE with two networks. */
@@ -75,6 +78,7 @@ static void hang_up(struct bench *bench, uint32_t node)
     if (bench->sockets[node] >= 0)
         close(bench->sockets[node]);
     bench->sockets[node] = -1;
+    wire_client_detach(&bench->wires[node]);
 }
 
 static void set_link(const struct bench *bench, struct fuzz_input message)
@@ -92,6 +96,7 @@ static void act(struct bench *bench, struct fuzz_input message)
 {
     const uint8_t choice = fuzz_take_byte(&message);
     const uint32_t node = choice % CLIENTS;
+    struct wire_client *wire = &bench->wires[node];
 
     if (bench->sockets[node] < 0)
         connect_client(bench, node);
@@ -109,7 +114,10 @@ static void act(struct bench *bench, struct fuzz_input message)
         nodes_vacate(&bench->testbed->nodes, node, "its instance was deleted");
         break;
     default:
-        bench->protocol->send(bench->sockets[node], message);
+        if (bench->protocol->send)
+            bench->protocol->send(bench->sockets[node], message);
+        else if (wire->rings || wire_client_attach(wire, &bench->testbed->loop, bench->sockets[node]))
+            bench->protocol->send_by_ring(wire, message);
     }
     if (!peer_settle(&bench->testbed->loop, bench->sockets[node]))
         hang_up(bench, node);
@@ -135,19 +143,27 @@ static void converse(const struct service_protocol *protocol, struct fuzz_input 
     two_networks_close(&bench.setup);
 }
 
-static void send_wire_frame(int socket, struct fuzz_input message)
+/* The first byte says whether the rest is a slot or the rings' counts, and whether the client then reads. */
+static void send_wire_slot(struct wire_client *client, struct fuzz_input message)
 {
-    struct wire_frame frame;
+    const uint8_t choice = fuzz_take_byte(&message);
+    struct wire_slot slot;
 
-    fuzz_take(&message, &frame, sizeof frame);
-    frame.body_bytes = (uint32_t)message.length;
-    peer_write(socket, &frame, sizeof frame);
-    peer_write(socket, message.bytes, message.length);
+    if (choice == UINT8_MAX) {
+        fuzz_take(&message, &client->rings->to_relay.written, 2 * sizeof(uint32_t));
+        fuzz_take(&message, &client->rings->to_client.read, 2 * sizeof(uint32_t));
+        peer_write(client->socket, "", 1);
+        return;
+    }
+    fuzz_take(&message, &slot, sizeof slot);
+    wire_client_send(client, &slot);
+    while (choice % 2 && wire_client_receive(client, &slot))
+        continue;
 }
 
 void fuzz_relay(struct fuzz_input input)
 {
-    converse(&(struct service_protocol){&relay_service, send_wire_frame}, input);
+    converse(&(struct service_protocol){.service = &relay_service, .send_by_ring = send_wire_slot}, input);
 }
 
 static void send_cm_message(int socket, struct fuzz_input message)
@@ -160,7 +176,7 @@ static void send_cm_message(int socket, struct fuzz_input message)
 
 void fuzz_cm(struct fuzz_input input)
 {
-    converse(&(struct service_protocol){&cm_service, send_cm_message}, input);
+    converse(&(struct service_protocol){.service = &cm_service, .send = send_cm_message}, input);
 }
 
 /* Four bytes stand for the bulky header, so that most mutations fall on the MAD. */
@@ -177,5 +193,5 @@ static void send_mad_message(int socket, struct fuzz_input message)
 
 void fuzz_mad(struct fuzz_input input)
 {
-    converse(&(struct service_protocol){&mad_service, send_mad_message}, input);
+    converse(&(struct service_protocol){.service = &mad_service, .send = send_mad_message}, input);
 }

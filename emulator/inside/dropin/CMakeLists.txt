@@ -9,7 +9,7 @@ set(DROPIN_FOLDER ${PROJECT_BINARY_DIR}/soft)
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 file(GLOB clock_sources CONFIGURE_DEPENDS common/clock*.c)
 list(REMOVE_ITEM common_sources ${clock_sources})
-add_library(railyard_dropin_common STATIC ${common_sources})
+add_library(railyard_dropin_common STATIC ${common_sources} ${PROJECT_SOURCE_DIR}/fabric-model/base/array.c)
 set_target_properties(railyard_dropin_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(railyard_dropin_common PUBLIC railyard_warnings Threads::Threads ${CMAKE_DL_LIBS})
 

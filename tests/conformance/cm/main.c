@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <time.h>
 
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
@@ -27,6 +28,7 @@ enum {
 static struct sockaddr_in near, far;
 static struct rdma_event_channel *channel, *server_channel;
 static struct rdma_cm_id *listener, *active, *passive;
+static uint8_t type_of_service; /* of the next active id */
 
 /* The last event, and its private data. */
 static struct rdma_cm_event got;
@@ -68,6 +70,7 @@ static void prepare(enum rdma_port_space space)
     assert_done(rdma_bind_addr(listener, (struct sockaddr *)&far));
     assert_done(rdma_listen(listener, 1));
     assert_done(rdma_create_id(channel, &active, NULL, space));
+    assert_done(rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &type_of_service, 1));
     assert_done(rdma_resolve_addr(active, (struct sockaddr *)&near, (struct sockaddr *)&far, PATIENCE_MS));
     expect_event(channel, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
     assert_done(rdma_resolve_route(active, PATIENCE_MS));
@@ -103,6 +106,7 @@ static void destroy(struct rdma_cm_id **id)
 static int open_channels(void **state)
 {
     (void)state;
+    type_of_service = 0;
     channel = rdma_create_event_channel();
     server_channel = rdma_create_event_channel();
     return channel && server_channel ? 0 : -1;
@@ -245,6 +249,34 @@ static void test_a_datagram_reaches_the_queue_pair_that_answered(void **state)
     assert_done(ibv_destroy_ah(ah) | rdma_dereg_mr(inbox) | rdma_dereg_mr(outbox));
 }
 
+/* Eight tries of 4.096 us * 2^12 are 134 ms. Those of a path's own timeout take 4 s or more. */
+static void test_the_options_for_timeout_and_service_reach_the_queue_pair(void **state)
+{
+    struct ibv_qp_attr attr;
+    struct ibv_port_attr port;
+    struct ibv_wc completion;
+    struct timespec began;
+    struct timespec ended;
+
+    (void)state;
+    type_of_service = 106;
+    prepare(RDMA_PS_TCP);
+    assert_done(rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(uint8_t){12}, 1));
+    connect_both();
+    assert_done(ibv_query_qp(passive->qp, &attr, IBV_QP_AV, &(struct ibv_qp_init_attr){0}));
+    assert_done(ibv_query_port(passive->verbs, passive->port_num, &port));
+    assert_int_equal(attr.ah_attr.grh.traffic_class,
+                     port.link_layer == IBV_LINK_LAYER_ETHERNET ? type_of_service : 0);
+    rdma_destroy_qp(passive);
+    clock_gettime(CLOCK_MONOTONIC, &began);
+    assert_done(rdma_post_sendv(active, NULL, NULL, 0, 0));
+    assert_int_equal(rdma_get_send_comp(active, &completion), 1);
+    clock_gettime(CLOCK_MONOTONIC, &ended);
+    assert_int_equal(completion.status, IBV_WC_RETRY_EXC_ERR);
+    assert_in_range((ended.tv_sec - began.tv_sec) * 1000 + (ended.tv_nsec - began.tv_nsec) / 1000000, 30,
+                    3000);
+}
+
 static void test_calls_out_of_turn_are_refused(void **state)
 {
     struct sockaddr_in any = {.sin_family = AF_INET, .sin_port = far.sin_port};
@@ -344,6 +376,7 @@ int main(int count, char **arguments)
         CASE(test_a_synchronous_id_reports_through_errno),
         CASE(test_pending_events_follow_an_id_to_its_new_channel),
         CASE(test_a_datagram_reaches_the_queue_pair_that_answered),
+        CASE(test_the_options_for_timeout_and_service_reach_the_queue_pair),
         CASE(test_calls_out_of_turn_are_refused),
         CASE(test_a_loopback_address_binds_to_no_device),
         CASE(test_look_ups_and_a_programs_own_events_reach_the_channel),

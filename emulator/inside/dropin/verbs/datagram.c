@@ -4,7 +4,6 @@
  * routing header. An unreliable connection sends each piece of its work in the same way.
  */
 #include "emulator/inside/dropin/verbs/queue_pair.h"
-#include "emulator/inside/dropin/verbs/transport.h"
 
 #include <arpa/inet.h>
 #include <netinet/ip.h>
@@ -21,7 +20,6 @@ enum {
     TRANSPORT_BYTES = 12 + 8 + 4, /* base and datagram transport headers, and the invariant CRC */
     UDP_BYTES = 8,
     IPV4_IN_GID = 12,
-    BACKLOG_WAIT_NS = 200000,
 };
 
 /* On RoCE a ConnectX reports this in place of a service level, and UCX goes by it to read the header. */
@@ -31,7 +29,8 @@ enum header_type {
     HEADER_IPV4_UDP = 0xa,
 };
 
-static void send_datagram(struct qp *qp, const struct work *work)
+/* Both are false when the work's memory is no longer mapped. */
+static bool send_datagram(struct qp *qp, const struct work *work)
 {
     struct packet packet = work->packet;
     packet.piece_bytes = packet.total_bytes;
@@ -47,12 +46,14 @@ static void send_datagram(struct qp *qp, const struct work *work)
     }
     struct wire_frame frame = qp_frame(qp, &work->destination, work->destination_qpn);
     frame.traffic = WIRE_DATAGRAM;
-    work_transmit(qp, work, frame, &packet);
+    if (!work_transmit(qp, work, frame, &packet))
+        return false;
     qp->attr.sq_psn = (qp->attr.sq_psn + 1) & PSN_MASK;
     qp->requester.sent_works++;
+    return true;
 }
 
-static void send_connected(struct qp *qp, const struct work *work)
+static bool send_connected(struct qp *qp, const struct work *work)
 {
     struct requester *requester = &qp->requester;
     struct packet packet = work->packet;
@@ -62,13 +63,17 @@ static void send_connected(struct qp *qp, const struct work *work)
     packet.piece_bytes = MIN(packet.total_bytes - packet.offset, PIECE_BYTES);
     struct wire_frame frame = qp_frame(qp, &qp->attr.ah_attr, qp->attr.dest_qp_num);
     frame.traffic = WIRE_DATAGRAM;
-    work_transmit(qp, work, frame, &packet);
+    frame.flags = WIRE_CONNECTED;
+    if (!work_transmit(qp, work, frame, &packet))
+        return false;
+    requester->unreliable_bytes += packet.piece_bytes + REQUEST_COST_BYTES;
     qp->attr.sq_psn = psn_after(qp, packet.psn, packet.piece_bytes);
     requester->sent_bytes += packet.piece_bytes;
     if (requester->sent_bytes == packet.total_bytes) {
         requester->sent_works++;
         requester->sent_bytes = 0;
     }
+    return true;
 }
 
 static bool is_sending(const struct requester *requester)
@@ -82,16 +87,13 @@ void datagram_advance(struct qp *qp)
     bool connected = qp_verbs(qp)->qp_type == IBV_QPT_UC;
     uint32_t max_bytes = connected ? HCA_MAX_MESSAGE_BYTES : mtu_bytes(hca_port_attr(qp->hca)->active_mtu);
     while ((qp->attr.qp_state == IBV_QPS_RTS || requester->sent_bytes > 0) &&
-           requester->sent_works < qp->sends.count) {
-        if (transport_backlog_bytes(qp->hca->transport) > PIECE_BYTES) {
-            transport_set_alarm(qp, BACKLOG_WAIT_NS);
-            return;
-        }
+           requester->sent_works < qp->sends.count && requester->unreliable_bytes < WINDOW_BYTES) {
         const struct work *work = send_queue_at(qp, requester->sent_works);
         enum ibv_wc_status status = work_check(work, max_bytes);
         if (status == IBV_WC_SUCCESS && !work_is_local(work)) {
-            (connected ? send_connected : send_datagram)(qp, work);
-            continue;
+            if ((connected ? send_connected : send_datagram)(qp, work))
+                continue;
+            status = IBV_WC_LOC_PROT_ERR;
         }
         if (is_sending(requester))
             return; /* what is ahead of it completes first */
@@ -109,8 +111,11 @@ void datagram_complete(struct qp *qp)
     if (!qp || !is_sending(&qp->requester))
         return;
     struct requester *requester = &qp->requester;
+    uint32_t left_bytes = send_queue_at(qp, 0)->packet.total_bytes - requester->answered_bytes;
+    if (qp_verbs(qp)->qp_type == IBV_QPT_UC)
+        requester->unreliable_bytes -= MIN(left_bytes, PIECE_BYTES) + REQUEST_COST_BYTES;
     requester->answered_bytes += PIECE_BYTES;
-    if (requester->answered_bytes >= send_queue_at(qp, 0)->packet.total_bytes) {
+    if (left_bytes <= PIECE_BYTES) {
         requester->answered_bytes = 0;
         requester->sent_works--;
         send_queue_complete(qp, IBV_WC_SUCCESS);

@@ -1,5 +1,5 @@
 /*
- * What queue pairs say to each other in the body of a relayed message: this header, then the payload.
+ * What queue pairs say to each other in the header of a relayed message.
  *
  * A message stands for a run of packets, and takes as many sequence numbers as they would. Each reliable
  * request gets exactly one reply. Where an adapter would drop a request in silence the reply says so, and the
@@ -14,6 +14,11 @@
 
 enum {
     PIECE_BYTES = 256 << 10, /* the most that one request moves; a multiple of every MTU */
+    /* What a device's busy queue pairs have on their way together: at 400 Gb/s, enough for a round trip of 80
+     * us. */
+    WINDOW_BYTES = 4 << 20,
+    /* What a request takes of that beside its payload. It bounds the number of small ones. */
+    REQUEST_COST_BYTES = 512,
     PSN_MASK = 0xffffff,
     QPN_MASK = 0xffffff,
     ATOMIC_BYTES = 8,

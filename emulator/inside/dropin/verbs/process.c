@@ -6,6 +6,7 @@
 
 #include "emulator/inside/dropin/common/clock.h"
 #include "emulator/inside/dropin/verbs/device.h"
+#include "emulator/inside/dropin/verbs/guard.h"
 #include "emulator/inside/dropin/verbs/transport.h"
 
 static LIST_HEAD(, hca) open_devices;
@@ -23,6 +24,7 @@ struct hca *hca_lock(struct ibv_context *context)
 
 void hca_unlock(struct hca *hca)
 {
+    guard_forget();
     pthread_mutex_unlock(&hca->lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
@@ -62,6 +64,7 @@ static void after_fork_in_child(void)
         pthread_cond_init(&hca->acknowledged, NULL);
         transport_disown(hca->transport);
     }
+    guard_forked();
     after_fork();
 }
 
@@ -75,7 +78,7 @@ static bool has_drained(struct hca *hca)
 {
     if (pthread_mutex_trylock(&hca->lock) != 0)
         return false;
-    bool drained = transport_backlog_bytes(hca->transport) == 0;
+    bool drained = STAILQ_EMPTY(&hca->transport->outbox);
     pthread_mutex_unlock(&hca->lock);
     return drained;
 }

@@ -15,14 +15,30 @@
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/time.h"
 
-static void take_message(struct transport *transport, const struct wire_frame *frame, const uint8_t *body)
+/* The message's payload, or NULL when its arena cannot be had. */
+static const uint8_t *find_payload(struct transport *transport, const struct wire_frame *frame)
 {
+    if (frame->payload_bytes == 0)
+        return (const uint8_t *)"";
+    if (frame->flags & WIRE_NEW_ARENA) {
+        while (transport->peers.expected_count == 0 && transport_read_socket(transport))
+            continue;
+        if (!peer_arenas_adopt(&transport->peers, frame->arena))
+            return NULL;
+    }
+    return peer_arenas_find(&transport->peers, frame);
+}
+
+static void take_message(struct transport *transport, const struct wire_slot *slot)
+{
+    const struct wire_frame *frame = &slot->frame;
     struct qp *qp = transport_find(transport, frame->qpn);
-    struct message message = {.frame = *frame};
-    if (!qp || frame->body_bytes != sizeof message.packet + frame->payload_bytes)
+    struct message message = {.frame = *frame, .payload = find_payload(transport, frame)};
+    if (!message.payload)
+        transport_hang_up(transport);
+    if (!qp || !message.payload)
         return;
-    memcpy(&message.packet, body, sizeof message.packet);
-    message.payload = body + sizeof message.packet;
+    memcpy(&message.packet, slot->header, sizeof message.packet);
     if (frame->traffic == WIRE_DATAGRAM)
         datagram_take(qp, &message);
     else if (frame->traffic == WIRE_ACK || frame->traffic == WIRE_READ_DATA)
@@ -39,21 +55,28 @@ static void take_undelivered(const struct transport *transport, const struct wir
         requester_give_up(qp);
 }
 
-static void take_description(struct transport *transport, const struct wire_frame *frame, const uint8_t *body,
-                             size_t position)
+static void take_description(struct transport *transport, const struct wire_slot *slot)
 {
-    struct wire_device description;
-    if (frame->body_bytes / sizeof description <= position)
+    uint64_t end = (uint64_t)slot->frame.block + slot->frame.body_bytes;
+    if (slot->frame.body_bytes > sizeof slot->header || end > sizeof transport->description)
         return;
-    memcpy(&description, body + position * sizeof description, sizeof description);
-    hca_port_changed(transport->hca, &description);
+    memcpy((uint8_t *)&transport->description + slot->frame.block, slot->header, slot->frame.body_bytes);
+    if (end == sizeof transport->description)
+        hca_port_changed(transport->hca, &transport->description);
 }
 
-static void take_frame(struct transport *transport, const struct wire_frame *frame, const uint8_t *body)
+static void take_frame(struct transport *transport, const struct wire_slot *slot)
 {
+    const struct wire_frame *frame = &slot->frame;
     switch (frame->kind) {
     case WIRE_MESSAGE:
-        take_message(transport, frame, body);
+        take_message(transport, slot);
+        break;
+    case WIRE_RELEASED:
+        arena_give(&transport->arena, frame->block, frame->payload_bytes);
+        break;
+    case WIRE_ARENA_GONE:
+        peer_arenas_forget(&transport->peers, frame->arena);
         break;
     case WIRE_UNDELIVERED:
         take_undelivered(transport, frame);
@@ -66,48 +89,30 @@ static void take_frame(struct transport *transport, const struct wire_frame *fra
         transport->granted_qpn = frame->qpn;
         pthread_cond_broadcast(&transport->answered);
         break;
-    case WIRE_DEVICES:
-        take_description(transport, frame, body, transport->device);
-        break;
     case WIRE_PORT_CHANGED:
-        if (frame->device == transport->device)
-            take_description(transport, frame, body, 0);
+        take_description(transport, slot);
         break;
     }
 }
 
-/* Takes every whole frame, and returns how many of them the model clock counts. */
-static uint32_t take_inbox(struct transport *transport)
+/*
+ * Takes a batch of frames, and returns how many of them the model clock counts. A slot counts as read only
+ * after its frame has been acted on, since its payload may then be overwritten.
+ */
+static uint32_t take_frames(struct transport *transport)
 {
-    struct mailbox *inbox = &transport->inbox;
-    struct wire_frame frame;
+    struct ring_end *ring = &transport->from_relay;
     uint32_t counted = 0;
-    while (inbox->end - inbox->start >= sizeof frame) {
-        memcpy(&frame, inbox->bytes + inbox->start, sizeof frame);
-        if (inbox->end - inbox->start < sizeof frame + frame.body_bytes)
-            break;
-        take_frame(transport, &frame, inbox->bytes + inbox->start + sizeof frame);
-        inbox->start += sizeof frame + frame.body_bytes;
-        counted += wire_is_clocked(frame.kind);
+    if (!ring_refresh(ring))
+        transport_hang_up(transport);
+    for (uint64_t bytes = 0; !transport->broken && ring_is_ready(ring) && bytes < BATCH_BYTES;
+         ring_take(ring)) {
+        const struct wire_slot slot = *ring_peek(ring);
+        take_frame(transport, &slot);
+        bytes += slot.frame.kind == WIRE_MESSAGE ? slot.frame.payload_bytes : 0;
+        counted += wire_is_clocked(slot.frame.kind);
     }
     return counted;
-}
-
-/* Needs no lock. False at the end of the stream, which a frame too long for the inbox also brings about. */
-static bool fill_inbox(struct transport *transport)
-{
-    struct mailbox *inbox = &transport->inbox;
-    if (inbox->start == inbox->end || inbox->end == inbox->capacity) {
-        inbox->end -= inbox->start;
-        memmove(inbox->bytes, inbox->bytes + inbox->start, inbox->end);
-        inbox->start = 0;
-    }
-    ssize_t got =
-        recv(transport->socket, inbox->bytes + inbox->end, inbox->capacity - inbox->end, MSG_DONTWAIT);
-    if (got < 0)
-        return errno == EAGAIN || errno == EINTR;
-    inbox->end += (size_t)got;
-    return got > 0;
 }
 
 static void ring_alarms(struct transport *transport)
@@ -121,10 +126,10 @@ static void ring_alarms(struct transport *transport)
     }
 }
 
-/* Needs no lock. A deadline of 0 is none. */
-static void await(const struct transport *transport, bool room, uint64_t deadline_ns)
+/* Needs no lock. A deadline of 0 is none. True when the socket is to be read. */
+static bool await(const struct transport *transport, uint64_t deadline_ns)
 {
-    struct pollfd watched[] = {{.fd = transport->socket, .events = room ? POLLIN | POLLOUT : POLLIN},
+    struct pollfd watched[] = {{.fd = transport->socket, .events = POLLIN},
                                {.fd = transport->doorbell, .events = POLLIN}};
     uint64_t now_ns = deadline_ns ? clock_wall_ns() : 0;
     uint64_t wait_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
@@ -133,12 +138,12 @@ static void await(const struct transport *transport, bool room, uint64_t deadlin
     eventfd_t rings;
     if (watched[1].revents)
         eventfd_read(transport->doorbell, &rings);
+    return watched[0].revents != 0;
 }
 
 /* Reports the loss of the emulator as a fatal error of the device. */
 static void fail_device(struct transport *transport)
 {
-    transport->broken = true;
     for (size_t i = 0; i < QP_BUCKETS; i++) {
         for (struct qp *qp = transport->buckets[i]; qp; qp = qp->next_in_bucket) {
             requester_give_up(qp);
@@ -155,20 +160,30 @@ static bool is_closed(const struct transport *transport)
            (!transport->awaiting_room || clock_wall_ns() >= transport->closing_ns);
 }
 
+/* Asks the relay for a doorbell. False when there is work already. */
+static bool may_sleep(struct transport *transport)
+{
+    if (ring_is_ready(&transport->from_relay) || !ring_await(&transport->from_relay))
+        return false;
+    return !transport->awaiting_room || ring_await(&transport->to_relay);
+}
+
 void *progress_run(void *argument)
 {
     struct transport *transport = argument;
-    for (;;) {
-        bool connected = fill_inbox(transport);
+    for (bool rung = false;;) {
         struct hca *hca = hca_lock(&transport->hca->verbs.context);
-        uint32_t counted = take_inbox(transport);
+        uint32_t counted = take_frames(transport);
         ring_alarms(transport);
         transport->awaiting_room = true;
         transport_flush(transport);
-        bool room = transport->awaiting_room = transport_backlog_bytes(transport) > 0;
-        if (!connected)
+        transport->awaiting_room = !STAILQ_EMPTY(&transport->outbox);
+        if (rung)
+            transport_read_socket(transport);
+        if (transport->broken)
             fail_device(transport);
-        bool finished = !connected || is_closed(transport);
+        bool finished = transport->broken || is_closed(transport);
+        bool sleeps = may_sleep(transport);
         uint64_t deadline_ns = transport->closing_ns;
         if (deadline_ns == 0 && transport->alarms)
             deadline_ns = transport->alarms->alarm_ns;
@@ -178,6 +193,6 @@ void *progress_run(void *argument)
             clock_handled();
         if (finished)
             return NULL;
-        await(transport, room, deadline_ns);
+        rung = sleeps && await(transport, deadline_ns);
     }
 }

@@ -182,6 +182,7 @@ struct wire_frame qp_frame(struct qp *qp, const struct ibv_ah_attr *address, uin
     if (address->is_global) {
         memcpy(frame.peer.gid, address->grh.dgid.raw, sizeof frame.peer.gid);
         frame.gid_index = address->grh.sgid_index;
+        frame.traffic_class = address->grh.traffic_class;
     }
     if (qp->attr.path_mtu)
         frame.mtu_bytes = (uint16_t)mtu_bytes(qp->attr.path_mtu);

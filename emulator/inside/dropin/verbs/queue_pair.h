@@ -36,8 +36,9 @@ struct requester {
     uint32_t sent_works, sent_bytes; /* how far from the queue's head sending has come */
     uint32_t answered_bytes;         /* of the head */
     uint32_t answered_psn;
-    uint32_t fetches;      /* reads and atomics that have begun and not completed */
-    uint32_t window_bytes; /* taken by unanswered requests */
+    uint32_t fetches;          /* reads and atomics that have begun and not completed */
+    uint32_t window_bytes;     /* taken by unanswered requests */
+    uint32_t unreliable_bytes; /* the same, for an unreliable connection */
     uint32_t retries, rnr_retries;
     bool paused;  /* until a retry */
     bool probing; /* since a retry, with one request at a time */
@@ -119,8 +120,9 @@ bool work_is_local(const struct work *work);
 enum ibv_wc_status work_perform_local(struct qp *qp, const struct work *work);
 /* What is wrong with the work's own buffers, if anything. */
 enum ibv_wc_status work_check(const struct work *work, uint32_t max_bytes);
-/* Queues a request, with its stretch of the work's data if it carries any. The work has passed its check. */
-void work_transmit(struct qp *qp, const struct work *work, struct wire_frame frame,
+/* Queues a request, with its stretch of the work's data if it carries any. The work has passed its check.
+ * False when that memory is no longer mapped. */
+bool work_transmit(struct qp *qp, const struct work *work, struct wire_frame frame,
                    const struct packet *packet);
 
 /* requester.c */

@@ -9,9 +9,6 @@
 #include "fabric-model/base/array.h"
 
 enum {
-    /* Shared by a device's busy queue pairs. Half the relay's, which leaves room for replies, and at 400 Gb/s
-     * enough for a round trip of 80 us. */
-    WINDOW_BYTES = WIRE_WINDOW_BYTES / 2,
     RNR_RETRY_FOR_EVER = 7,
     TIMEOUT_UNIT_NS = 4096, /* section 9.7.6.1.3 */
 };
@@ -31,7 +28,7 @@ static uint32_t piece_bytes_at(const struct work *work, uint32_t offset)
 
 static uint32_t window_cost(uint32_t piece_bytes)
 {
-    return piece_bytes + (uint32_t)(sizeof(struct wire_frame) + sizeof(struct packet));
+    return piece_bytes + REQUEST_COST_BYTES;
 }
 
 static void set_window(struct qp *qp, uint32_t bytes)
@@ -56,7 +53,8 @@ static bool may_begin(const struct qp *qp, const struct work *work)
     return fetches == 0 || (!work->fenced && (!work_fetches(work) || fetches < qp->attr.max_rd_atomic));
 }
 
-static void send_piece(struct qp *qp, const struct work *work)
+/* False when its memory is no longer mapped. */
+static bool send_piece(struct qp *qp, const struct work *work)
 {
     struct requester *requester = &qp->requester;
     struct packet packet = work->packet;
@@ -69,7 +67,11 @@ static void send_piece(struct qp *qp, const struct work *work)
         frame.traffic = WIRE_READ_REQUEST;
     else
         frame.traffic = packet.operation == OPERATION_SEND ? WIRE_SEND : WIRE_WRITE;
-    work_transmit(qp, work, frame, &packet);
+    frame.flags = requester->window_bytes == 0 ? WIRE_OLDEST : 0;
+    frame.timeout = qp->attr.timeout;
+    frame.retries = qp->attr.retry_cnt;
+    if (!work_transmit(qp, work, frame, &packet))
+        return false;
 
     qp->attr.sq_psn = psn_after(qp, packet.psn, packet.piece_bytes);
     set_window(qp, requester->window_bytes + window_cost(packet.piece_bytes));
@@ -79,6 +81,7 @@ static void send_piece(struct qp *qp, const struct work *work)
         requester->sent_works++;
         requester->sent_bytes = 0;
     }
+    return true;
 }
 
 static void fail_oldest(struct qp *qp, enum ibv_wc_status status)
@@ -96,8 +99,9 @@ void requester_advance(struct qp *qp)
             return;
         enum ibv_wc_status status = work_check(work, HCA_MAX_MESSAGE_BYTES);
         if (status == IBV_WC_SUCCESS && !work_is_local(work)) {
-            send_piece(qp, work);
-            continue;
+            if (send_piece(qp, work))
+                continue;
+            status = IBV_WC_LOC_PROT_ERR;
         }
         if (requester->sent_works > 0)
             return; /* the work ahead of it completes first */

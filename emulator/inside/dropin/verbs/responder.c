@@ -3,17 +3,12 @@
  * connection, and shows in the receive that the request had claimed, or else as an asynchronous event
  * (section 9.9.3). On an unreliable connection nothing is answered, and a faulty request is dropped.
  */
+#include "emulator/inside/dropin/verbs/guard.h"
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
 
 #include <string.h>
 #include <sys/param.h>
-
-struct reply {
-    const uint8_t *data; /* of a read or an atomic */
-    uint32_t data_bytes;
-    uint64_t original;
-};
 
 static bool is_last(const struct packet *packet)
 {
@@ -38,6 +33,11 @@ static enum verdict refuse_request(struct qp *qp)
     return refuse(qp, VERDICT_INVALID_REQUEST, IBV_WC_REM_INV_REQ_ERR);
 }
 
+static enum verdict refuse_access(struct qp *qp)
+{
+    return refuse(qp, VERDICT_ACCESS_ERROR, IBV_WC_LOC_ACCESS_ERR);
+}
+
 /* Finds the piece's bytes. The key must cover the whole transfer, so a bad one changes nothing. */
 static enum verdict find_target(struct qp *qp, const struct packet *packet, unsigned access, uint8_t **target)
 {
@@ -46,7 +46,7 @@ static enum verdict find_target(struct qp *qp, const struct packet *packet, unsi
         return refuse_request(qp);
     if (!remote_key_resolve(qp_verbs(qp), packet->key, packet->remote.address, packet->total_bytes, access,
                             target))
-        return refuse(qp, VERDICT_ACCESS_ERROR, IBV_WC_LOC_ACCESS_ERR);
+        return refuse_access(qp);
     if (packet->offset > 0)
         *target += packet->offset;
     return VERDICT_DONE;
@@ -62,7 +62,7 @@ static void complete(struct qp *qp, const struct message *request)
     qp_complete_receive(qp, wc, &request->packet);
 }
 
-static enum verdict serve_send(struct qp *qp, const struct message *request, struct reply *reply)
+static enum verdict serve_send(struct qp *qp, const struct message *request, struct wire_frame *reply)
 {
     (void)reply;
     const struct packet *packet = &request->packet;
@@ -81,7 +81,7 @@ static enum verdict serve_send(struct qp *qp, const struct message *request, str
     return VERDICT_DONE;
 }
 
-static enum verdict serve_write(struct qp *qp, const struct message *request, struct reply *reply)
+static enum verdict serve_write(struct qp *qp, const struct message *request, struct wire_frame *reply)
 {
     (void)reply;
     const struct packet *packet = &request->packet;
@@ -92,22 +92,29 @@ static enum verdict serve_write(struct qp *qp, const struct message *request, st
     enum verdict verdict = find_target(qp, packet, IBV_ACCESS_REMOTE_WRITE, &target);
     if (verdict != VERDICT_DONE)
         return verdict;
-    copy_in_order(target, request->payload, packet->piece_bytes);
+    if (!guard_write(target, request->payload, packet->piece_bytes))
+        return refuse_access(qp);
     if (notifies)
         complete(qp, request);
     return VERDICT_DONE;
 }
 
-static enum verdict serve_read(struct qp *qp, const struct message *request, struct reply *reply)
+static enum verdict serve_read(struct qp *qp, const struct message *request, struct wire_frame *reply)
 {
     uint8_t *target = NULL;
     enum verdict verdict = find_target(qp, &request->packet, IBV_ACCESS_REMOTE_READ, &target);
-    if (verdict == VERDICT_DONE)
-        *reply = (struct reply){.data = target, .data_bytes = request->packet.piece_bytes};
-    return verdict;
+    if (verdict != VERDICT_DONE)
+        return verdict;
+    reply->payload_bytes = request->packet.piece_bytes;
+    uint8_t *payload = transport_reserve(qp->hca->transport, reply);
+    if (!payload || guard_read(payload, target, reply->payload_bytes))
+        return VERDICT_DONE;
+    arena_give(&qp->hca->transport->arena, reply->block, reply->payload_bytes);
+    reply->payload_bytes = 0;
+    return refuse_access(qp);
 }
 
-static enum verdict serve_atomic(struct qp *qp, const struct message *request, struct reply *reply)
+static enum verdict serve_atomic(struct qp *qp, const struct message *request, struct wire_frame *reply)
 {
     const struct packet *packet = &request->packet;
     if (packet->total_bytes != ATOMIC_BYTES || packet->offset != 0 ||
@@ -120,18 +127,20 @@ static enum verdict serve_atomic(struct qp *qp, const struct message *request, s
     if ((uintptr_t)target % ATOMIC_BYTES != 0)
         return refuse_request(qp);
     uint64_t *word = (uint64_t *)(void *)target;
-    reply->original = packet->remote.compare_add;
-    if (packet->operation == OPERATION_FETCH_ADD)
-        reply->original = __atomic_fetch_add(word, packet->remote.compare_add, __ATOMIC_SEQ_CST);
-    else
-        __atomic_compare_exchange_n(word, &reply->original, packet->remote.swap, false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_SEQ_CST);
-    reply->data = (const uint8_t *)&reply->original;
-    reply->data_bytes = ATOMIC_BYTES;
+    uint64_t original = packet->remote.compare_add;
+    if (!(packet->operation == OPERATION_FETCH_ADD
+              ? guard_fetch_add(word, &original)
+              : guard_compare_swap(word, &original, packet->remote.swap)))
+        return refuse_access(qp);
+    reply->payload_bytes = ATOMIC_BYTES;
+    uint8_t *payload = transport_reserve(qp->hca->transport, reply);
+    if (payload)
+        memcpy(payload, &original, sizeof original);
     return VERDICT_DONE;
 }
 
-static enum verdict (*const services[OPERATIONS])(struct qp *, const struct message *, struct reply *) = {
+static enum verdict (*const services[OPERATIONS])(struct qp *, const struct message *,
+                                                  struct wire_frame *) = {
     [OPERATION_SEND] = serve_send,           [OPERATION_WRITE] = serve_write,
     [OPERATION_READ] = serve_read,           [OPERATION_FETCH_ADD] = serve_atomic,
     [OPERATION_COMPARE_SWAP] = serve_atomic,
@@ -158,7 +167,7 @@ static bool is_for(struct qp *qp, enum ibv_qp_type type, const struct message *r
     return qp_verbs(qp)->qp_type == type && qp_can_receive(qp) && qp_is_peer(qp, &request->frame.peer);
 }
 
-static enum verdict serve(struct qp *qp, const struct message *request, struct reply *reply)
+static enum verdict serve(struct qp *qp, const struct message *request, struct wire_frame *reply)
 {
     const struct packet *packet = &request->packet;
     if (qp->attr.qp_state == IBV_QPS_RTR && !qp->responder.established)
@@ -180,23 +189,18 @@ void responder_take_unreliable(struct qp *qp, const struct message *request)
         return;
     bool in_sequence = packet->offset == 0 ||
                        (packet->offset == qp->responder.next_offset && packet->psn == qp->attr.rq_psn);
-    bool taken = in_sequence && serve(qp, request, &(struct reply){0}) == VERDICT_DONE;
+    bool taken = in_sequence && serve(qp, request, NULL) == VERDICT_DONE;
     qp->responder.next_offset = taken && !is_last(packet) ? packet->offset + packet->piece_bytes : 0;
 }
 
 void responder_take_request(struct qp *qp, const struct message *request)
 {
-    struct reply reply = {0};
+    struct wire_frame reply = qp_frame(qp, &qp->attr.ah_attr, request->frame.peer.qpn);
+    reply.peer = request->frame.peer;
     struct packet packet = {
         .psn = request->packet.psn, .attempt = request->packet.attempt, .rnr_timer = qp->attr.min_rnr_timer};
     bool expected = is_for(qp, IBV_QPT_RC, request) && request->packet.psn == qp->attr.rq_psn;
     packet.verdict = (uint8_t)(expected ? serve(qp, request, &reply) : VERDICT_DROPPED);
-
-    struct wire_frame frame = qp_frame(qp, &qp->attr.ah_attr, request->frame.peer.qpn);
-    frame.peer = request->frame.peer;
-    frame.traffic = reply.data_bytes > 0 ? WIRE_READ_DATA : WIRE_ACK;
-    frame.payload_bytes = reply.data_bytes;
-    uint8_t *payload = transport_queue(qp->hca->transport, frame, &packet);
-    if (payload && reply.data_bytes > 0)
-        memcpy(payload, reply.data, reply.data_bytes);
+    reply.traffic = reply.payload_bytes > 0 ? WIRE_READ_DATA : WIRE_ACK;
+    transport_queue(qp->hca->transport, &reply, &packet);
 }

@@ -2,9 +2,9 @@
  */
 #include "emulator/inside/dropin/verbs/scatter.h"
 
+#include "emulator/inside/dropin/verbs/guard.h"
 #include "emulator/inside/dropin/verbs/objects.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 struct walk {
@@ -57,7 +57,8 @@ bool scatter_read(const struct scatter *list, uint32_t offset, uint32_t bytes, u
 {
     struct walk walk = {.list = list, .skip_bytes = offset, .left_bytes = bytes};
     for (; walk_next(&walk); to += walk.span_bytes)
-        memcpy(to, walk.span, walk.span_bytes);
+        if (!guard_read(to, walk.span, walk.span_bytes))
+            return false;
     return walk.left_bytes == 0;
 }
 
@@ -66,16 +67,7 @@ bool scatter_write(const struct scatter *list, uint32_t offset, uint32_t bytes, 
     struct walk walk = {
         .list = list, .access = IBV_ACCESS_LOCAL_WRITE, .skip_bytes = offset, .left_bytes = bytes};
     for (; walk_next(&walk); from += walk.span_bytes)
-        copy_in_order(walk.span, from, walk.span_bytes);
+        if (!guard_write(walk.span, from, walk.span_bytes))
+            return false;
     return walk.left_bytes == 0;
-}
-
-void copy_in_order(uint8_t *to, const uint8_t *from, uint32_t bytes)
-{
-    if (bytes == 0)
-        return;
-    memcpy(to, from, bytes - 1);
-    /* A full fence, as memcpy() may use stores that a release does not order. */
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    __atomic_store_n(&to[bytes - 1], from[bytes - 1], __ATOMIC_RELEASE);
 }

@@ -14,12 +14,10 @@ struct scatter {
 
 uint64_t scatter_bytes(const struct ibv_sge *entries, uint32_t count);
 
-/* Each returns false at the first entry in the stretch whose key does not allow it. */
+/* Each returns false at the first entry in the stretch whose key does not allow it. The two that copy also do
+ * so at memory that is no longer mapped. */
 bool scatter_readable(const struct scatter *list, uint32_t offset, uint32_t bytes);
 bool scatter_read(const struct scatter *list, uint32_t offset, uint32_t bytes, uint8_t *to);
 bool scatter_write(const struct scatter *list, uint32_t offset, uint32_t bytes, const uint8_t *from);
-
-/* Copies so that the last byte lands last, for programs that poll on it. */
-void copy_in_order(uint8_t *to, const uint8_t *from, uint32_t bytes);
 
 #endif

@@ -234,13 +234,18 @@ enum ibv_wc_status work_check(const struct work *work, uint32_t max_bytes)
     return IBV_WC_SUCCESS;
 }
 
-void work_transmit(struct qp *qp, const struct work *work, struct wire_frame frame,
+bool work_transmit(struct qp *qp, const struct work *work, struct wire_frame frame,
                    const struct packet *packet)
 {
+    struct transport *transport = qp->hca->transport;
     frame.payload_bytes = work_fetches(work) ? 0 : packet->piece_bytes;
-    uint8_t *payload = transport_queue(qp->hca->transport, frame, packet);
-    if (payload && work->inline_data)
+    uint8_t *payload = transport_reserve(transport, &frame);
+    if (payload && work->inline_data) {
         memcpy(payload, work->inline_data, frame.payload_bytes);
-    else if (payload)
-        scatter_read(&work->list, packet->offset, frame.payload_bytes, payload);
+    } else if (payload && !scatter_read(&work->list, packet->offset, frame.payload_bytes, payload)) {
+        arena_give(&transport->arena, frame.block, frame.payload_bytes);
+        return false;
+    }
+    transport_queue(transport, &frame, packet);
+    return true;
 }

@@ -5,108 +5,147 @@
 #include "emulator/inside/dropin/common/connect.h"
 #include "emulator/inside/dropin/verbs/qp.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    SOCKET_BUFFER_BYTES = 1 << 20,
-};
+static_assert(sizeof(struct packet) <= WIRE_HEADER_BYTES, "a packet is the header of a slot");
 
 static void wake(const struct transport *transport)
 {
     eventfd_write(transport->doorbell, 1);
 }
 
-/* The progress thread then reads the end of the stream, and fails every queue pair. */
-static void hang_up(struct transport *transport)
+static void drop_first_waiting(struct transport *transport)
+{
+    struct waiting_slot *first = STAILQ_FIRST(&transport->outbox);
+    STAILQ_REMOVE_HEAD(&transport->outbox, link);
+    free(first);
+}
+
+void transport_hang_up(struct transport *transport)
 {
     transport->broken = true;
-    transport->outbox.start = transport->outbox.end = 0;
+    while (!STAILQ_EMPTY(&transport->outbox))
+        drop_first_waiting(transport);
     shutdown(transport->socket, SHUT_RDWR);
+}
+
+static void disconnect(struct transport *transport)
+{
+    if (transport->socket >= 0)
+        close(transport->socket);
+    transport->socket = -1;
+    transport_hang_up(transport);
+    if (transport->rings)
+        munmap(transport->rings, sizeof *transport->rings);
+    transport->rings = NULL;
+    arena_close(&transport->arena);
+    peer_arenas_close(&transport->peers);
 }
 
 void transport_disown(struct transport *transport)
 {
-    close(transport->socket);
-    transport->socket = -1;
+    disconnect(transport);
     transport->asking = false;
     pthread_cond_init(&transport->answered, NULL);
-    hang_up(transport);
 }
 
-static bool make_room(struct mailbox *box, size_t bytes)
+/* As recv(). `descriptor` gets the one that came with the bytes, or -1. One that is lost fails with EMFILE.
+ */
+static ssize_t receive(int socket, size_t most_bytes, int flags, int *descriptor)
 {
-    if (box->end + bytes <= box->capacity)
-        return true;
-    size_t held = box->end - box->start;
-    if (box->start > 0)
-        memmove(box->bytes, box->bytes + box->start, held);
-    box->start = 0;
-    box->end = held;
-    size_t capacity = 2 * (held + bytes);
-    if (capacity <= box->capacity)
-        return true;
-    uint8_t *grown = realloc(box->bytes, 2 * capacity);
-    if (!grown)
+    uint8_t bytes[RING_LINE_BYTES];
+    assert(most_bytes <= sizeof bytes);
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *descriptor)];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, most_bytes},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC));
+    *descriptor = -1;
+    if (got > 0 && CMSG_FIRSTHDR(&message))
+        memcpy(descriptor, CMSG_DATA((struct cmsghdr *)(void *)control), sizeof *descriptor);
+    if (got <= 0 || !(message.msg_flags & MSG_CTRUNC) || *descriptor >= 0)
+        return got;
+    errno = EMFILE;
+    return -1;
+}
+
+bool transport_read_socket(struct transport *transport)
+{
+    int memory;
+    ssize_t got = receive(transport->socket, RING_LINE_BYTES, MSG_DONTWAIT, &memory);
+    if (got < 0 && errno == EAGAIN)
         return false;
-    box->bytes = grown;
-    box->capacity = 2 * capacity;
-    return true;
+    if (got > 0 && (memory < 0 || peer_arenas_expect(&transport->peers, memory)))
+        return true;
+    transport_hang_up(transport);
+    return false;
 }
 
-/* Returns where the body goes. */
-static uint8_t *queue_frame(struct transport *transport, struct wire_frame frame)
+static void queue_slot(struct transport *transport, const struct wire_slot *slot)
 {
-    struct mailbox *outbox = &transport->outbox;
-    if (transport->broken || !make_room(outbox, sizeof frame + frame.body_bytes)) {
-        hang_up(transport);
-        return NULL;
+    if (transport->broken)
+        return;
+    if (STAILQ_EMPTY(&transport->outbox) && ring_is_ready(&transport->to_relay)) {
+        *ring_take(&transport->to_relay) = *slot;
+        return;
     }
-    uint8_t *place = outbox->bytes + outbox->end;
-    memcpy(place, &frame, sizeof frame);
-    outbox->end += sizeof frame + frame.body_bytes;
-    return place + sizeof frame;
+    struct waiting_slot *waiting = malloc(sizeof *waiting);
+    if (!waiting) {
+        transport_hang_up(transport);
+        return;
+    }
+    waiting->slot = *slot;
+    STAILQ_INSERT_TAIL(&transport->outbox, waiting, link);
 }
 
-uint8_t *transport_queue(struct transport *transport, struct wire_frame frame, const struct packet *packet)
+uint8_t *transport_reserve(struct transport *transport, struct wire_frame *frame)
 {
-    frame.device = transport->device;
-    frame.body_bytes = (uint32_t)sizeof *packet + frame.payload_bytes;
-    uint8_t *body = queue_frame(transport, frame);
-    if (!body)
+    if (transport->broken || frame->payload_bytes == 0)
         return NULL;
-    clock_sent();
-    memcpy(body, packet, sizeof *packet);
-    return body + sizeof *packet;
+    uint8_t *payload = arena_take(&transport->arena, frame->payload_bytes, &frame->block);
+    if (!payload)
+        transport_hang_up(transport);
+    return payload;
 }
 
-size_t transport_backlog_bytes(const struct transport *transport)
+void transport_queue(struct transport *transport, const struct wire_frame *frame, const struct packet *packet)
 {
-    return transport->outbox.end - transport->outbox.start;
+    struct wire_slot slot = {.frame = *frame};
+    if (transport->broken)
+        return;
+    clock_sent();
+    memcpy(slot.header, packet, sizeof *packet);
+    queue_slot(transport, &slot);
+    transport->unflushed_bytes += frame->payload_bytes;
+    if (transport->unflushed_bytes >= BATCH_BYTES)
+        transport_flush(transport);
 }
 
 void transport_flush(struct transport *transport)
 {
-    struct mailbox *outbox = &transport->outbox;
-    while (outbox->start < outbox->end) {
-        ssize_t sent = send(transport->socket, outbox->bytes + outbox->start, outbox->end - outbox->start,
-                            MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent >= 0) {
-            outbox->start += (size_t)sent;
-        } else if (errno == EAGAIN) {
-            if (!transport->awaiting_room)
-                wake(transport);
-            transport->awaiting_room = true;
-            return;
-        } else if (errno != EINTR) {
-            hang_up(transport);
-        }
+    struct ring_end *ring = &transport->to_relay;
+    if (transport->broken)
+        return;
+    if (!ring_is_ready(ring) && !ring_refresh(ring))
+        transport_hang_up(transport);
+    for (; !STAILQ_EMPTY(&transport->outbox) && ring_is_ready(ring); drop_first_waiting(transport))
+        *ring_take(ring) = STAILQ_FIRST(&transport->outbox)->slot;
+    transport->unflushed_bytes = 0;
+    bool awaits_frames = ring_publish(ring);
+    if (ring_publish(&transport->from_relay) || awaits_frames)
+        send(transport->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (!STAILQ_EMPTY(&transport->outbox) && !transport->awaiting_room) {
+        transport->awaiting_room = true;
+        wake(transport);
     }
-    outbox->start = outbox->end = 0;
 }
 
 static uint32_t ask_for_number(struct transport *transport)
@@ -116,7 +155,7 @@ static uint32_t ask_for_number(struct transport *transport)
         pthread_cond_wait(&transport->answered, lock);
     transport->asking = true;
     transport->granted = false;
-    queue_frame(transport, (struct wire_frame){.kind = WIRE_CREATE_QP, .device = transport->device});
+    queue_slot(transport, &(struct wire_slot){.frame.kind = WIRE_CREATE_QP});
     transport_flush(transport);
     while (!transport->granted && !transport->broken)
         pthread_cond_wait(&transport->answered, lock);
@@ -147,8 +186,7 @@ void transport_remove(struct qp *qp)
     while (*link != qp)
         link = &(*link)->next_in_bucket;
     *link = qp->next_in_bucket;
-    queue_frame(transport,
-                (struct wire_frame){.kind = WIRE_DESTROY_QP, .device = transport->device, .qpn = qpn});
+    queue_slot(transport, &(struct wire_slot){.frame = {.kind = WIRE_DESTROY_QP, .qpn = qpn}});
     transport_flush(transport);
 }
 
@@ -201,7 +239,37 @@ static int start_thread(struct transport *transport)
     return failure;
 }
 
-static int start(struct transport *transport)
+/* The next descriptor that the relay sends, or -1 with errno set. */
+static int await_memory(const struct transport *transport)
+{
+    int memory;
+    if (receive(transport->socket, 1, 0, &memory) >= 0 && memory < 0)
+        errno = EIO;
+    return memory;
+}
+
+static int attach(struct transport *transport, uint32_t device)
+{
+    struct wire_frame request = {.kind = WIRE_ATTACH, .device = device};
+    if (send(transport->socket, &request, sizeof request, MSG_NOSIGNAL) != sizeof request)
+        return EIO;
+    int memory = await_memory(transport);
+    if (memory < 0)
+        return errno;
+    void *rings = mmap(NULL, sizeof *transport->rings, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    close(memory);
+    if (rings == MAP_FAILED)
+        return ENOMEM;
+    transport->rings = rings;
+    transport->to_relay = ring_writer(&transport->rings->to_relay);
+    transport->from_relay = ring_reader(&transport->rings->to_client);
+    memory = await_memory(transport);
+    if (memory < 0)
+        return errno;
+    return arena_open(&transport->arena, memory) ? 0 : ENOMEM;
+}
+
+static int start(struct transport *transport, uint32_t device)
 {
     transport->socket = dropin_connect(WIRE_SERVICE);
     if (transport->socket < 0)
@@ -209,24 +277,16 @@ static int start(struct transport *transport)
     transport->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (transport->doorbell < 0)
         return errno;
-    transport->inbox = (struct mailbox){.bytes = malloc(INBOX_BYTES), .capacity = INBOX_BYTES};
-    /* Asking for the devices subscribes to their changes. */
-    if (!transport->inbox.bytes || !queue_frame(transport, (struct wire_frame){.kind = WIRE_DEVICES}))
-        return ENOMEM;
-    setsockopt(transport->socket, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER_BYTES}, sizeof(int));
-    transport_flush(transport);
-    return start_thread(transport);
+    int failure = attach(transport, device);
+    return failure ? failure : start_thread(transport);
 }
 
 static void transport_free(struct transport *transport)
 {
-    if (transport->socket >= 0)
-        close(transport->socket);
+    disconnect(transport);
     if (transport->doorbell >= 0)
         close(transport->doorbell);
     pthread_cond_destroy(&transport->answered);
-    free(transport->inbox.bytes);
-    free(transport->outbox.bytes);
     transport->hca->transport = NULL;
     free(transport);
 }
@@ -236,10 +296,11 @@ int transport_open(struct hca *hca, uint32_t device)
     struct transport *transport = malloc(sizeof *transport);
     if (!transport)
         return ENOMEM;
-    *transport = (struct transport){.hca = hca, .device = device, .doorbell = -1};
+    *transport = (struct transport){.hca = hca, .doorbell = -1};
+    STAILQ_INIT(&transport->outbox);
     pthread_cond_init(&transport->answered, NULL);
     hca->transport = transport;
-    int failure = start(transport);
+    int failure = start(transport, device);
     if (failure)
         transport_free(transport);
     return failure;
