@@ -15,6 +15,14 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(closefrom unistd.h RAILYARD_HAS_CLOSEFROM)
+if(NOT RAILYARD_HAS_CLOSEFROM)
+    message(FATAL_ERROR "Railyard needs glibc 2.34 or later")
+endif()
+
+# Each layer states the oldest libraries that it builds against; docs/guides/install.md lists them.
 find_package(PkgConfig REQUIRED)
 include(cmake/layer.cmake)
 

@@ -1,4 +1,4 @@
-pkg_check_modules(SCENARIO_LIBS REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1 jansson icu-uc)
+pkg_check_modules(SCENARIO_LIBS REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1>=0.2.2 jansson>=2.13 icu-uc>=67)
 
 railyard_layer(railyard_scenarios)
 target_link_libraries(railyard_scenarios PUBLIC railyard_emulator PkgConfig::SCENARIO_LIBS)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -47,6 +48,14 @@ pid_t host_spawn(const struct host_child *child, struct error *error)
     if (pid < 0)
         error_format(error, ERROR_MACHINE, "cannot start %s: %s", child->arguments[0], strerror(errno));
     return pid;
+}
+
+uint32_t host_processors(void)
+{
+    cpu_set_t allowed;
+    const int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                              : sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? (uint32_t)count : 1;
 }
 
 int host_wait(pid_t pid)

@@ -20,6 +20,8 @@ struct host_child {
 /* Starts a process that ignores the terminal, and that the kernel kills when the calling thread ends. Returns
  * -1 on failure. */
 pid_t host_spawn(const struct host_child *child, struct error *error);
+/* How many processors this process may use; at least 1. */
+uint32_t host_processors(void);
 /* Returns the status from waitpid(). */
 int host_wait(pid_t pid);
 /* Runs a program from $PATH to its end and appends what it prints; fails with that, unless it exits with 0.

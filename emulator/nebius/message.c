@@ -7,13 +7,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "emulator/core/json_member.h"
 #include "fabric-model/base/suggest.h"
 #include "fabric-model/base/text.h"
 
 json_t *nebius_at(const json_t *message, const char *path)
 {
     const size_t length = strcspn(path, ".");
-    json_t *value = json_object_getn(message, path, length);
+    json_t *value = member_get(message, path, length);
     return path[length] ? nebius_at(value, path + length + 1) : value;
 }
 
@@ -33,9 +34,9 @@ bool nebius_put(json_t *message, const char *path, json_t *value)
     const size_t length = strcspn(path, ".");
     if (!path[length])
         return json_object_set_new(message, path, value) == 0;
-    if (!json_is_object(json_object_getn(message, path, length)))
-        (void)json_object_setn_new(message, path, length, json_object());
-    return nebius_put(json_object_getn(message, path, length), path + length + 1, value);
+    if (!json_is_object(member_get(message, path, length)))
+        (void)member_set_new(message, path, length, json_object());
+    return nebius_put(member_get(message, path, length), path + length + 1, value);
 }
 
 static const char *join(const char *parent, const char *name, char path[NEBIUS_PATH_BYTES])

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "emulator/core/json_member.h"
 #include "emulator/nebius/schema.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/suggest.h"
@@ -78,7 +79,7 @@ static bool add_items(json_t *items, const char *flag, const char *text, struct 
         if (json_is_object(items) && (key == 0 || key == length))
             return nebius_refuse(error, NEBIUS_USAGE, "%s takes KEY=VALUE pairs with commas between", flag);
         if (json_is_object(items)
-                ? json_object_setn_new(items, text, key, json_stringn(text + key + 1, length - key - 1))
+                ? member_set_new(items, text, key, json_stringn(text + key + 1, length - key - 1))
                 : json_array_append_new(items, json_stringn(text, length)))
             return nebius_out_of_memory(error);
         text += length + (text[length] == ',');

@@ -7,6 +7,7 @@
 
 #include "emulator/core/command_job.h"
 #include "emulator/datapaths.h"
+#include "emulator/host/process.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/live/page.h"
 #include "scenarios/run/run.h"
@@ -162,7 +163,7 @@ static bool start_jobs(struct live_session *session, struct error *error)
 static bool start_nodes(struct live_session *session, struct error *error)
 {
     const struct scenario *scenario = session->config.scenario;
-    uint32_t most_probes = 2 * uv_available_parallelism();
+    uint32_t most_probes = 2 * host_processors();
     for (; session->next_probe < scenario->job_count && session->probes_running < most_probes;
          session->next_probe++)
         if (scenario->jobs[session->next_probe].kind == &command_job_kind &&

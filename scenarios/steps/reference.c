@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/core/json_member.h"
 #include "fabric-model/base/suggest.h"
 
 #define OPENING "${"
@@ -25,7 +26,7 @@ struct filling {
 static json_t *member_at(json_t *parent, const char *key, size_t length)
 {
     if (!json_is_array(parent))
-        return json_object_getn(parent, key, length);
+        return member_get(parent, key, length);
     return strspn(key, "0123456789") == length ? json_array_get(parent, strtoull(key, NULL, 10)) : NULL;
 }
 
@@ -93,7 +94,7 @@ static json_t *look_up(struct filling *filling, const char **text)
     (void)snprintf(path, sizeof path, "%.*s", (int32_t)length, start);
 
     const size_t name_length = strcspn(path, SEPARATORS);
-    json_t *answer = json_object_getn(filling->answers, path, name_length);
+    json_t *answer = member_get(filling->answers, path, name_length);
     json_t *found = answer && !filling->names_only ? reference_follow(filling->answers, path) : answer;
 
     filling->unresolved = !found;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "emulator/core/json_member.h"
 #include "fabric-model/base/suggest.h"
 #include "scenarios/input/name.h"
 #include "scenarios/metrics/ports.h"
@@ -162,7 +163,7 @@ double metric_value(const json_t *results, const char *name)
     if (!dot)
         return (double)NAN;
 
-    const json_t *job = json_object_getn(json_object_get(results, "jobs"), name, (size_t)(dot - name));
+    const json_t *job = member_get(json_object_get(results, "jobs"), name, (size_t)(dot - name));
     const char *status = json_string_value(json_object_get(job, "status"));
     const json_t *value = status && strcmp(status, "ok") == 0 ? json_object_get(job, dot + 1) : NULL;
 

@@ -2,7 +2,6 @@
 #include "scenarios/sweep/workers.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -30,11 +29,9 @@ struct workers {
 
 uint32_t workers_available(void)
 {
-    cpu_set_t allowed;
-    const int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                              : sysconf(_SC_NPROCESSORS_ONLN);
+    const uint32_t count = host_processors();
 
-    return (uint32_t)MIN(MAX(count, 1), MAX_WORKERS);
+    return MIN(count, MAX_WORKERS);
 }
 
 /* It keeps the parent's signals blocked, so that Ctrl-C is not taken for a crash: the parent ends it. */
