@@ -13,6 +13,8 @@
 #include "cli/help.h"
 #include "fabric-model/base/suggest.h"
 
+#define LINK_PREFIX "railyard-"
+
 static const struct command_option help_option = {.name = "help"};
 static const struct command_option format_option = {.name = "format", .value_name = "FORMAT"};
 
@@ -238,6 +240,8 @@ static char *standalone_name(char *program)
     char *slash = strrchr(program, '/');
     char *name = slash ? slash + 1 : program;
 
+    if (strncmp(name, LINK_PREFIX, strlen(LINK_PREFIX)) == 0)
+        name += strlen(LINK_PREFIX);
     for (const struct command *const *command = commands; *command; command++) {
         if ((*command)->stands_alone && strcmp((*command)->name, name) == 0)
             return name;

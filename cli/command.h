@@ -44,7 +44,8 @@ struct command {
     uint32_t min_operands, max_operands;
     /* When above 0, the operand of this number (from 1) starts a command line whose options are its own. */
     uint32_t program_operand;
-    /* It takes every argument as an operand, and is the whole program when that is started under its name. */
+    /* It takes every argument as an operand, and is the whole program when that is started as NAME or as
+     * railyard-NAME. */
     bool stands_alone;
     const struct command_option *options; /* ends in a zeroed row; may be NULL */
     /* The values of --format by index, then NULL. A command with no --format leaves it NULL. */

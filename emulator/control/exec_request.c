@@ -26,6 +26,11 @@ static void ask_for_input(void *context)
     control_send(context, CONTROL_INPUT_WANTED, NULL, 0);
 }
 
+static void on_stopped(void *context)
+{
+    control_send(context, CONTROL_STOPPED, NULL, 0);
+}
+
 static void on_ended(void *context, int32_t code, const struct error *failure)
 {
     struct control_call *call = context;
@@ -39,16 +44,38 @@ static void on_ended(void *context, int32_t code, const struct error *failure)
 static const struct program_listener listener = {
     .output = on_output,
     .input_wanted = ask_for_input,
+    .stopped = on_stopped,
     .ended = on_ended,
 };
 
+static uint32_t integer_at(const json_t *object, const char *key)
+{
+    return (uint32_t)json_integer_value(json_object_get(object, key));
+}
+
+static struct terminal_setup read_terminal(const json_t *terminal)
+{
+    struct terminal_setup setup = {
+        .size = {(uint16_t)integer_at(terminal, "rows"), (uint16_t)integer_at(terminal, "columns")},
+        .has_modes = json_is_true(json_object_get(terminal, "has_modes")),
+        .input_modes = integer_at(terminal, "input_modes"),
+        .local_modes = integer_at(terminal, "local_modes"),
+    };
+    for (size_t i = 0; i < sizeof setup.keys; i++)
+        setup.keys[i] = (uint8_t)json_integer_value(json_array_get(json_object_get(terminal, "keys"), i));
+    return setup;
+}
+
 static bool start(struct control_call *call, bool prepared, struct error *error)
 {
+    const json_t *terminal = json_object_get(call->arguments, "terminal");
+    const struct terminal_setup setup = read_terminal(terminal);
     struct program_request request = {
         .node = fabric_find_node(control_simulation(call)->fabric, control_argument(call, "node"), error),
         .arguments = call->words,
         .origin = call->origin,
         .model_clock = strcmp(control_argument(call, "clock"), "model") == 0,
+        .terminal = terminal ? &setup : NULL,
         .listener = &listener,
         .context = call,
     };
@@ -77,6 +104,13 @@ static bool begin(struct control_call *call, struct error *error)
     return start(call, false, error);
 }
 
+static void resize(struct program *program, const uint8_t *bytes)
+{
+    struct terminal_size size;
+    memcpy(&size, bytes, sizeof size);
+    program_resize(program, size);
+}
+
 static void received(struct control_call *call, enum control_kind kind, const uint8_t *bytes, uint32_t length)
 {
     struct error error;
@@ -89,6 +123,8 @@ static void received(struct control_call *call, enum control_kind kind, const ui
     }
     if (kind == CONTROL_SIGNAL && length == 1)
         program_signal(call->state, bytes[0]);
+    else if (kind == CONTROL_RESIZE && length == sizeof(struct terminal_size))
+        resize(call->state, bytes);
     else if (kind == CONTROL_INPUT && length == 0)
         program_close_input(call->state);
     else if (kind == CONTROL_INPUT && program_write(call->state, bytes, length))

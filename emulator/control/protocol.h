@@ -29,6 +29,10 @@ enum control_kind {
     CONTROL_INPUT_WANTED,
     CONTROL_PREPARE, /* the name of a data path; CONTROL_PREPARED follows once the client has prepared it */
     CONTROL_FRAME,   /* a struct control_frame, then the frame */
+
+    /* For a program on a terminal. */
+    CONTROL_RESIZE,  /* to the testbed: a struct terminal_size */
+    CONTROL_STOPPED, /* from it: the program has stopped, and waits for SIGCONT */
 };
 
 struct control_frame {

@@ -63,6 +63,7 @@ struct datapath {
     void (*close_input)(struct program *program);
     void (*pause_output)(struct program *program, bool paused);
     void (*signal)(struct program *program, int32_t signal);
+    void (*resize)(struct program *program, struct terminal_size size);
 };
 
 /* The fabric's nodes, as one data path runs them. */

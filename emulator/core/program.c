@@ -79,6 +79,11 @@ void program_signal(struct program *program, int32_t signal)
     program->nodes->datapath->signal(program, signal);
 }
 
+void program_resize(struct program *program, struct terminal_size size)
+{
+    program->nodes->datapath->resize(program, size);
+}
+
 void program_abandon(struct program *program)
 {
     program->listener = NULL;
@@ -95,6 +100,12 @@ void program_report_input_wanted(struct program *program)
 {
     if (program->listener && program->listener->input_wanted)
         program->listener->input_wanted(program->context);
+}
+
+void program_report_stop(struct program *program)
+{
+    if (program->listener && program->listener->stopped)
+        program->listener->stopped(program->context);
 }
 
 void program_report_end(struct program *program, int32_t code, const struct error *failure)

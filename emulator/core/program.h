@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "emulator/inside/protocol/terminal.h"
 #include "fabric-model/base/error.h"
 
 #define MODEL_CLOCK_NOTICE                                                                                   \
@@ -29,6 +30,8 @@ struct program_listener {
     void (*output)(void *context, bool is_error_stream, const uint8_t *bytes, size_t length);
     /* After program_write() returned false. */
     void (*input_wanted)(void *context);
+    /* A signal has stopped a program that is on a terminal. */
+    void (*stopped)(void *context);
     /* The last callback. `code` is as a shell gives it; `failure` is NULL unless the node itself failed. */
     void (*ended)(void *context, int32_t code, const struct error *failure);
 };
@@ -38,6 +41,7 @@ struct program_request {
     const char *const *arguments; /* ends in NULL */
     struct program_origin origin;
     bool model_clock;
+    const struct terminal_setup *terminal; /* NULL for pipes. A terminal has no separate error stream. */
     const struct program_listener *listener;
     void *context;
 };
@@ -59,6 +63,7 @@ bool program_write(struct program *program, const void *bytes, size_t length);
 void program_close_input(struct program *program);
 void program_pause_output(struct program *program, bool paused);
 void program_signal(struct program *program, int32_t signal);
+void program_resize(struct program *program, struct terminal_size size);
 /* Kills it. No callback follows. */
 void program_abandon(struct program *program);
 
@@ -66,6 +71,7 @@ void program_abandon(struct program *program);
 void program_report_output(struct program *program, bool is_error_stream, const uint8_t *bytes,
                            size_t length);
 void program_report_input_wanted(struct program *program);
+void program_report_stop(struct program *program);
 void program_report_end(struct program *program, int32_t code, const struct error *failure);
 
 #endif

@@ -18,6 +18,7 @@
 
 #include <uv.h>
 
+#include "emulator/inside/protocol/terminal.h"
 #include "fabric-model/base/error.h"
 
 enum {
@@ -83,6 +84,9 @@ struct guest_command {
     const char *const *environment; /* NAME=VALUE, ends in NULL */
     /* Absolute. The program starts here, and this is the one folder of the host that it can write to. */
     const char *directory;
+    const struct terminal_setup *terminal; /* NULL for pipes */
+    /* A signal has stopped a program that is on a terminal. May be NULL. */
+    void (*on_stop)(void *context);
     void (*on_output)(void *context, enum guest_stream stream, const uint8_t *bytes, size_t length);
     /* More input is welcome after guest_program_write() returned false. May be NULL. */
     void (*on_drain)(void *context);
@@ -101,6 +105,7 @@ bool guest_program_write(struct guest_program *program, const void *bytes, size_
 void guest_program_close_input(struct guest_program *program);
 /* While paused, at most 256 KiB more output arrives; then the program blocks, and its on_exit waits. */
 void guest_program_pause_output(struct guest_program *program, bool paused);
+void guest_program_resize(struct guest_program *program, struct terminal_size size);
 /* Signals the program's process group. SIGKILL also ends a pause, so that on_exit is sure to follow. */
 void guest_program_signal(struct guest_program *program, int32_t signal);
 

@@ -48,6 +48,10 @@ static bool send_command(const struct guest_program *program, const struct guest
         return error_set(error, ERROR_INPUT, "cannot work in %s: %s", command->directory, strerror(errno));
     struct text payload = {0};
     struct message run = {.kind = MESSAGE_RUN, .program = program->id};
+    if (command->terminal != NULL) {
+        run.kind = MESSAGE_RUN_ON_TERMINAL;
+        text_append(&payload, command->terminal, sizeof *command->terminal);
+    }
     append_strings(&payload, (const char *[]){directory, NULL});
     run.value = append_strings(&payload, command->arguments);
     append_strings(&payload, command->environment);
@@ -112,6 +116,11 @@ void guest_program_pause_output(struct guest_program *program, bool paused)
     report_output_taken(program);
 }
 
+void guest_program_resize(struct guest_program *program, struct terminal_size size)
+{
+    guest_send(program->guest, (struct message){MESSAGE_RESIZE, program->id, 0, sizeof size}, &size);
+}
+
 void guest_program_signal(struct guest_program *program, int32_t signal)
 {
     send_value(program, MESSAGE_SIGNAL, (uint32_t)signal);
@@ -152,6 +161,9 @@ void guest_programs_receive(struct guest *guest, const struct message *message, 
         return;
     if (message->kind == MESSAGE_TAKEN) {
         note_input_taken(program, message->value);
+    } else if (message->kind == MESSAGE_STOPPED) {
+        if (program->callbacks.on_stop != NULL)
+            program->callbacks.on_stop(program->callbacks.context);
     } else if (message->kind == MESSAGE_EXIT) {
         int status = (int)message->value;
         end_program(link, (struct guest_exit){.code = WEXITSTATUS(status),

@@ -192,6 +192,12 @@ static void on_program_drain(void *context)
     program_report_input_wanted(drained->program);
 }
 
+static void on_program_stop(void *context)
+{
+    const struct program_entry *stopped = context;
+    program_report_stop(stopped->program);
+}
+
 static void on_program_exit(void *context, const struct guest_exit *exit)
 {
     struct program_entry *ended = context;
@@ -218,7 +224,9 @@ bool guests_run(void *state, struct program *program, const struct program_reque
     struct guest_command command = {.arguments = request->arguments,
                                     .environment = request->origin.environment,
                                     .directory = request->origin.directory,
+                                    .terminal = request->terminal,
                                     .on_output = on_program_output,
+                                    .on_stop = on_program_stop,
                                     .on_drain = on_program_drain,
                                     .on_exit = on_program_exit,
                                     .context = started};
@@ -251,6 +259,12 @@ void guests_pause_output(struct program *program, bool paused)
 {
     if (running(program))
         guest_program_pause_output(running(program), paused);
+}
+
+void guests_resize(struct program *program, struct terminal_size size)
+{
+    if (running(program))
+        guest_program_resize(running(program), size);
 }
 
 void guests_signal(struct program *program, int32_t signal)

@@ -46,5 +46,6 @@ bool guests_write(struct program *program, const void *bytes, size_t length);
 void guests_close_input(struct program *program);
 void guests_pause_output(struct program *program, bool paused);
 void guests_signal(struct program *program, int32_t signal);
+void guests_resize(struct program *program, struct terminal_size size);
 
 #endif

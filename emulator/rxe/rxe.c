@@ -82,4 +82,5 @@ const struct datapath rxe_datapath = {
     .close_input = guests_close_input,
     .pause_output = guests_pause_output,
     .signal = guests_signal,
+    .resize = guests_resize,
 };

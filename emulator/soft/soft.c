@@ -230,4 +230,5 @@ const struct datapath soft_datapath = {
     .close_input = guests_close_input,
     .pause_output = guests_pause_output,
     .signal = guests_signal,
+    .resize = guests_resize,
 };

@@ -31,6 +31,10 @@ end_capture() {
     expect_wait 0 "$capture"
 }
 
+test_exec_gives_a_shell_a_terminal() {
+    python3 "$RAILYARD_SOURCE/tests/system/terminal.py" "$RAILYARD" shell
+}
+
 test_exec_passes_everything_through() {
     head -c 1500000 /dev/urandom >input
     # shellcheck disable=SC2016

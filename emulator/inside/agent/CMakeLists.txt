@@ -2,7 +2,8 @@
 
 set(base ${PROJECT_SOURCE_DIR}/fabric-model/base)
 add_library(railyard_agent_parts STATIC
-    channel.c netlink.c network.c programs.c spawn.c system.c ${base}/array.c ${base}/error.c ${base}/text.c)
+    channel.c netlink.c network.c programs.c spawn.c system.c terminal.c
+    ${base}/array.c ${base}/error.c ${base}/text.c)
 target_link_libraries(railyard_agent_parts PUBLIC railyard_warnings)
 
 add_executable(railyard-agent agent.c files.c)

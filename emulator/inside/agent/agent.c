@@ -76,8 +76,11 @@ int main(void)
     load_modules();
     raise_limits();
 
-    struct agent agent = {
-        .channel = channel_open(), .on_message = on_message, .prepare = files_refresh, .enter = enter};
+    struct agent agent = {.channel = channel_open(),
+                          .root = GUEST_ROOT,
+                          .on_message = on_message,
+                          .prepare = files_refresh,
+                          .enter = enter};
     char *hosts = channel_receive_setup(agent.channel, &agent.setup);
     network_configure(&agent.setup);
     network_add_rdma_devices(&agent.setup);

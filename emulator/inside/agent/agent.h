@@ -26,6 +26,7 @@ _Noreturn void die(const char *action_format, ...) PRINTF_LIKE(1);
 struct agent {
     int channel;
     struct agent_setup setup;
+    const char *root; /* of the tree that programs see; NULL when it is the agent's own */
     /* Sees every message, and acts on those that are about the node. */
     void (*on_message)(const struct agent *agent, const struct message *message, const char *payload);
     /* Before a program's process is made. May be NULL. */
@@ -68,8 +69,6 @@ void files_enter(const char *directory);
 void network_configure(const struct agent_setup *setup);
 void network_add_rdma_devices(const struct agent_setup *setup);
 
-/* Starts what a MESSAGE_RUN asks for; `pipes` receives the agent's ends of its three standard streams. */
-pid_t spawn_program(const struct agent *agent, const struct message *run, char *payload, int pipes[3]);
 /* Tells the host that the node is ready. */
 _Noreturn void programs_serve(const struct agent *agent);
 

@@ -18,7 +18,7 @@
 
 #include "fabric-model/base/array.h"
 
-#define ROOT "/guest"
+#define ROOT GUEST_ROOT
 #define LIVE "/" EXPORT_LIVE
 #define CACHED "/" EXPORT_CACHED
 #define HOST_TMP "/run/host-tmp"

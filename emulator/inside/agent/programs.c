@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "emulator/inside/agent/spawn.h"
+#include "emulator/inside/agent/terminal.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/text.h"
 
@@ -21,7 +23,9 @@ enum {
     STREAMS = 3,
     WATCH_CHANNEL = 0,
     WATCH_CHILDREN = 1,
-    WATCH_FIRST_PROGRAM = 2
+    WATCH_FIRST_PROGRAM = 2,
+    /* More than a terminal holds. Unlike a pipe, it cannot say how much that is. */
+    TERMINAL_BACKLOG_BYTES = 1024 * 1024,
 };
 
 enum program_state {
@@ -32,14 +36,14 @@ enum program_state {
 
 struct program {
     uint32_t id;
-    pid_t pid;
+    struct spawned process; /* a pipe is -1 once closed */
     enum program_state state;
     int wait_status;
-    int pipes[STREAMS];          /* -1 once closed */
     int32_t owed_bytes[STREAMS]; /* of those that were in each pipe when it exited */
     uint32_t untaken_bytes;
     struct text input;
     bool input_ends;
+    bool line_unfinished; /* the input so far does not end in a newline */
 };
 
 struct server {
@@ -55,9 +59,9 @@ struct server {
 
 static void close_pipe(struct program *program, int stream)
 {
-    if (program->pipes[stream] >= 0)
-        close(program->pipes[stream]);
-    program->pipes[stream] = -1;
+    if (program->process.pipes[stream] >= 0)
+        close(program->process.pipes[stream]);
+    program->process.pipes[stream] = -1;
     program->owed_bytes[stream] = 0;
 }
 
@@ -66,13 +70,15 @@ static void feed_input(const struct server *server, struct program *program)
 {
     struct text *input = &program->input;
     if (input->length > 0) {
-        ssize_t written = write(program->pipes[STDIN_FILENO], input->bytes, input->length);
+        ssize_t written = write(program->process.pipes[STDIN_FILENO], input->bytes, input->length);
         if (written < 0 && errno == EAGAIN)
             return;
         uint32_t taken = written < 0 ? input->length : (uint32_t)written;
         input->length -= taken;
         memmove(input->bytes, input->bytes + taken, input->length);
-        channel_send(server->channel, (struct message){MESSAGE_TAKEN, program->id, taken, 0}, NULL);
+        /* The host awaits no more room once the input has ended, and never sent the keys that end it. */
+        if (!program->input_ends || !program->process.on_terminal)
+            channel_send(server->channel, (struct message){MESSAGE_TAKEN, program->id, taken, 0}, NULL);
     }
     if (input->length == 0 && program->input_ends)
         close_pipe(program, STDIN_FILENO);
@@ -87,16 +93,31 @@ static bool has_room(const struct program *program)
 static void forward_output(const struct server *server, struct program *program, int stream)
 {
     char bytes[AGENT_CHUNK_BYTES];
-    ssize_t got = read(program->pipes[stream], bytes, sizeof bytes);
-    if (got == 0)
+    ssize_t got = read(program->process.pipes[stream], bytes, sizeof bytes);
+    /* A terminal that nobody has open gives EIO. */
+    if (got == 0 || (got < 0 && errno == EIO))
         close_pipe(program, stream);
+    if (got < 0)
+        program->owed_bytes[stream] = 0;
     if (got <= 0 || program->state == PROGRAM_REPORTED)
         return;
+    if (program->process.on_terminal && stream == STDERR_FILENO) {
+        if (program->state == PROGRAM_RUNNING)
+            channel_send(server->channel, (struct message){MESSAGE_STOPPED, program->id, 0, 0}, NULL);
+        return;
+    }
     program->untaken_bytes += (uint32_t)got;
     if (program->owed_bytes[stream] > 0)
         program->owed_bytes[stream] -= (int32_t)got;
     enum message_kind kind = stream == STDOUT_FILENO ? MESSAGE_STDOUT : MESSAGE_STDERR;
     channel_send(server->channel, (struct message){kind, program->id, 0, (uint32_t)got}, bytes);
+}
+
+/* After the exit, the output is complete when a read finds nothing, which poll() would never tell. */
+static void drain_terminal(const struct server *server, struct program *program)
+{
+    while (program->process.on_terminal && program->owed_bytes[STDOUT_FILENO] > 0 && has_room(program))
+        forward_output(server, program, STDOUT_FILENO);
 }
 
 static void report_exit(const struct server *server, struct program *program)
@@ -115,9 +136,14 @@ static void note_exit(struct program *program, int wait_status)
 {
     program->state = PROGRAM_EXITED;
     program->wait_status = wait_status;
+    if (program->process.on_terminal) {
+        program->owed_bytes[STDOUT_FILENO] =
+            program->process.pipes[STDOUT_FILENO] >= 0 ? TERMINAL_BACKLOG_BYTES : 0;
+        return;
+    }
     for (int stream = STDOUT_FILENO; stream < STREAMS; stream++)
-        if (program->pipes[stream] >= 0)
-            ioctl(program->pipes[stream], FIONREAD, &program->owed_bytes[stream]);
+        if (program->process.pipes[stream] >= 0)
+            ioctl(program->process.pipes[stream], FIONREAD, &program->owed_bytes[stream]);
 }
 
 static void reap_children(struct server *server)
@@ -127,8 +153,15 @@ static void reap_children(struct server *server)
     int wait_status = 0;
     for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;)
         for (uint32_t i = 0; i < server->count; i++)
-            if (server->programs[i].pid == pid && server->programs[i].state == PROGRAM_RUNNING)
+            if (server->programs[i].process.pid == pid && server->programs[i].state == PROGRAM_RUNNING)
                 note_exit(&server->programs[i], wait_status);
+}
+
+/* A terminal's input ends by a key, and a first one only sends an unfinished line on its way. */
+static void type_end_of_input(struct program *program)
+{
+    const char key = terminal_end_key(program->process.pipes[STDIN_FILENO]);
+    text_append(&program->input, (const char[]){key, key}, program->line_unfinished ? 2 : 1);
 }
 
 static void on_message(const struct server *server, struct program *program, const struct message *message,
@@ -138,18 +171,27 @@ static void on_message(const struct server *server, struct program *program, con
     case MESSAGE_INPUT:
         text_append(&program->input, payload, message->payload_bytes);
         must(!program->input.failed, "hold a program's input");
+        if (message->payload_bytes > 0)
+            program->line_unfinished = payload[message->payload_bytes - 1] != '\n';
         break;
     case MESSAGE_CLOSE_INPUT:
+        if (program->process.on_terminal)
+            type_end_of_input(program);
         program->input_ends = true;
         feed_input(server, program);
         break;
     case MESSAGE_SIGNAL:
         /* A process that has only just started has no group yet. */
-        if (kill(-program->pid, (int)message->value) != 0 && program->state == PROGRAM_RUNNING)
-            kill(program->pid, (int)message->value);
+        if (kill(-program->process.group, (int)message->value) != 0 && program->state == PROGRAM_RUNNING)
+            kill(program->process.group, (int)message->value);
+        break;
+    case MESSAGE_RESIZE:
+        terminal_resize(program->process.pipes[STDOUT_FILENO], *(const struct terminal_size *)payload);
         break;
     case MESSAGE_TAKEN:
         program->untaken_bytes -= message->value;
+        drain_terminal(server, program);
+        report_exit(server, program);
         break;
     default:
         break;
@@ -161,11 +203,11 @@ static void serve_host(struct server *server)
     struct message message;
     char *payload = channel_receive(server->channel, &message);
     server->agent->on_message(server->agent, &message, payload);
-    if (message.kind == MESSAGE_RUN) {
+    if (message.kind == MESSAGE_RUN || message.kind == MESSAGE_RUN_ON_TERMINAL) {
         must(ARRAY_RESERVE(server->programs, server->capacity, server->count + 1), "hold a program");
         struct program *program = &server->programs[server->count++];
         *program = (struct program){.id = message.program};
-        program->pid = spawn_program(server->agent, &message, payload, program->pipes);
+        program->process = spawn_program(server->agent, message, payload);
     }
     for (uint32_t i = 0; i < server->count; i++)
         if (server->programs[i].id == message.program && server->programs[i].state != PROGRAM_REPORTED)
@@ -182,9 +224,10 @@ static void wait_for_events(struct server *server)
     *watch++ = (struct pollfd){server->children, POLLIN, 0};
     for (uint32_t i = 0; i < server->count; i++) {
         const struct program *program = &server->programs[i];
-        *watch++ = (struct pollfd){program->input.length > 0 ? program->pipes[STDIN_FILENO] : -1, POLLOUT, 0};
+        *watch++ = (struct pollfd){program->input.length > 0 ? program->process.pipes[STDIN_FILENO] : -1,
+                                   POLLOUT, 0};
         for (int stream = STDOUT_FILENO; stream < STREAMS; stream++)
-            *watch++ = (struct pollfd){has_room(program) ? program->pipes[stream] : -1, POLLIN, 0};
+            *watch++ = (struct pollfd){has_room(program) ? program->process.pipes[stream] : -1, POLLIN, 0};
     }
     must(poll(server->watches, count, -1) >= 0 || errno == EINTR, "wait for events");
 }
@@ -200,9 +243,10 @@ static void serve_programs(struct server *server)
         for (int stream = STDOUT_FILENO; stream < STREAMS; stream++)
             if (watch[stream].revents != 0 && has_room(program))
                 forward_output(server, program, stream);
+        drain_terminal(server, program);
         report_exit(server, program);
-        if (program->state != PROGRAM_REPORTED || program->pipes[STDOUT_FILENO] >= 0 ||
-            program->pipes[STDERR_FILENO] >= 0)
+        if (program->state != PROGRAM_REPORTED || program->process.pipes[STDOUT_FILENO] >= 0 ||
+            program->process.pipes[STDERR_FILENO] >= 0)
             server->programs[kept++] = *program;
     }
     server->count = kept;

@@ -16,6 +16,9 @@
 /* Where programs find IMAGE_SHARED. */
 #define GUEST_SHARED "/run/" IMAGE_SHARED
 
+/* Where the agent of an rxe guest assembles the tree that programs see. */
+#define GUEST_ROOT "/guest"
+
 /* What an agent that gives up prints before its reason. */
 #define FATAL_PREFIX "railyard: "
 
@@ -48,6 +51,11 @@ enum message_kind {
     MESSAGE_EXIT,   /* value: the status from waitpid() */
     /* Either way. */
     MESSAGE_TAKEN, /* value: how many more of the other side's bytes have been consumed */
+
+    /* For programs on a terminal. */
+    MESSAGE_RUN_ON_TERMINAL, /* to the agent: a struct terminal_setup, then as MESSAGE_RUN */
+    MESSAGE_RESIZE,          /* to the agent: a struct terminal_size */
+    MESSAGE_STOPPED,         /* to the host */
 };
 
 struct message {
