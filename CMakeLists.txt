@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(railyard VERSION 0.1.0 LANGUAGES C)
 
 option(RAILYARD_TESTS "Build the tests" OFF)
