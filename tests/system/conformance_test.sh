@@ -70,10 +70,6 @@ kill_mid_transfer() {
 
 start_networks superpod
 
-symbols_of() {
-    nm -D --defined-only "$1" | cut -d' ' -f3 | sed s/@@/@/ | sort
-}
-
 test_1_every_symbol_of_the_system_library_is_there() {
     symbols_of "$(ldd "$conformance" | awk '/libibverbs/ { print $3 }')" >system
     expect_text system ibv_open_device

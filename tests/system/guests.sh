@@ -38,6 +38,11 @@ children_of() {
     grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3 || true
 }
 
+# symbols_of LIBRARY: each with its version, whether or not that is the default.
+symbols_of() {
+    nm -D --defined-only "$1" | cut -d' ' -f3 | sed s/@@/@/ | sort
+}
+
 testbed_pid() {
     railyard status --format json | jq .pid
 }
