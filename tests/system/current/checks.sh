@@ -35,7 +35,7 @@ crosses() {
     sent=$(($(total "$1" xmit_bytes) - sent))
     received=$(($(total "$2" rcv_bytes) - received))
     ip=$(($(ip_bytes "$1") - ip))
-    echo "${*:5}: $sent bytes sent and $received received, $ip as IP, for a payload of $3"
+    echo "${*:4}: $sent bytes sent and $received received, $ip as IP, for a payload of $3"
     ((sent - ip >= $3 && received - ip >= $3)) || fail "the payload did not cross the fabric as RDMA"
 }
 

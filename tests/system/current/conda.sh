@@ -2,7 +2,7 @@
 # conda-forge's UCX, and its MPICH over UCX and over libfabric. Each falls back to TCP in silence, which only the counters show.
 # shellcheck source=tests/system/current/checks.sh
 source "$(dirname "$0")/checks.sh"
-software=(env "PATH=${CONDA_ROOT:?}/bin")
+software=(env "PATH=${CONDA_ROOT:?}/bin:$PATH")
 MPICH_CC=cc "$CONDA_ROOT/bin/mpicc" "$RAILYARD_SOURCE/examples/all_reduce.c" -o all_reduce -Wl,-rpath,"$CONDA_ROOT/lib"
 printf '#!/bin/sh\nexec railyard rsh "$@"\n' | install /dev/stdin launcher
 use_ordinary_user
@@ -10,9 +10,12 @@ start_nodes superpod
 
 test_ucx_perftest() {
     local name
-    for name in tag_bw ucp_put_bw; do
+    for name in tag_bw ucp_am_bw; do
         crosses 2 1 $((100 * 65536)) pair tcp 13337 ucx_perftest -t $name -s 65536 -n 100 -w 10
+        ! grep -m5 ERROR out || fail "UCX reported errors"
     done
+    # Its strong fence reads with a key that only mlx5's own transports have.
+    crosses 2 1 $((100 * 65536)) pair tcp 13337 env UCX_FENCE_MODE=weak ucx_perftest -t ucp_put_bw -s 65536 -n 100 -w 10
 }
 
 # all_reduce [OPTION...]

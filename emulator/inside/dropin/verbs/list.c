@@ -113,9 +113,12 @@ __be64 ibv_get_device_guid(struct ibv_device *device)
     return htobe64(adapter_of(device)->description.node_guid);
 }
 
+/* An index is for asking the kernel through netlink, and -1 is this call's way to say that it cannot be
+ * asked. */
 int ibv_get_device_index(struct ibv_device *device)
 {
-    return (int)adapter_of(device)->number;
+    (void)device;
+    return -1;
 }
 
 const char *ibv_get_sysfs_path(void)
