@@ -1,4 +1,4 @@
-pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET GLOBAL libibverbs>=1.11 librdmacm>=1.3)
+pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET GLOBAL libibverbs>=1.14.39 librdmacm>=1.3.39)
 
 railyard_layer(railyard_cli EXCLUDE "^main\\.c$")
 target_link_libraries(railyard_cli PUBLIC railyard_scenarios PkgConfig::VERBS)

@@ -51,7 +51,7 @@ static void write_json(const json_t *value, struct text *out)
 
 static int add_scalar(yaml_document_t *document, const char *text, bool plain)
 {
-    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1,
                                     plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE);
 }
 
