@@ -32,6 +32,9 @@ static const struct key_spec nic_keys[] = {
     {"message_gap", NIC_TIME(message_gap_ps)},
     {"outstanding_reads", KEY_COUNT, KEY_FIELD(struct nic_model, outstanding_reads), .least = 1,
      .most = UINT8_MAX},
+    {"device_id", KEY_COUNT, KEY_FIELD(struct nic_model, device_id), .least = 1, .most = UINT16_MAX - 1},
+    {"board_id", KEY_NAME, KEY_FIELD(struct nic_model, board_id)},
+    {"firmware", KEY_NAME, KEY_FIELD(struct nic_model, firmware)},
     {0},
 };
 
@@ -77,11 +80,9 @@ static const struct key_spec nccl_keys[] = {
 };
 
 const struct key_spec hardware_keys[] = {
-    {PART("gpu", struct hardware, gpu, gpu_keys)},
-    {PART("nvlink", struct hardware, nvlink, nvlink_keys)},
-    {PART("nic", struct hardware, nic, nic_keys)},
-    {PART("nccl", struct hardware, nccl, nccl_keys)},
-    {0},
+    {PART("gpu", struct hardware, gpu, gpu_keys)}, {PART("nvlink", struct hardware, nvlink, nvlink_keys)},
+    {PART("nic", struct hardware, nic, nic_keys)}, {PART("nccl", struct hardware, nccl, nccl_keys)},
+    {PART("pci", struct hardware, pci, pci_keys)}, {0},
 };
 
 bool hardware_check(const struct hardware *hardware, struct error *error)
@@ -92,6 +93,8 @@ bool hardware_check(const struct hardware *hardware, struct error *error)
         return error_set(error, ERROR_INPUT,
                          "a NIC's turnaround includes its two latencies, so it must be at least %s",
                          units_time(nic->send_latency_ps + nic->receive_latency_ps).text);
+    if (!pci_check(&hardware->pci, error))
+        return false;
     return hardware->nccl.nvls_efficiency > 0 ||
            error_set(error, ERROR_INPUT, "nvls_efficiency must be above 0; without NVLS, set `nvls: off`");
 }

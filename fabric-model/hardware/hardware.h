@@ -7,10 +7,12 @@
 
 #include "fabric-model/base/error.h"
 #include "fabric-model/base/keys.h"
+#include "fabric-model/hardware/pci.h"
 
 enum {
     MAX_GPUS_PER_NODE = 72,
     MODEL_NAME_BYTES = 64,
+    FIRMWARE_BYTES = 20, /* as libibumad holds it */
 };
 
 struct gpu_model {
@@ -33,6 +35,9 @@ struct nic_model {
     uint64_t turnaround_ps;      /* what the NICs add to a round trip that ends in the next post */
     uint64_t message_gap_ps;     /* between the starts of one queue pair's messages */
     uint32_t outstanding_reads;
+    uint32_t device_id;
+    char board_id[MODEL_NAME_BYTES];
+    char firmware[FIRMWARE_BYTES];
 };
 
 enum protocol {
@@ -74,6 +79,7 @@ struct hardware {
     struct nvlink_model nvlink;
     struct nic_model nic;
     struct nccl_model nccl;
+    struct pci_layout pci;
 };
 
 extern const struct key_spec hardware_keys[];

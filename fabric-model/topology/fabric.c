@@ -87,6 +87,8 @@ static uint32_t append_device(struct fabric *fabric, struct device device)
         .device_id = device.kind == DEVICE_SWITCH ? QUANTUM_2_DEVICE_ID : CONNECTX_7_DEVICE_ID,
         .system_guid = device.guid,
     };
+    if (device.kind == DEVICE_ADAPTER && fabric->hardware.nic.device_id)
+        device.product.device_id = fabric->hardware.nic.device_id;
     fabric->devices[index] = device;
     for (uint32_t i = 0; i < device.port_count; i++)
         fabric->ports[fabric->port_count++] = (struct port){

@@ -25,6 +25,17 @@ nic:
   turnaround: 3950ns       # fitted: github.com/NVIDIA/nccl/issues/2409
   message_gap: 335ns       # fitted: 3 million messages a second, from ib_write_bw as published for Azure AKS and GKE
   outstanding_reads: 16    # published: max_qp_rd_atom of ConnectX adapters
+  device_id: 4129          # published: 0x1021, which ibstat shows as MT4129
+  board_id: MT_0000000838  # published: the PSID of the one-port card MCX75310AAS-NEAT
+  firmware: 28.39.1002     # assumed: a ConnectX-7 release
+
+pci:
+  # NIC N and GPU N share a switch.
+  nic_addresses: >-        # published: the DGX H100 User Guide, table 6, whose interface names hold the buses
+    0000:18:00.0 0000:40:00.0 0000:4f:00.0 0000:5e:00.0 0000:9a:00.0 0000:c0:00.0 0000:ce:00.0 0000:dc:00.0
+  gpu_addresses: >-        # published: as nvidia-smi lists them on such a node
+    0000:1b:00.0 0000:43:00.0 0000:52:00.0 0000:61:00.0 0000:9d:00.0 0000:c3:00.0 0000:d1:00.0 0000:df:00.0
+  numa_nodes: 0 0 0 0 1 1 1 1   # published: the same table
 
 nccl:
   ll:

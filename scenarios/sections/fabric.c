@@ -210,6 +210,15 @@ static bool build_fabric(struct reader *reader, const struct value *keys, const 
     return reader->scenario->fabric != NULL;
 }
 
+/* An import's adapters stay what it says they are. */
+static bool identify_adapters(struct fabric *fabric)
+{
+    for (uint32_t i = 0; fabric->design && i < fabric->device_count; i++)
+        if (fabric->devices[i].kind == DEVICE_ADAPTER)
+            fabric->devices[i].product.device_id = fabric->hardware.nic.device_id;
+    return true;
+}
+
 bool read_fabric(struct reader *reader, const struct value *section)
 {
     struct draft draft = {.design.link_bps = DEFAULT_LINK_BPS,
@@ -225,5 +234,6 @@ bool read_fabric(struct reader *reader, const struct value *section)
            (imports || inherit_preset(reader, keys, value_get(section, "preset"))) &&
            reader_read_map(reader, keys, "fabric", fabric_keys, &draft) &&
            (value_get(keys, "import") ? import_fabric : build_fabric)(reader, keys, &draft) &&
-           read_hardware(reader, value_get(keys, "hardware"), &reader->scenario->fabric->hardware);
+           read_hardware(reader, value_get(keys, "hardware"), &reader->scenario->fabric->hardware) &&
+           identify_adapters(reader->scenario->fabric);
 }

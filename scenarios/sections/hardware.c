@@ -39,12 +39,25 @@ static const char *shipped_text(struct reader *reader, const char *name, struct 
     return kept;
 }
 
+/* A file without a base takes these from the default hardware. */
+static bool is_optional(const char *key)
+{
+    static const char *const keys[] = {"pci", "device_id", "board_id", "firmware"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        if (strcmp(key, keys[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool require_all(struct reader *reader, const struct value *map, const char *what,
                         const struct key_spec *specs)
 {
     for (const struct key_spec *spec = specs; spec->name; spec++) {
         const struct value *value = value_get(map, spec->name);
 
+        if (is_optional(spec->name))
+            continue;
         if (!value)
             return reader_refuse(reader, map, "%s needs the key \"%s\"; or take the rest from `base: %s`",
                                  what, spec->name, DEFAULT_HARDWARE);
@@ -67,10 +80,10 @@ static bool read_file(struct reader *reader, const struct value *name, uint32_t 
         return reader_refuse(reader, name, "hardware files name each other in a circle, or more than %d deep",
                              MAX_BASES);
 
+    const bool is_own = name && strpbrk(name->text, "/.");
     const char *text =
-        name && strpbrk(name->text, "/.")
-            ? snapshot_file(reader->scenario->snapshot, &reader->document, name, &start, reader->error)
-            : shipped_text(reader, name ? name->text : DEFAULT_HARDWARE, &start);
+        is_own ? snapshot_file(reader->scenario->snapshot, &reader->document, name, &start, reader->error)
+               : shipped_text(reader, name ? name->text : DEFAULT_HARDWARE, &start);
 
     if (!text)
         return reader_blame(reader, name);
@@ -83,7 +96,7 @@ static bool read_file(struct reader *reader, const struct value *name, uint32_t 
 
     const struct value *base = root->kind == VALUE_MAP ? value_get(root, "base") : NULL;
 
-    return (!base || read_file(reader, base, depth + 1, hardware)) &&
+    return ((!base && !is_own) || read_file(reader, base, base ? depth + 1 : 0, hardware)) &&
            reader_read_keys(reader, root, "a hardware file", hardware_keys, base_key, hardware) &&
            (base || require_all(reader, root, "a hardware file", hardware_keys)) &&
            (hardware_check(hardware, reader->error) || reader_blame(reader, root));

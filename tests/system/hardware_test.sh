@@ -17,6 +17,12 @@ END
     done
 }
 
+test_a_file_needs_no_identity_and_no_addresses() {
+    sed '/^pci:/,/^$/d; /device_id\|board_id\|firmware/d' "$shipped/h100.yaml" >plain.yaml
+    expect_exit 0 railyard topology superpod --set fabric.nodes=1 --set fabric.hardware=./plain.yaml --format ibnetdiscover
+    expect_text out devid=0x1021
+}
+
 test_a_transfer_follows_a_made_up_nic() {
     printf 'base: h100\nnic: {message_gap: 10us}\n' >slow.yaml
     on_both_engines 0 '.jobs.a.time_us > 9990 and .jobs.a.time_us < 10010' <<'END'
@@ -52,6 +58,16 @@ test_a_bad_file_is_refused_with_its_place() {
     refused 'bad.yaml:2:16: rate:' <<<$'base: h100\nnvlink: {rate: 0GB/s}'
     refused 'bad.yaml:1:6: gpu needs the key "memory"; or take the rest from' <<<'gpu: {name: A}'
     refused 'it must be at least 3.25 us' <<<$'base: h100\nnic: {send_latency: 2250ns, turnaround: 3us}'
+    local pci='base: h100\npci: {nic_addresses: "%s", gpu_addresses: "%s", numa_nodes: "%s"}\n'
+    # shellcheck disable=SC2059
+    {
+        refused 'equally long, not 1, 1 and 2' < <(printf "$pci" 0000:18:00.0 0000:19:00.0 '0 1')
+        refused '"18:00.0" is not a PCI address' < <(printf "$pci" 18:00.0 0000:19:00.0 0)
+        refused 'a bus of at least 03' < <(printf "$pci" 0000:02:00.0 0000:19:00.0 0)
+        refused '"-1" is not a NUMA node' < <(printf "$pci" 0000:18:00.0 0000:19:00.0 -1)
+        refused 'one domain and two buses' < <(printf "$pci" 0000:18:00.0 0001:19:00.0 0)
+        refused 'and 0000:1c:00.0 overlap' < <(printf "$pci" '0000:18:00.0 0000:1c:00.0' '0000:19:00.0 0000:1d:00.0' '0 0')
+    }
     refused 'in a circle' <<<'base: ./bad.yaml'
     refused 'bad.yaml:1:7: unknown hardware "h10" (there are h100, h200' <<<'base: h10'
     refused 'a hardware file is made of KEY: VALUE pairs' <<<'- h100'
