@@ -23,6 +23,10 @@ struct port_counters {
     uint64_t cnps_handled;   /* rp_cnp_handled */
     uint64_t xmit_pauses;    /* tx_prio_pause: times it paused a lane of its peer */
     uint64_t rcv_pauses;     /* rx_prio_pause */
+    uint64_t naks_sent;      /* out_of_sequence: gaps in what a NIC received */
+    uint64_t naks_received;  /* packet_seq_err */
+    uint64_t ack_timeouts;   /* local_ack_timeout_err */
+    uint64_t duplicates;     /* duplicate_request: packets that had arrived before */
 };
 
 /* A port's PortXmitData and PortXmitWait since time 0, unrounded. */

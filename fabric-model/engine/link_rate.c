@@ -35,15 +35,20 @@ static const double pcie_lane_payload_bps[NEWEST_PCIE_GENERATION + 1] = {
 };
 
 /* Adapters are built for the first generation whose 16 lanes outrun the cable: Gen5 for NDR, Gen6 for XDR. */
-double slot_payload_bps(struct pcie_slot slot, double cable_bps)
+struct pcie_slot slot_in_full(struct pcie_slot slot, double cable_bps)
 {
-    uint32_t generation = slot.generation ? slot.generation : OLDEST_DEFAULT_GENERATION;
+    uint8_t generation = slot.generation ? slot.generation : OLDEST_DEFAULT_GENERATION;
 
     while (!slot.generation && generation < NEWEST_PCIE_GENERATION &&
            pcie_lane_payload_bps[generation] * WIDEST_PCIE < cable_bps)
         generation++;
+    return (struct pcie_slot){generation, slot.width ? slot.width : WIDEST_PCIE};
+}
 
-    const double bps = pcie_lane_payload_bps[generation] * (slot.width ? slot.width : WIDEST_PCIE);
+double slot_payload_bps(struct pcie_slot slot, double cable_bps)
+{
+    const struct pcie_slot full = slot_in_full(slot, cable_bps);
+    const double bps = pcie_lane_payload_bps[full.generation] * full.width;
 
     return slot.generation || slot.width ? bps : fmax(bps, cable_bps);
 }

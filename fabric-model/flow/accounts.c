@@ -37,6 +37,23 @@ static void count_congestion(struct flow_engine *engine, uint32_t leader, uint64
     engine->base.counters[fabric->nics[first->spec.from_nic].port].cnps_handled += marks;
 }
 
+/* Each lost packet leaves a gap, which the receiver reports. */
+static void count_naks(struct flow_engine *engine, struct fluid_flow *flow, uint64_t packets)
+{
+    const struct nic *nics = engine->base.fabric->nics;
+    double naks = 0;
+
+    flow->naks_owed = modf(flow->naks_owed + (double)packets * flow->loss, &naks);
+    engine->base.counters[nics[flow->spec.to_nic].port].naks_sent += (uint64_t)naks;
+    engine->base.counters[nics[flow->spec.from_nic].port].naks_received += (uint64_t)naks;
+}
+
+void accounts_count_timeouts(struct flow_engine *engine, uint32_t flow, uint64_t timeouts)
+{
+    engine->base.counters[engine->base.fabric->nics[engine->flows[flow].spec.from_nic].port].ack_timeouts +=
+        timeouts;
+}
+
 void accounts_count_failed_try(struct flow_engine *engine, uint32_t flow)
 {
     const struct tally *whole = &engine->flows[engine->flows[flow].leader].whole;
@@ -65,6 +82,8 @@ void accounts_count_flows(struct flow_engine *engine, uint32_t leader)
         const uint32_t first_ack_hop = engine->flows[flow].first_ack_hop;
         const uint64_t acks_alongside = first_ack_hop == NO_INDEX ? done.acks - before.acks : 0;
 
+        if (engine->flows[flow].loss > 0)
+            count_naks(engine, &engine->flows[flow], done.packets - before.packets);
         for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
             struct tally *tally = &engine->pipes[engine->hops[hop].pipe].uncounted;
 

@@ -118,6 +118,7 @@ double pace_charge_timeouts_ps(struct flow_engine *engine, struct fluid_flow *le
 
         engine->timeouts_owed = owed - charged;
         leader->mean_timeouts = mean_timeouts;
+        leader->charged_timeouts += charged;
         leader->timeouts = charged / part_left;
     }
     return leader->timeouts *

@@ -181,6 +181,7 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
             stall(engine, leader, flow);
             return;
         }
+        engine->flows[flow].loss = first->is_datagram ? 0 : quality.loss;
         /* Tuned: members' timeouts overlap in part, so together they cost between the most and the sum. */
         if (quality.loss > 0 || quality.return_loss > 0)
             timeouts = hypot(timeouts, pace_timeouts(engine, first, &quality));
@@ -216,7 +217,7 @@ static void prepare_burst(struct flow_engine *engine, uint32_t leader)
     first->whole = first->is_datagram ? (struct tally){.bytes = queued->burst.message_bytes, .packets = 1}
                                       : pace_tally(engine, &first->spec, &queued->burst);
     first->counted = (struct tally){0};
-    first->mean_timeouts = first->timeouts = 0;
+    first->mean_timeouts = first->timeouts = first->charged_timeouts = 0;
     first->left_bytes = first->wire_bytes =
         (double)(first->whole.bytes +
                  first->whole.packets * wire_gap_bytes(engine->base.fabric->settings.link_layer));
@@ -288,6 +289,8 @@ static void finish_burst(struct flow_engine *engine, uint32_t leader)
     /* The end of a burst is rounded to a picosecond. */
     assert(flow_left_bytes(engine, first) <= first->rate + FLOW_ROUNDING * first->wire_bytes);
     first->left_bytes = 0;
+    if (first->charged_timeouts > 0)
+        accounts_count_timeouts(engine, leader, (uint64_t)first->charged_timeouts);
     end_burst(engine, leader);
     if (first->is_datagram)
         first->spec.callback(first->spec.context, first->spec.tag, true);
@@ -301,6 +304,8 @@ void sender_wake(struct flow_engine *engine, uint32_t leader)
     struct fluid_flow *first = &engine->flows[leader];
     const uint32_t retry_count = nic_retry_count(first->spec.retry, engine->base.fabric->settings.lossy);
 
+    if (first->phase == FLOW_STALLED && !first->is_datagram)
+        accounts_count_timeouts(engine, first->dead_member, 1);
     if (first->phase == FLOW_SENDING) {
         finish_burst(engine, leader);
     } else if (first->phase == FLOW_STALLED && (first->is_datagram || first->retries++ >= retry_count)) {

@@ -84,6 +84,8 @@ struct fluid_flow {
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
     bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
     uint64_t posted_payload_bytes, sent_payload_bytes;
+    double loss;      /* of a packet on its path */
+    double naks_owed; /* the fraction of a lost packet that no counter shows yet */
 
     /* A leader's. */
     enum flow_phase phase;
@@ -95,6 +97,7 @@ struct fluid_flow {
     double left_bytes;           /* as of updated_ps */
     double cap, rate;
     double mean_timeouts, timeouts; /* in the whole burst on its present paths: expected, and charged */
+    double charged_timeouts;        /* on all the paths that the burst has had */
     uint32_t bottleneck;            /* the switch's pipe that marks or drops its packets, or NO_INDEX */
     uint64_t updated_ps;
     double arrival_delay_ps; /* from the last byte leaving to its being in memory */

@@ -93,8 +93,10 @@ static void take_early(struct packet_engine *engine, const struct packet *packet
         if (early_slot(flow, flow->expected_sequence)->state != EARLY_LOST)
             return;
     }
-    if (!flow->nak_sent)
+    if (!flow->nak_sent) {
+        nic_counters(engine, flow->spec.to_nic)->naks_sent++;
         reply(engine, packet, PACKET_NAK, (uint32_t)flow->expected_sequence);
+    }
     flow->nak_sent = true;
 }
 
@@ -130,6 +132,8 @@ void receiver_take(struct packet_engine *engine, const struct packet *packet)
 
     if (engine->controls_congestion)
         notify_if_marked(engine, packet);
+    if (sequence < flow->expected_sequence)
+        nic_counters(engine, flow->spec.to_nic)->duplicates++;
     if (sequence > flow->expected_sequence)
         take_early(engine, packet, sequence);
     else if (sequence < flow->expected_sequence || take_in_order(engine, packet))

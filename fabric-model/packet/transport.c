@@ -232,6 +232,7 @@ static void retry(struct packet_engine *engine, uint32_t index)
 {
     struct packet_flow *flow = &engine->flows[index];
 
+    nic_counters(engine, flow->spec.from_nic)->ack_timeouts++;
     if (flow->retries++ >= nic_retry_count(flow->spec.retry, is_lossy(engine))) {
         flow->spec.callback(flow->spec.context, flow->spec.tag, false);
         return;
@@ -298,6 +299,7 @@ void transport_arrived(struct packet_engine *engine, uint32_t packet)
         schedule(engine, engine->now_ps + engine_nic(&engine->base)->turnaround_ps, EVENT_ACKNOWLEDGED,
                  packet);
     } else if (arrived.kind == PACKET_NAK) {
+        nic_counters(engine, engine->flows[arrived.owner].spec.from_nic)->naks_received++;
         transport_acknowledged(engine, packet);
     } else {
         pool_give(&engine->packet_pool, packet);
