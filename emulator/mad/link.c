@@ -36,9 +36,9 @@ struct modes {
     uint32_t widths, speeds, extended_speeds;
 };
 
-uint32_t mad_link_rate_gbps(const struct port *port)
+uint32_t mad_link_rate_mbps(const struct port *port)
 {
-    return speeds[port->speed].lane_mbps * port->width / 1000;
+    return speeds[port->speed].lane_mbps * port->width;
 }
 
 static uint32_t width_code(uint32_t lanes)

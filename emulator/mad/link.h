@@ -16,7 +16,7 @@ void mad_link_describe(const struct mad_subnet *subnet, uint32_t port, uint8_t *
 /* Does to the model what a PortInfo asks of the link, and adds that to the history. Returns a UMAD_STATUS_*.
  */
 uint16_t mad_link_change(struct mad_subnet *subnet, uint32_t port, uint8_t *data);
-/* As the kernel rounds it: 56 for four FDR lanes. */
-uint32_t mad_link_rate_gbps(const struct port *port);
+/* As the kernel rounds it: 56,000 for four FDR lanes. */
+uint32_t mad_link_rate_mbps(const struct port *port);
 
 #endif

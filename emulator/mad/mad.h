@@ -109,6 +109,8 @@ enum mad_port_state mad_port_state(const struct mad_subnet *subnet, uint32_t por
 /* The partition keys of an adapter's port or a switch; unused entries are 0. */
 void mad_partition_keys(const struct mad_subnet *subnet, uint32_t port, uint16_t keys[MAD_PARTITION_KEYS]);
 
+/* One port's since they were last cleared, as of the last simulation_counters(). */
+void mad_port_counters(const struct mad_subnet *subnet, uint32_t port, struct port_counters *values);
 /* Fills in every port's counters since they were last cleared. Returns the longest time that any has counted
  * traffic for. */
 uint64_t mad_read_counters(const struct mad_subnet *subnet, struct port_counters *values);

@@ -1,6 +1,6 @@
 /*
- * Performance management: the model's counters as PortCounters and PortCountersExtended. The model's counters
- * only grow. Clearing one records a baseline, so a run's results are unaffected.
+ * Performance management: the model's counters as PortCounters, PortCountersExtended and PortRcvErrorDetails.
+ * The model's counters only grow. Clearing one records a baseline, so a run's results are unaffected.
  */
 #include <infiniband/mad.h>
 #include <stddef.h>
@@ -50,7 +50,7 @@ static const struct counter {
 };
 
 struct mad_baseline {
-    struct port_counters values;
+    struct port_counters values, details;
     uint64_t traffic_cleared_ps;
 };
 
@@ -90,6 +90,17 @@ static uint64_t since_cleared(const struct mad_subnet *subnet, uint32_t port, si
     return value > cleared ? value - cleared : 0;
 }
 
+void mad_port_counters(const struct mad_subnet *subnet, uint32_t port, struct port_counters *values)
+{
+    *values = subnet->simulation->counters[port];
+    for (size_t offset = 0; subnet->ports[port].baseline && offset < sizeof *values;
+         offset += sizeof(uint64_t)) {
+        const uint64_t value = since_cleared(subnet, port, offset);
+
+        memcpy((char *)values + offset, &value, sizeof value);
+    }
+}
+
 uint64_t mad_read_counters(const struct mad_subnet *subnet, struct port_counters *values)
 {
     struct simulation *simulation = subnet->simulation;
@@ -100,11 +111,7 @@ uint64_t mad_read_counters(const struct mad_subnet *subnet, struct port_counters
         const struct mad_baseline *baseline = subnet->ports[port].baseline;
         const uint64_t cleared_ps = baseline ? baseline->traffic_cleared_ps : 0;
 
-        for (size_t offset = 0; offset < sizeof *values; offset += sizeof(uint64_t)) {
-            const uint64_t value = since_cleared(subnet, port, offset);
-
-            memcpy((char *)&values[port] + offset, &value, sizeof value);
-        }
+        mad_port_counters(subnet, port, &values[port]);
         if (values[port].xmit_bytes && cleared_ps < oldest_ps)
             oldest_ps = cleared_ps;
     }
@@ -145,6 +152,12 @@ static bool select_ports(const struct mad *request, struct port_range *ports)
     return ports->first != NO_INDEX;
 }
 
+static void echo_selection(const struct mad *request, uint8_t *data)
+{
+    mad_set_field(data, 0, IB_PC_PORT_SELECT_F, asked(request, IB_PC_PORT_SELECT_F));
+    mad_set_field(data, 0, IB_PC_COUNTER_SELECT_F, asked(request, IB_PC_COUNTER_SELECT_F));
+}
+
 static uint16_t get_counters(const struct mad *request, uint32_t modifier, uint8_t *data)
 {
     struct port_range ports;
@@ -152,8 +165,7 @@ static uint16_t get_counters(const struct mad *request, uint32_t modifier, uint8
     (void)modifier;
     if (!select_ports(request, &ports))
         return UMAD_STATUS_INVALID_ATTR_VALUE;
-    mad_set_field(data, 0, IB_PC_PORT_SELECT_F, asked(request, IB_PC_PORT_SELECT_F));
-    mad_set_field(data, 0, IB_PC_COUNTER_SELECT_F, asked(request, IB_PC_COUNTER_SELECT_F));
+    echo_selection(request, data);
     for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
         const uint64_t value = sum_since_cleared(request->subnet, ports, i);
         const uint64_t most = (UINT64_C(1) << counters[i].bits) - 1;
@@ -170,6 +182,21 @@ static uint16_t get_counters(const struct mad *request, uint32_t modifier, uint8
     return UMAD_STATUS_SUCCESS;
 }
 
+/* NULL when memory runs out. */
+static struct mad_baseline *baseline_of(const struct mad_subnet *subnet, uint32_t port)
+{
+    struct mad_port *own = &subnet->ports[port];
+
+    if (!own->baseline)
+        own->baseline = calloc(1, sizeof *own->baseline);
+    return own->baseline;
+}
+
+static void copy_value(struct port_counters *to, const struct port_counters *from, size_t offset)
+{
+    memcpy((char *)to + offset, (const char *)from + offset, sizeof(uint64_t));
+}
+
 /* No MAD shows the counters of congestion control and PFC, so they are cleared with PortXmitWait. */
 static void clear_counter(const struct mad_subnet *subnet, uint32_t port, size_t offset)
 {
@@ -177,7 +204,7 @@ static void clear_counter(const struct mad_subnet *subnet, uint32_t port, size_t
     const struct port_counters *now = &simulation->counters[port];
     struct mad_baseline *baseline = subnet->ports[port].baseline;
 
-    memcpy((char *)&baseline->values + offset, (const char *)now + offset, sizeof(uint64_t));
+    copy_value(&baseline->values, now, offset);
     if (offset == MEMBER(xmit_bytes))
         baseline->traffic_cleared_ps = simulation->timeline.now_ps;
     if (offset == MEMBER(xmit_wait)) {
@@ -201,15 +228,66 @@ static uint16_t clear_counters(const struct mad *request, uint32_t modifier, uin
     if (!select_ports(request, &ports))
         return UMAD_STATUS_INVALID_ATTR_VALUE;
     for (uint32_t port = ports.first; port < ports.end; port++) {
-        struct mad_port *own = &request->subnet->ports[port];
-
-        if (!own->baseline)
-            own->baseline = calloc(1, sizeof *own->baseline);
-        if (!own->baseline)
+        if (!baseline_of(request->subnet, port))
             return UMAD_STATUS_BUSY;
         for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
             if (selected >> (extended ? counters[i].extended_select_bit : counters[i].select_bit) & 1)
                 clear_counter(request->subnet, port, counters[i].offset);
+    }
+    changes_publish(&request->subnet->pacer->changes);
+    return UMAD_STATUS_SUCCESS;
+}
+
+/* The causes of PortRcvErrorDetails that the model has. Each is cleared by its own select bit, apart from the
+ * total. */
+static const struct detail {
+    size_t offset;
+    enum MAD_FIELDS field;
+    uint8_t select_bit;
+} details[] = {
+    {MEMBER(rcv_errors), IB_PC_RCV_LOCAL_PHY_ERR_F, 0},
+    {MEMBER(relay_errors), IB_PC_RCV_DLID_MAP_ERR_F, 3},
+};
+
+static uint16_t get_details(const struct mad *request, uint32_t modifier, uint8_t *data)
+{
+    const struct mad_subnet *subnet = request->subnet;
+    struct port_range ports;
+
+    (void)modifier;
+    if (!select_ports(request, &ports))
+        return UMAD_STATUS_INVALID_ATTR_VALUE;
+    echo_selection(request, data);
+    for (const struct detail *detail = details; detail < details + ARRAY_LENGTH(details); detail++) {
+        uint64_t sum = 0;
+
+        for (uint32_t port = ports.first; port < ports.end; port++) {
+            const struct mad_baseline *baseline = subnet->ports[port].baseline;
+
+            sum += value_at(&subnet->simulation->counters[port], detail->offset) -
+                   (baseline ? value_at(&baseline->details, detail->offset) : 0);
+        }
+        mad_set_field(data, 0, detail->field, (uint32_t)MIN(sum, UINT16_MAX));
+    }
+    return UMAD_STATUS_SUCCESS;
+}
+
+static uint16_t clear_details(const struct mad *request, uint32_t modifier, uint8_t *data)
+{
+    const uint32_t selected = mad_get_field(data, 0, IB_PC_COUNTER_SELECT_F);
+    struct port_range ports;
+
+    (void)modifier;
+    if (!select_ports(request, &ports))
+        return UMAD_STATUS_INVALID_ATTR_VALUE;
+    for (uint32_t port = ports.first; port < ports.end; port++) {
+        struct mad_baseline *baseline = baseline_of(request->subnet, port);
+
+        if (!baseline)
+            return UMAD_STATUS_BUSY;
+        for (const struct detail *detail = details; detail < details + ARRAY_LENGTH(details); detail++)
+            if (selected >> detail->select_bit & 1)
+                copy_value(&baseline->details, &request->subnet->simulation->counters[port], detail->offset);
     }
     return UMAD_STATUS_SUCCESS;
 }
@@ -233,6 +311,7 @@ static const struct mad_attribute attributes[] = {
     {UMAD_ATTR_CLASS_PORT_INFO, get_class_info, NULL},
     {IB_GSI_PORT_COUNTERS, get_counters, clear_counters},
     {IB_GSI_PORT_COUNTERS_EXT, get_counters, clear_counters},
+    {IB_GSI_PORT_RCV_ERROR_DETAILS, get_details, clear_details},
 };
 
 const struct mad_class mad_performance_class = {UMAD_CLASS_PERF_MGMT, attributes, ARRAY_LENGTH(attributes),

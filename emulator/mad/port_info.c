@@ -218,7 +218,7 @@ void mad_describe_adapter(struct mad_subnet *subnet, uint32_t port, struct mad_a
     adapter->port_guid = own->guid;
     adapter->gid_prefix = mad_get_field64(data, 0, IB_PORT_GID_PREFIX_F);
     adapter->device_id = device->product.device_id;
-    adapter->rate_gbps = mad_link_rate_gbps(own);
+    adapter->rate_gbps = mad_link_rate_mbps(own) / 1000;
     adapter->state = (uint8_t)mad_get_field(data, 0, IB_PORT_STATE_F);
     adapter->physical_state = (uint8_t)mad_get_field(data, 0, IB_PORT_PHYS_STATE_F);
     adapter->is_ethernet = subnet->fabric->settings.link_layer == LINK_LAYER_ROCE;

@@ -94,8 +94,3 @@ struct guest *holder_start(uv_loop_t *loop, const struct holder *holder,
     static const struct guest_launcher launcher = {spawn, set_carrier, "its namespace holder"};
     return guest_launch(loop, &launcher, &(struct source){holder, services, acceptor}, config, error);
 }
-
-void holder_write_files(struct guest *guest, const struct text *files)
-{
-    guest_send(guest, (struct message){.kind = MESSAGE_FILES, .payload_bytes = files->length}, files->bytes);
-}

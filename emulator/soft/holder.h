@@ -21,7 +21,5 @@ bool holder_try(const struct holder *holder, struct error *error);
 struct guest *holder_start(uv_loop_t *loop, const struct holder *holder,
                            const struct service *const *services, int acceptor,
                            const struct guest_config *config, struct error *error);
-/* `files` is as in MESSAGE_FILES. Programs that are started afterwards see them. */
-void holder_write_files(struct guest *guest, const struct text *files);
 
 #endif

@@ -2,7 +2,6 @@
 #include "emulator/soft/soft.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "emulator/inside/protocol/holder.h"
@@ -15,18 +14,12 @@
 #include "emulator/soft/relay.h"
 #include "emulator/soft/sysfs.h"
 
-enum {
-    /* From a change in the fabric to the rewriting of /sys/class/infiniband, so that a burst costs one. */
-    SYSFS_DELAY_MS = 100,
-};
-
 static const struct service *const service_table[] = {
-    &mad_service, &model_clock_service, &relay_service, &cm_service, NULL,
+    &mad_service, &model_clock_service, &relay_service, &cm_service, &sysfs_service, NULL,
 };
 
 struct soft_node {
     struct acceptor *acceptor; /* of its latest guest */
-    struct text files;         /* its devices, as that guest last saw them */
 };
 
 struct soft {
@@ -34,8 +27,6 @@ struct soft {
     struct holder holder;
     bool has_holder;
     struct soft_node *nodes;
-    uv_timer_t refresh;
-    struct subscription subscription;
     struct services services;
     void *service_states[ARRAY_LENGTH(service_table)];
 };
@@ -68,44 +59,7 @@ static void forget(struct soft_node *node)
 {
     if (node->acceptor)
         acceptor_close(node->acceptor);
-    text_free(&node->files);
     *node = (struct soft_node){0};
-}
-
-static void refresh_devices(uv_timer_t *timer);
-
-static void schedule_refresh(void *context)
-{
-    struct soft *soft = context;
-    if (!uv_is_active((uv_handle_t *)&soft->refresh))
-        uv_timer_start(&soft->refresh, refresh_devices, SYSFS_DELAY_MS, 0);
-}
-
-static void show_devices(struct soft *soft, uint32_t node, struct guest *guest)
-{
-    if (!guest)
-        return;
-    struct text *shown = &soft->nodes[node].files;
-    struct text files = {0};
-    sysfs_describe(service_state(&soft->services, &relay_service), node, &files);
-    if (files.failed)
-        schedule_refresh(soft);
-    if (files.failed || (files.length == shown->length &&
-                         memcmp(text_string(&files), text_string(shown), files.length) == 0)) {
-        text_free(&files);
-        return;
-    }
-    holder_write_files(guest, &files);
-    text_free(shown);
-    *shown = files;
-}
-
-static void refresh_devices(uv_timer_t *timer)
-{
-    struct soft *soft = timer->data;
-    for (uint32_t node = 0; node < soft->guests.fabric->node_count; node++)
-        if (soft->nodes[node].acceptor)
-            show_devices(soft, node, guests_find(&soft->guests, node));
 }
 
 static struct guest *start_guest(struct guests *guests, uint32_t node, const struct guest_config *config,
@@ -118,6 +72,7 @@ static struct guest *start_guest(struct guests *guests, uint32_t node, const str
     if (!soft->has_holder)
         return NULL;
     forget(&soft->nodes[node]);
+    sysfs_service.vacate(soft_service_state(soft, &sysfs_service), node);
     int far_end = -1;
     soft->nodes[node] =
         (struct soft_node){.acceptor = acceptor_open(loop, node, admit, soft, &far_end, error)};
@@ -125,7 +80,6 @@ static struct guest *start_guest(struct guests *guests, uint32_t node, const str
         return NULL;
     struct guest *guest = holder_start(loop, &soft->holder, service_table, far_end, config, error);
     close(far_end);
-    show_devices(soft, node, guest);
     return guest;
 }
 
@@ -133,7 +87,7 @@ static bool run(void *state, struct program *program, const struct program_reque
                 struct error *error)
 {
     struct soft *soft = state;
-    show_devices(soft, request->node, guests_find(&soft->guests, request->node));
+    sysfs_refresh(soft_service_state(soft, &sysfs_service), request->node);
     return guests_run(soft, program, request, error);
 }
 
@@ -161,8 +115,6 @@ static void stop(void *state)
 {
     struct soft *soft = state;
     guests_stop(soft);
-    changes_unsubscribe(&soft->subscription);
-    uv_close((uv_handle_t *)&soft->refresh, NULL);
     for (uint32_t node = 0; node < soft->guests.fabric->node_count; node++)
         forget(&soft->nodes[node]);
     for (uint32_t i = soft->services.count; i-- > 0;)
@@ -206,10 +158,6 @@ static bool create(const struct datapath_context *context, void **state, struct 
     soft->holder.options = context->private_tmp ? HOLDER_PRIVATE_TMP : 0;
     soft->services = (struct services){
         .pacer = pacer, .tenancy = context->tenancy, .table = service_table, .states = soft->service_states};
-    uv_timer_init(pacer->loop, &soft->refresh);
-    soft->refresh.data = soft;
-    soft->subscription = (struct subscription){.changed = schedule_refresh, .context = soft};
-    changes_subscribe(&pacer->changes, &soft->subscription);
     return create_services(soft, error);
 }
 

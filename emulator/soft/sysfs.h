@@ -1,10 +1,15 @@
-/* The files under /sys/class/infiniband, as Linux's sysfs-class-infiniband ABI document has them. */
+/*
+ * The service that keeps each node's InfiniBand and PCI files in /sys, and the speeds of its interfaces, in
+ * step with the model. It speaks emulator/inside/protocol/sysfs.h.
+ */
 #ifndef EMULATOR_SOFT_SYSFS_H
 #define EMULATOR_SOFT_SYSFS_H
 
-#include "emulator/soft/relay.h"
+#include "emulator/node/service.h"
 
-/* Appends a node's files as in MESSAGE_FILES. */
-void sysfs_describe(const struct relay *relay, uint32_t node, struct text *files);
+extern const struct service sysfs_service;
+
+/* Brings a node's files up to now. Does nothing for a node that has none yet. */
+void sysfs_refresh(void *state, uint32_t node);
 
 #endif

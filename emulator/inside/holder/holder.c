@@ -26,8 +26,6 @@ static void on_message(const struct agent *agent, const struct message *message,
     const struct forwarder *forwarder = &((const struct node_agent *)agent)->forwarder;
     if (message->kind == MESSAGE_HOSTS)
         mounts_set_hosts(payload);
-    else if (message->kind == MESSAGE_FILES)
-        mounts_write_files(payload, message->payload_bytes);
     else if (message->kind == MESSAGE_CARRIER && message->program < forwarder->interface_count)
         forwarder_set_carrier(forwarder->taps[message->program], message->value != 0);
 }
@@ -131,6 +129,7 @@ static int hold_node(char **arguments)
     mounts_set_hosts(hosts);
     free(hosts);
     network_configure(setup);
+    sysfs_mount();
     programs_serve(&node.agent);
 }
 

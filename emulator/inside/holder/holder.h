@@ -23,8 +23,8 @@ void namespaces_enter(void);
 /* Gives the node its own /proc, /sys and /dev. For the first process of its PID namespace. */
 void mounts_build(const struct agent_setup *setup);
 void mounts_set_hosts(const char *hosts);
-/* The payload of a MESSAGE_FILES. */
-void mounts_write_files(const char *files, uint32_t length);
+/* Once the interfaces have their names: shows the node's RDMA devices in /sys. */
+void sysfs_mount(void);
 
 /* After mounts_build(): gives every process of the node the software in `folder` that `options` ask for. */
 void software_install(const char *folder, uint32_t options);

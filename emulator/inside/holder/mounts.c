@@ -36,6 +36,8 @@ static void build_dev(const struct agent_setup *setup)
         char name[32];
         (void)snprintf(name, sizeof name, "uverbs%u", i);
         add_device_node(name);
+        (void)snprintf(name, sizeof name, "umad%u", i);
+        add_device_node(name);
         if (i == 0)
             add_device_node("rdma_cm");
     }
@@ -70,7 +72,6 @@ void mounts_build(const struct agent_setup *setup)
     /* The rest of /sys stays the host's, with the control groups that are mounted in it. */
     if (bind_over("/sys/class/devices/virtual/net", "/sys/devices/virtual/net"))
         must(bind_over("/sys/class/class", "/sys/class"), "mount /sys/class");
-    open_up("/sys/class", "infiniband");
     build_dev(setup);
     /* opensm logs there, and exits if it cannot. */
     mount_new("tmpfs", "/var/log", "mode=755");
@@ -90,17 +91,4 @@ void mounts_build(const struct agent_setup *setup)
 void mounts_set_hosts(const char *hosts)
 {
     file_write("/etc/hosts", hosts, strlen(hosts));
-}
-
-void mounts_write_files(const char *files, uint32_t length)
-{
-    for (const char *path = files; path < files + length;) {
-        const char *contents = path + strlen(path) + 1;
-        struct path folder = path_join(path, "");
-        *(char *)memrchr(folder.text, '/', strlen(path)) = '\0';
-        if (access(folder.text, F_OK) != 0)
-            make_folders(folder.text);
-        file_write(path, contents, strlen(contents));
-        path = contents + strlen(contents) + 1;
-    }
 }

@@ -38,7 +38,6 @@ enum message_kind {
     /* To the agent. */
     MESSAGE_SETUP,   /* struct agent_setup, then the text of /etc/hosts */
     MESSAGE_HOSTS,   /* a new text for /etc/hosts */
-    MESSAGE_FILES,   /* for a holder: paths and their contents in turn, each ending in NUL */
     MESSAGE_CARRIER, /* for a holder; program: an interface; value: whether its cable is in */
     MESSAGE_RUN,     /* value: the argument count; directory, arguments and environment, each ending in NUL */
     MESSAGE_INPUT,   /* bytes */

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "emulator/inside/dropin/common/sysfs.h"
 #include "emulator/inside/dropin/umad/channel.h"
 
 #define NAME_FORMAT "mlx5_%u"
-#define FIRMWARE "28.39.1002" /* a ConnectX-7 release */
 
 enum {
     ONLY_PORT = 1,
@@ -124,13 +124,13 @@ int umad_get_ca(const char *ca_name, umad_ca_t *ca)
     *ca = (umad_ca_t){
         .node_type = CHANNEL_ADAPTER,
         .numports = 1,
-        .fw_ver = FIRMWARE,
         .hw_ver = "0",
         .node_guid = htobe64(adapter.node_guid),
         .system_guid = htobe64(adapter.system_guid),
         .ports[ONLY_PORT] = malloc(sizeof(umad_port_t)),
     };
     name_adapter(rail, ca->ca_name);
+    dropin_read_firmware(ca->ca_name, ca->fw_ver, sizeof ca->fw_ver);
     (void)snprintf(ca->ca_type, sizeof ca->ca_type, "MT%u", adapter.device_id);
     if (ca->ports[ONLY_PORT] && fill_port(rail, &adapter, ca->ports[ONLY_PORT]) == 0)
         return 0;

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "emulator/inside/dropin/common/firmware.h"
+#include "emulator/inside/dropin/common/sysfs.h"
+#include "emulator/inside/dropin/verbs/hw_counters.h"
 #include "emulator/inside/dropin/verbs/qp.h"
 
 enum {
@@ -24,8 +25,7 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
     const unsigned capabilities = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
                                   IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
                                   IBV_DEVICE_MEM_WINDOW_TYPE_2B;
-    const struct ibv_device_attr basic = {
-        .fw_ver = DROPIN_FIRMWARE,
+    struct ibv_device_attr basic = {
         .node_guid = htobe64(description->node_guid),
         .sys_image_guid = htobe64(description->system_guid),
         .max_mr_size = UINT64_MAX,
@@ -54,6 +54,7 @@ static int query_device_ex(struct ibv_context *context, const struct ibv_query_d
         .local_ca_ack_delay = ACK_DELAY_EXPONENT,
         .phys_port_cnt = 1,
     };
+    dropin_read_firmware(description->name, basic.fw_ver, sizeof basic.fw_ver);
     const struct ibv_device_attr_ex full = {
         .orig_attr = basic, .device_cap_flags_ex = capabilities, .phys_port_cnt_ex = basic.phys_port_cnt};
     copy_sized(attr, size, &full, sizeof full);
@@ -127,6 +128,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
         hca_free(hca);
         return fail_null(cause);
     }
+    hw_counters_open();
     process_add(hca);
     return &hca->verbs.context;
 }

@@ -1,6 +1,7 @@
 /* The life of a queue pair, and its receive side's completions. */
 #include "emulator/inside/dropin/verbs/qp.h"
 
+#include "emulator/inside/dropin/verbs/hw_counters.h"
 #include "emulator/inside/dropin/verbs/idle.h"
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
@@ -207,8 +208,10 @@ bool qp_claim_receive(struct qp *qp)
         return true;
     struct ibv_srq *srq = qp_verbs(qp)->srq;
     const struct receive *receive = srq ? srq_take(srq) : receive_queue_take(&qp->receives);
-    if (!receive)
+    if (!receive) {
+        hw_count(qp_verbs(qp)->context, VERBS_OUT_OF_BUFFER);
         return false;
+    }
     memcpy(responder->entries, receive->list.entries, receive->list.count * sizeof *responder->entries);
     responder->receive = *receive;
     responder->receive.list.entries = responder->entries;
@@ -230,6 +233,7 @@ void qp_complete_receive(struct qp *qp, struct ibv_wc wc, const struct packet *p
         wc.invalidated_rkey = packet->immediate;
     }
     qp->responder.claimed = false;
+    hw_count_receive(qp_verbs(qp)->context, wc.status);
     if (!cq_push(qp_verbs(qp)->recv_cq, &wc, !packet || (packet->flags & PACKET_SOLICITED)))
         qp->overrun = true;
 }

@@ -4,6 +4,7 @@
  */
 #include <sys/param.h>
 
+#include "emulator/inside/dropin/verbs/hw_counters.h"
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
 #include "fabric-model/base/array.h"
@@ -153,6 +154,7 @@ static void go_back(struct qp *qp)
 
 static void take_not_ready(struct qp *qp, uint8_t timer)
 {
+    hw_count(qp_verbs(qp)->context, VERBS_RNR_NAKS);
     if (qp->attr.rnr_retry != RNR_RETRY_FOR_EVER && qp->requester.rnr_retries++ >= qp->attr.rnr_retry) {
         fail_oldest(qp, IBV_WC_RNR_RETRY_EXC_ERR);
         return;

@@ -4,6 +4,7 @@
  * (section 9.9.3). On an unreliable connection nothing is answered, and a faulty request is dropped.
  */
 #include "emulator/inside/dropin/verbs/guard.h"
+#include "emulator/inside/dropin/verbs/hw_counters.h"
 #include "emulator/inside/dropin/verbs/queue_pair.h"
 #include "emulator/inside/dropin/verbs/transport.h"
 
@@ -35,6 +36,7 @@ static enum verdict refuse_request(struct qp *qp)
 
 static enum verdict refuse_access(struct qp *qp)
 {
+    hw_count(qp_verbs(qp)->context, VERBS_RESP_REMOTE_ACCESS_ERRORS);
     return refuse(qp, VERDICT_ACCESS_ERROR, IBV_WC_LOC_ACCESS_ERR);
 }
 
@@ -49,6 +51,8 @@ static enum verdict find_target(struct qp *qp, const struct packet *packet, unsi
         return refuse_access(qp);
     if (packet->offset > 0)
         *target += packet->offset;
+    else
+        hw_count_request(qp_verbs(qp)->context, access);
     return VERDICT_DONE;
 }
 

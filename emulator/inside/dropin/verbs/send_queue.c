@@ -1,4 +1,5 @@
 /* The send queue: takes work requests in, and gives their completions out in the same order. */
+#include "emulator/inside/dropin/verbs/hw_counters.h"
 #include "emulator/inside/dropin/verbs/idle.h"
 #include "emulator/inside/dropin/verbs/qp.h"
 #include "emulator/inside/dropin/verbs/queue_pair.h"
@@ -79,6 +80,7 @@ void send_queue_complete(struct qp *qp, enum ibv_wc_status status)
         .qp_num = qp_verbs(qp)->qp_num,
         .wc_flags = !failed && (work->packet.flags & PACKET_IMMEDIATE) ? IBV_WC_WITH_IMM : 0,
     };
+    hw_count_send(qp_verbs(qp)->context, status);
     if (!cq_push_counted(qp_verbs(qp)->send_cq, &wc, failed, &queue->occupied, queue->unreported))
         qp->overrun = true;
     queue->unreported = 0;
