@@ -1,11 +1,11 @@
 /* railyard rsh: exec in the shape that launchers expect of ssh. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/ssh_options.h"
+#include "cli/terminal.h"
 
 static bool run_words(struct exec_request request, int32_t *exit_status, struct error *error)
 {
@@ -39,7 +39,7 @@ static bool run(struct invocation *invocation, struct error *error)
         (void)fputs("railyard " RAILYARD_VERSION "\n", stderr);
     else if (options.request.node && options.request.words[0])
         return run_words(options.request, &invocation->exit_status, error);
-    else if (options.request.node && (options.terminal_chosen || isatty(STDIN_FILENO)))
+    else if (options.request.node && (options.terminal_chosen || terminal_is_every_stream()))
         return run_shell(options, &invocation->exit_status, error);
     else
         return error_set(error, ERROR_INPUT, "rsh needs NODE WORD...; see `railyard rsh --help`");

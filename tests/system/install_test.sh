@@ -41,7 +41,9 @@ test_the_tree_holds_everything_and_points_nowhere_else() {
         diff -r "$RAILYARD_SOURCE/$folder" "$tree/share/doc/railyard/$folder"
     done
     railyard schema | cmp - "$tree/share/railyard/schema/scenario.json"
-    [[ $(ls "$tree/bin") == railyard && $(ls "$tree/lib") == railyard ]] || fail "something private is in bin or lib"
+    [[ $(ls "$tree/bin") == $'railyard\nrailyard-rsh' && $(ls "$tree/lib") == railyard ]] ||
+        fail "something private is in bin or lib"
+    expect_exit 0 "$tree/bin/railyard-rsh" -V
     find "$tree" -lname '*/*' -o ! -perm -o=r >out
     [[ ! -s out ]] || fail "these are unreadable, or link elsewhere: $(cat out)"
     find "$tree/bin" "$tree/lib" -type f -exec readelf --dynamic {} + >out
