@@ -11,7 +11,7 @@ test_every_symbol_is_there() {
 }
 
 test_pingpongs() {
-    expect_pingpongs
+    expect_pingpongs -r 20
 }
 
 test_rping() {

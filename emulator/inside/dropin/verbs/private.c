@@ -1,7 +1,7 @@
 /* The calls of libibverbs's private interface that programs make: ibv_devinfo, pyverbs and perftest. */
 #include "emulator/inside/dropin/verbs/device.h"
 #include "fabric-model/base/array.h"
-#include "refusals.h"
+#include <refusals.h>
 
 enum {
     WR_FLUSH = 14,
