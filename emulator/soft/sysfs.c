@@ -312,6 +312,7 @@ static void *create(const struct services *services, struct error *error)
 static bool grow(void *state, const struct fabric *before)
 {
     struct sysfs *sysfs = state;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     return ARRAY_EXTEND(sysfs->nodes, before->node_count, sysfs->relay->fabric->node_count);
 }
 
