@@ -3,7 +3,7 @@
 # shellcheck source=tests/system/current/checks.sh
 source "$(dirname "$0")/checks.sh"
 software=(unshare --map-root-user /usr/sbin/chroot "${DEBIAN_ROOT:?}")
-tar -C "$RAILYARD_SOURCE" -cf sources.tar tests/conformance fabric-model/base
+tar -C "$RAILYARD_SOURCE" -cf sources.tar tests/conformance tests/system/node fabric-model/base
 use_ordinary_user
 start_nodes superpod
 
@@ -51,18 +51,22 @@ test_perftest() {
     perftest cm ib_send_lat 65536 -R
 }
 
-sanitised_conformance() {
+# sanitised CLOCK SOURCES [ARGUMENT...]: builds the program in the root, and runs it on node0001.
+sanitised() {
     # shellcheck disable=SC2016 # the node's shell expands it
-    expect_exit 0 on 1 "${software[@]}" sh -ec 'folder=$(mktemp -d); trap "rm -r $folder" EXIT; cd "$folder"
+    expect_exit 0 timeout 300 "$RAILYARD" exec --clock "$1" node0001 -- "${software[@]}" sh -ec '
+        folder=$(mktemp -d); trap "rm -r $folder" EXIT; cd "$folder"
         tar --no-same-owner -x
-        gcc -fsanitize=address -D_GNU_SOURCE -I. tests/conformance/*.c -o conformance -libverbs
-        ./conformance "$@"' sh "$@" <sources.tar
+        gcc -fsanitize=address -D_GNU_SOURCE -DLINKED -I. $0 -o program -libverbs
+        ./program "$@"' "${@:2}" <sources.tar
     ! grep Sanitizer err || fail "AddressSanitizer reported the above"
 }
 
-# It runs between two devices of one node. Each of the large cases moves 600,001 bytes.
+# The cases run between two devices of one node. Each of the large ones moves 600,001 bytes.
 test_address_sanitizer() {
-    crosses 1 1 $((3 * 600001)) sanitised_conformance send large- uc- mw-
+    crosses 1 1 $((3 * 600001)) sanitised wall 'tests/conformance/*.c' send large- uc- mw-
+    sanitised model tests/system/node/probe.c
+    expect_text out "8 devices, model clock"
 }
 
 test_roce() {
