@@ -77,7 +77,7 @@ run_perftests() {
     [[ $1 == tcp ]] || options+=(-R)
     for program in "${@:2}"; do
         run_pair "$1" "$program" "${options[@]}"
-        awk '$2 == 20 && $4 > 0 { found = 1 } END { exit !found }' out || fail "$program printed $(cat out)"
+        awk '$2 == 20 && ($4 > 0 || $5 > 0) { found = 1 } END { exit !found }' out || fail "$program printed $(cat out)"
     done
 }
 
