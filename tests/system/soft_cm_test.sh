@@ -20,8 +20,10 @@ networks:
 test_1_every_symbol_of_the_system_library_is_there() {
     local system
     system=$(ldd "$(command -v rping)" | awk '/librdmacm/ { print $3 }')
-    diff <(nm -D --defined-only "$system" | grep -o '[^ ]*@.*') \
-        <(nm -D --defined-only "$build/soft/librdmacm.so.1" | grep -o '[^ ]*@.*') || fail "the symbols differ"
+    symbols_of "$system" >theirs
+    expect_text theirs rdma_connect
+    symbols_of "$build/soft/librdmacm.so.1" | comm -23 theirs - >missing
+    [[ ! -s missing ]] || fail "these are missing: $(cat missing)"
 }
 
 test_1_the_calls_behave_as_documented() {
