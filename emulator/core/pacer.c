@@ -74,12 +74,14 @@ void pacer_catch_up(struct pacer *pacer)
         set_origin(pacer, now_ps(pacer) + LONGEST_LAG_PS);
 }
 
-/* TIME_NEVER disarms it. Setting a timerfd also clears its expiry, so it is never read. */
-static void set_alarm(const struct pacer *pacer, uint64_t delay_ps)
+/* 0 and TIME_NEVER disarm it. Setting a timerfd also clears its expiry, so it is never read. */
+static void set_alarm(struct pacer *pacer, uint64_t delay_ps)
 {
     uint64_t delay_ns = delay_ps == TIME_NEVER ? 0 : delay_ps / PS_PER_NS;
     struct itimerspec when = {.it_value = {(time_t)(delay_ns / NS_PER_S), (int32_t)(delay_ns % NS_PER_S)}};
-    timerfd_settime(pacer->alarm, 0, &when, NULL);
+    if (delay_ns > 0 || pacer->alarm_is_set)
+        timerfd_settime(pacer->alarm, 0, &when, NULL);
+    pacer->alarm_is_set = delay_ns > 0;
 }
 
 static uint64_t time_to_sleep_ps(struct pacer *pacer)

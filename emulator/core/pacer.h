@@ -58,6 +58,7 @@ struct pacer {
     uv_idle_t stay_awake;
     uv_poll_t alarm_poll;
     int alarm; /* a timerfd: libuv's timers count whole milliseconds */
+    bool alarm_is_set;
 };
 
 bool pacer_start(struct pacer *pacer, uv_loop_t *loop, struct simulation *simulation, uint64_t rate_divisor,

@@ -39,6 +39,7 @@ struct requester {
     uint32_t fetches;          /* reads and atomics that have begun and not completed */
     uint32_t window_bytes;     /* taken by unanswered requests */
     uint32_t unreliable_bytes; /* the same, for an unreliable connection */
+    uint32_t counted_round;    /* one more than the census's at its last answer; 0 before the first */
     uint32_t retries, rnr_retries;
     bool paused;  /* until a retry */
     bool probing; /* since a retry, with one request at a time */

@@ -10,6 +10,7 @@
 #include "fabric-model/base/array.h"
 
 enum {
+    CENSUS_ROUND_BYTES = 2 * WINDOW_BYTES,
     RNR_RETRY_FOR_EVER = 7,
     TIMEOUT_UNIT_NS = 4096, /* section 9.7.6.1.3 */
 };
@@ -39,11 +40,33 @@ static void set_window(struct qp *qp, uint32_t bytes)
     qp->requester.window_bytes = bytes;
 }
 
+static void count_answer(struct qp *qp, uint32_t bytes)
+{
+    struct census *census = &qp->hca->transport->census;
+    census->answered_qps += qp->requester.counted_round != census->round + 1;
+    qp->requester.counted_round = census->round + 1;
+    census->round_bytes += window_cost(bytes);
+    if (census->round_bytes >= CENSUS_ROUND_BYTES)
+        *census = (struct census){.round = census->round + 1, .answered_qps_before = census->answered_qps};
+}
+
+/* Those that get answers share the window among themselves, so the ones whose peer is stopped cost them
+ * nothing. */
+static uint32_t window_share_bytes(const struct qp *qp)
+{
+    const struct transport *transport = qp->hca->transport;
+    const struct census *census = &transport->census;
+    uint32_t counted_round = qp->requester.counted_round;
+    uint32_t answered_qps = MAX(census->answered_qps, census->answered_qps_before);
+    bool is_answered = counted_round > 0 && counted_round >= census->round && answered_qps > 0;
+    return WINDOW_BYTES / (is_answered ? MIN(answered_qps, transport->busy_qps) : transport->busy_qps);
+}
+
 static bool window_is_open(const struct qp *qp)
 {
     const struct requester *requester = &qp->requester;
     return requester->window_bytes == 0 ||
-           (!requester->probing && requester->window_bytes < WINDOW_BYTES / qp->hca->transport->busy_qps);
+           (!requester->probing && requester->window_bytes < window_share_bytes(qp));
 }
 
 static bool may_begin(const struct qp *qp, const struct work *work)
@@ -128,6 +151,7 @@ static void take_success(struct qp *qp, const struct message *reply)
         return;
     }
     set_window(qp, requester->window_bytes - window_cost(bytes));
+    count_answer(qp, bytes);
     requester->answered_psn = psn_after(qp, requester->answered_psn, bytes);
     requester->answered_bytes += bytes;
     requester->retries = requester->rnr_retries = 0;

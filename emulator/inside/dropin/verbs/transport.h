@@ -22,6 +22,12 @@ struct waiting_slot {
     STAILQ_ENTRY(waiting_slot) link;
 };
 
+/* Counts the queue pairs that get answers, in rounds of a few windows' worth. */
+struct census {
+    uint32_t round, round_bytes;
+    uint32_t answered_qps, answered_qps_before; /* in this round, and in the last */
+};
+
 struct transport {
     struct hca *hca;
     int socket;   /* -1 in a forked child, which has no progress thread */
@@ -41,6 +47,7 @@ struct transport {
     struct qp *buckets[QP_BUCKETS];
     struct qp *alarms;
     uint32_t busy_qps; /* those with unanswered requests */
+    struct census census;
 
     pthread_cond_t answered;
     bool asking, granted; /* a queue pair number, for one thread at a time */
