@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka>=1.1.5)
 # Each NAME_test.c is a cmocka program and each NAME_test.sh a system test; any other C file is shared support.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.sh)
-list(FILTER sources EXCLUDE REGEX "^conformance/")
+list(FILTER sources EXCLUDE REGEX "^fuzz/libraries/|^conformance/")
 list(FILTER sources EXCLUDE REGEX "^system/node/")
 set(unit_tests ${sources})
 list(FILTER unit_tests INCLUDE REGEX "_test\\.c$")
@@ -12,6 +12,18 @@ list(FILTER sources EXCLUDE REGEX "_test\\.c$")
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC railyard_scenarios PkgConfig::CMOCKA)
 
+# The drop-in libraries under the sanitisers, with their fuzz targets. Nothing else is exported, since the programs
+# that load it link the system's libraries too.
+set(dropin ${PROJECT_SOURCE_DIR}/emulator/inside/dropin)
+file(GLOB library_sources CONFIGURE_DEPENDS
+    fuzz/libraries/*.c ${dropin}/verbs/*.c ${dropin}/cm/*.c ${dropin}/umad/*.c ${dropin}/common/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/private\\.c$") # it needs symbol versions
+add_library(fuzz_libraries SHARED ${library_sources}
+    ${PROJECT_SOURCE_DIR}/emulator/soft/shared_memory.c ${PROJECT_SOURCE_DIR}/fabric-model/base/array.c)
+target_link_libraries(fuzz_libraries PRIVATE railyard_warnings railyard_sanitizers PkgConfig::CMOCKA)
+target_link_options(fuzz_libraries PRIVATE
+    LINKER:--wrap=dropin_connect LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/libraries/exports.map)
+
 # What scripts/fuzz builds, with clang. Every build replays the targets' inputs, as the test fuzz/replay.
 option(RAILYARD_FUZZ "Instrument the code for libFuzzer, and build the fuzzer" OFF)
 if(RAILYARD_FUZZ)
@@ -19,7 +31,7 @@ if(RAILYARD_FUZZ)
     target_link_options(railyard_sanitizers INTERFACE -fsanitize=fuzzer-no-link)
     add_executable(fuzzer fuzz/libfuzzer.c)
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-    target_link_libraries(fuzzer PRIVATE test_support railyard_cli)
+    target_link_libraries(fuzzer PRIVATE test_support railyard_cli fuzz_libraries)
 endif()
 
 # It runs on a node like any user's program: unsanitised, and linked against the system's libibverbs.
@@ -57,6 +69,8 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${target})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120 SKIP_RETURN_CODE 77)
 endforeach()
+
+target_link_libraries(test_fuzz_replay PRIVATE fuzz_libraries)
 
 foreach(script ${system_tests})
     string(REGEX REPLACE "_test\\.sh$" "" name ${script})

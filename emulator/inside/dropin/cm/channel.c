@@ -84,7 +84,7 @@ bool channels_post(const struct cm_message *message)
     struct id *counted = id_find(is_request ? message->listener : message->id);
     struct channel *channel = counted ? find_open(counted->public.channel) : NULL;
 
-    if (!channel)
+    if (!channel || message->offer.data_bytes > sizeof message->offer.data)
         return true;
     struct event *event = calloc(1, sizeof *event);
     struct id *id = event && is_request ? id_create_for_request(counted, message->id) : counted;

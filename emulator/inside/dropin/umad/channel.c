@@ -1,6 +1,8 @@
 /* Frames messages on a blocking socket. */
 #include "emulator/inside/dropin/umad/channel.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -53,10 +55,12 @@ int channel_receive(int socket, struct mad_message *message, void *body, size_t 
     ssize_t count;
 
     /* A peek at a unix socket does not wait for the rest of a head that was split. */
-    do
-        count = recv(socket, &head, sizeof head, MSG_PEEK);
-    while (count < 0 ? errno == EINTR : count > 0 && (size_t)count < sizeof head);
-    if (count <= 0)
+    for (bool ended = false;; ended = poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0) {
+        count = TEMP_FAILURE_RETRY(recv(socket, &head, sizeof head, MSG_PEEK));
+        if (count <= 0 || (size_t)count == sizeof head || ended)
+            break;
+    }
+    if (count < (ssize_t)sizeof head)
         return EIO;
     *message = head.message;
     *body_bytes = ntohl(head.length) - sizeof *message;
@@ -77,7 +81,7 @@ int channel_ask(struct mad_message question, const struct mad_registration *regi
     if (!failure)
         failure = channel_receive(socket, &question, adapter, &answer_bytes);
     if (!failure)
-        failure = (int)question.status;
+        failure = question.status <= INT_MAX ? (int)question.status : EIO;
     if (!failure && kept)
         *kept = socket;
     else

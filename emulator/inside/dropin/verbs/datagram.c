@@ -108,7 +108,7 @@ void datagram_advance(struct qp *qp)
 
 void datagram_complete(struct qp *qp)
 {
-    if (!qp || !is_sending(&qp->requester))
+    if (!qp || qp_verbs(qp)->qp_type == IBV_QPT_RC || !is_sending(&qp->requester))
         return;
     struct requester *requester = &qp->requester;
     uint32_t left_bytes = send_queue_at(qp, 0)->packet.total_bytes - requester->answered_bytes;

@@ -61,7 +61,8 @@ static void take_description(struct transport *transport, const struct wire_slot
     if (slot->frame.body_bytes > sizeof slot->header || end > sizeof transport->description)
         return;
     memcpy((uint8_t *)&transport->description + slot->frame.block, slot->header, slot->frame.body_bytes);
-    if (end == sizeof transport->description)
+    if (end == sizeof transport->description && transport->description.gid_count <= WIRE_MAX_GIDS &&
+        transport->description.pkey_count <= WIRE_MAX_PKEYS)
         hca_port_changed(transport->hca, &transport->description);
 }
 
