@@ -90,8 +90,13 @@ static void run_ended(void *context, const struct guest_exit *exit)
 static void start_in(struct run *run, const char *directory, const char *const *arguments)
 {
     *run = (struct run){0};
-    const struct guest_command command = {
-        arguments, (const char *const *)environ, directory, run_output, run_drained, run_ended, run};
+    const struct guest_command command = {.arguments = arguments,
+                                          .environment = (const char *const *)environ,
+                                          .directory = directory,
+                                          .on_output = run_output,
+                                          .on_drain = run_drained,
+                                          .on_exit = run_ended,
+                                          .context = run};
     struct error error;
     run->program = guest_run(shared.guest, &command, &error);
     assert_ok(run->program != NULL, &error);
