@@ -52,9 +52,8 @@ struct relay_client {
     uint64_t busy_ns;              /* when they last held something */
     LIST_ENTRY(relay_client) awake_link;
 
-    int arena;             /* a descriptor that can only read */
     uint32_t arena_number; /* NO_INDEX for none */
-    bool *knows_arena;     /* by number: it has been sent that descriptor */
+    bool *knows_arena;     /* by number: it has been sent that arena */
     uint32_t knows_arena_capacity;
 
     uint32_t device;
@@ -82,8 +81,8 @@ struct relay {
     struct mad_subnet *subnet;
     struct model_clock *clock;
     LIST_HEAD(, relay_client) clients, awake;
-    uv_idle_t turn;               /* runs while any client is awake */
-    struct relay_client **arenas; /* their owners, by number */
+    uv_idle_t turn; /* runs while any client is awake */
+    int *arenas;    /* by number: a descriptor that can only read */
     struct pool arena_pool;
     LIST_HEAD(, relay_channel) orphans; /* whose senders have gone */
     struct relay_slot *slots;

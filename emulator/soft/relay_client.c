@@ -111,6 +111,7 @@ static void withdraw_arena(const struct relay_client *owner)
         reader->knows_arena[number] = false;
         relay_tell(reader, &(struct wire_frame){.kind = WIRE_ARENA_GONE, .arena = number}, NULL);
     }
+    close(relay->arenas[number]);
     pool_give(&relay->arena_pool, number);
 }
 
@@ -120,8 +121,6 @@ static void free_if_done(struct relay_client *client)
         return;
     if (client->arena_number != NO_INDEX)
         withdraw_arena(client);
-    if (client->arena >= 0)
-        close(client->arena);
     free(client);
 }
 
@@ -193,7 +192,7 @@ static bool show_arena(struct relay_client *client, struct relay_message *messag
         relay_close(client);
         return false;
     }
-    if (!shared_memory_send(client->socket, message->payer->arena)) {
+    if (!shared_memory_send(client->socket, client->relay->arenas[frame->arena])) {
         if (errno != EAGAIN && errno != EPIPE)
             relay_close(client);
         return false;
@@ -301,14 +300,15 @@ static bool make_arena(struct relay_client *client)
     int arena = shared_memory_create("railyard-arena", WIRE_ARENA_BYTES);
     if (arena < 0)
         return false;
-    client->arena = shared_memory_read_only(arena);
-    if (client->arena >= 0 && shared_memory_send(client->socket, arena))
+    int read_only = shared_memory_read_only(arena);
+    if (read_only >= 0 && shared_memory_send(client->socket, arena))
         client->arena_number = POOL_TAKE(&relay->arena_pool, relay->arenas);
     close(arena);
-    if (client->arena_number == NO_INDEX)
-        return false;
-    relay->arenas[client->arena_number] = client;
-    return true;
+    if (client->arena_number != NO_INDEX)
+        relay->arenas[client->arena_number] = read_only;
+    else if (read_only >= 0)
+        close(read_only);
+    return client->arena_number != NO_INDEX;
 }
 
 static bool attach(struct relay_client *client, uint32_t device)
@@ -375,7 +375,6 @@ void relay_accept(struct relay *relay, const struct service_client *accepted)
                                         .node = accepted->node,
                                         .pid = accepted->pid,
                                         .socket = accepted->socket,
-                                        .arena = -1,
                                         .arena_number = NO_INDEX};
     if (!client || uv_poll_init(relay->pacer->loop, &client->poll, accepted->socket) < 0) {
         free(client);
