@@ -50,6 +50,8 @@ struct relay_client {
     uint32_t unread_datagrams;     /* in either */
     bool awake;                    /* its rings are looked at in every turn of the loop */
     uint64_t busy_ns;              /* when they last held something */
+    uint64_t gathering_ns;         /* since when its ring has held frames that it has not been shown */
+    uint64_t gathered_bytes;
     LIST_ENTRY(relay_client) awake_link;
 
     uint32_t arena_number; /* NO_INDEX for none */
@@ -81,8 +83,9 @@ struct relay {
     struct mad_subnet *subnet;
     struct model_clock *clock;
     LIST_HEAD(, relay_client) clients, awake;
-    uv_idle_t turn; /* runs while any client is awake */
-    int *arenas;    /* by number: a descriptor that can only read */
+    uv_idle_t turn;    /* runs while any client is awake */
+    uint64_t heard_ns; /* when a frame last came from any client */
+    int *arenas;       /* by number: a descriptor that can only read */
     struct pool arena_pool;
     LIST_HEAD(, relay_channel) orphans; /* whose senders have gone */
     struct relay_slot *slots;

@@ -5,6 +5,7 @@
  */
 #include <assert.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +19,15 @@ enum {
     /* A client's rings are watched for this long after their last use, which saves a busy one its doorbells.
      */
     LINGER_NS = 10000,
+    /*
+     * Waking a thread costs more than a short message does. As an adapter moderates its interrupts, frames
+     * gather in a ring while more keep coming with no longer gap than the first of these, up to any of the
+     * other three.
+     */
+    GATHER_GAP_NS = 8000,
+    GATHER_NS = 200000,
+    GATHER_FRAMES = 128,
+    GATHER_BYTES = 128 << 10,
 };
 
 static void on_turn(uv_idle_t *turn);
@@ -211,6 +221,7 @@ static void write_frames(struct relay_client *client)
     while ((message = STAILQ_FIRST(&client->backlog)) && ring_is_ready(ring) && show_arena(client, message)) {
         message->position = ring->next;
         *ring_take(ring) = message->slot;
+        client->gathered_bytes += message->slot.frame.payload_bytes;
         if (!has_payload(&message->slot.frame) && !is_datagram(&message->slot.frame)) {
             discard_first(client, &client->backlog);
             continue;
@@ -236,9 +247,20 @@ static void read_frames(struct relay_client *client)
     }
 }
 
-/* True when a frame has gone either way. */
-static bool exchange_frames(struct relay_client *client)
+static bool gathers(const struct relay_client *client, uint64_t now_ns)
 {
+    return now_ns - client->relay->heard_ns < GATHER_GAP_NS && now_ns - client->gathering_ns < GATHER_NS &&
+           client->to_client.next - client->to_client.published < GATHER_FRAMES &&
+           client->gathered_bytes < GATHER_BYTES;
+}
+
+/* True when a frame has gone either way, or is gathering. */
+static bool exchange_frames(struct relay_client *client, uint64_t now_ns)
+{
+    if (client->to_client.next == client->to_client.published) {
+        client->gathering_ns = now_ns;
+        client->gathered_bytes = 0;
+    }
     if (!client->held)
         read_frames(client);
     if (!ring_refresh(&client->to_client))
@@ -248,10 +270,12 @@ static bool exchange_frames(struct relay_client *client)
     if (client->description_stale)
         relay_check_port(client);
     write_frames(client);
-    bool moved = client->from_client.next != client->from_client.published ||
-                 client->to_client.next != client->to_client.published;
+    bool heard = client->from_client.next != client->from_client.published;
+    bool moved = heard || client->to_client.next != client->to_client.published;
+    if (heard)
+        client->relay->heard_ns = now_ns;
     bool awaits_room = ring_publish(&client->from_client);
-    if (ring_publish(&client->to_client) || awaits_room)
+    if ((!gathers(client, now_ns) && ring_publish(&client->to_client)) || awaits_room)
         send(client->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     return moved;
 }
@@ -270,7 +294,7 @@ static void on_turn(uv_idle_t *turn)
     uint64_t now_ns = uv_hrtime();
     for (struct relay_client *client = LIST_FIRST(&relay->awake), *next; client; client = next) {
         next = LIST_NEXT(client, awake_link);
-        if (!client->closing && exchange_frames(client)) {
+        if (!client->closing && exchange_frames(client, now_ns)) {
             client->busy_ns = now_ns;
         } else if (client->closing || (now_ns - client->busy_ns >= LINGER_NS && may_sleep(client))) {
             client->awake = false;
@@ -279,6 +303,8 @@ static void on_turn(uv_idle_t *turn)
     }
     if (LIST_EMPTY(&relay->awake))
         uv_idle_stop(turn);
+    else
+        sched_yield(); /* a thread that was just woken may be waiting for this processor */
 }
 
 static bool list_devices(const struct relay_client *client)

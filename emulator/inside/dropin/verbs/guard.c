@@ -1,8 +1,8 @@
 /*
  * There are two ways. The kernel copies and reports a bad address, which is always safe, and a third as fast
- * as memcpy(). Or memcpy() runs under a handler of faults. That handler is set only where the program has
- * none, and seeing that it is still in force takes three system calls, so a lone short copy goes to the
- * kernel.
+ * as memcpy(). Or memcpy() runs under a handler of faults, which is set only where the program has none.
+ * Seeing that it is still in force takes three system calls, so a lone short read asks instead whether its
+ * page is there.
  */
 #include "emulator/inside/dropin/verbs/guard.h"
 
@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 enum {
-    SHORT_COPY_BYTES = 8192,
+    SHORT_COPY_BYTES = 4096, /* the smallest page */
 };
 
 enum way {
@@ -31,6 +31,7 @@ enum way {
 /* In this model a signal handler's first use of the variable allocates nothing. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) sigjmp_buf *volatile escape;
 static _Thread_local enum way way;
+static _Thread_local bool has_looked; /* and so has set the handler, if it may */
 static _Atomic pid_t own_pid;
 
 /* A fault that is not ours happens again on return, and then ends the program as if there were no handler. */
@@ -59,12 +60,13 @@ static bool catches(int number, const sigset_t *blocked)
 
 static bool uses_handler(uint32_t bytes)
 {
-    if (way == WAY_UNKNOWN && bytes < SHORT_COPY_BYTES) {
+    if (way == WAY_UNKNOWN && has_looked && bytes < SHORT_COPY_BYTES) {
         way = WAY_UNKNOWN_AFTER_ONE_COPY;
     } else if (way < WAY_HANDLER) {
         sigset_t blocked;
         pthread_sigmask(SIG_BLOCK, NULL, &blocked);
         way = catches(SIGSEGV, &blocked) && catches(SIGBUS, &blocked) ? WAY_HANDLER : WAY_KERNEL;
+        has_looked = true;
     }
     return way == WAY_HANDLER;
 }
@@ -129,9 +131,31 @@ static bool kernel_copies(long call, const uint8_t *registered, const uint8_t *o
     return whole;
 }
 
+/* Of the calls that read a word and report a bad address, a requeue that moves nobody is the cheapest. */
+static bool is_readable(const uint8_t *byte)
+{
+    uint32_t nobody = 0;
+    int saved_errno = errno;
+    uintptr_t word = (uintptr_t)byte / sizeof nobody * sizeof nobody;
+    bool readable =
+        syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &nobody, 0) >= 0 || errno == EAGAIN;
+    errno = saved_errno;
+    return readable;
+}
+
+/* For a lone short read, which spans two pages at most. */
+static bool passes_probe(const uint8_t *registered, uint32_t bytes)
+{
+    const uint8_t *last = registered + bytes - 1;
+    bool is_one_page = (uintptr_t)registered / SHORT_COPY_BYTES == (uintptr_t)last / SHORT_COPY_BYTES;
+    return way == WAY_UNKNOWN_AFTER_ONE_COPY && is_readable(registered) && (is_one_page || is_readable(last));
+}
+
 bool guard_read(uint8_t *to, const uint8_t *registered, uint32_t bytes)
 {
-    if (uses_handler(bytes))
+    if (bytes == 0)
+        return true;
+    if (uses_handler(bytes) || passes_probe(registered, bytes))
         return survives(copy, &(struct access){.to = to, .from = registered, .bytes = bytes});
     return kernel_copies(SYS_process_vm_writev, registered, to, bytes);
 }
