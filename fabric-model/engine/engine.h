@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "fabric-model/base/random.h"
+#include "fabric-model/engine/assumptions.h"
 #include "fabric-model/engine/counters.h"
 #include "fabric-model/engine/frame.h"
 #include "fabric-model/engine/nic.h"
@@ -38,7 +39,8 @@ struct flow_spec {
      * NULL. */
     void (*contended)(void *context, uint32_t tag);
     void *context;
-    bool *interrupted; /* set if it loses its path during a watch; may be NULL */
+    struct assumptions *assumptions; /* where the engine notes what it approximates; may be NULL */
+    bool *interrupted;               /* set if it loses its path during a watch; may be NULL */
 };
 
 /* Equal messages, of which at most `depth` are in flight. */
@@ -46,6 +48,13 @@ struct burst {
     uint64_t message_bytes;
     uint64_t count;
     uint32_t depth;
+};
+
+/* The way between two NICs on an idle fabric. Where packets are spread, the latency is that of the longest.
+ */
+struct idle_path {
+    uint64_t latency_ps;
+    double bps;
 };
 
 /* The first member of every engine. All but `ops` is the simulation's. */
@@ -82,6 +91,8 @@ struct engine_ops {
      */
     void (*post_together)(struct engine *engine, const uint32_t *flows, uint32_t count,
                           const struct burst *burst, uint64_t shortest_ps);
+    /* Of an open flow. NULL where post_together is. */
+    struct idle_path (*idle_path)(struct engine *engine, uint32_t flow);
     /* Payload that has arrived since the flow was opened. */
     uint64_t (*delivered_bytes)(struct engine *engine, uint32_t flow);
 

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric-model/engine/link_rate.h"
 #include "fabric-model/engine/nic.h"
-#include "fabric-model/routing/path.h"
 
 enum {
     FLUID_CHUNKS_PER_POST = 4,
@@ -211,20 +209,13 @@ struct crossing {
 
 static struct crossing cross(const struct plan_runner *runner, uint32_t index)
 {
-    const struct engine *engine = runner->sender->engine;
-    const struct fabric *fabric = engine->fabric;
+    struct engine *engine = runner->sender->engine;
     const struct edge *edge = &runner->plan.edges[index];
     const double bytes = (double)runner->plan.pipelines[edge->pipeline].chunk_bytes * runner->plan.qps;
-    uint64_t latency_ps = fabric->hardware.nic.send_latency_ps + fabric->hardware.nic.receive_latency_ps;
-    double slowest_bps = HUGE_VAL;
-    struct path path;
-
-    if (path_find(&path, fabric, engine->routes, edge->from_nic, edge->to_nic, entropy_of(runner, index)))
-        latency_ps += path_latency_ps(&path, fabric);
-    for (uint32_t i = 0; i < path.length; i++)
-        slowest_bps = fmin(slowest_bps, link_usable_bps(fabric, path.ports[i]));
-
-    const double sending_us = transfer_us(bytes, slowest_bps / 8e9 / (double)engine->rate_divisor);
+    const struct idle_path path = engine->ops->idle_path(engine, runner->flows[index]);
+    const uint64_t latency_ps =
+        engine_nic(engine)->send_latency_ps + path.latency_ps + engine_nic(engine)->receive_latency_ps;
+    const double sending_us = transfer_us(bytes, path.bps / 8e9);
 
     return (struct crossing){sending_us + (double)latency_ps / (double)PS_PER_US, sending_us};
 }

@@ -72,6 +72,11 @@ static uint64_t flow_delivered_bytes(struct engine *base, uint32_t flow)
     return sender_delivered_bytes(fluid(base), flow);
 }
 
+static struct idle_path flow_idle_path(struct engine *base, uint32_t flow)
+{
+    return sender_idle_path(fluid(base), flow);
+}
+
 static uint64_t flow_next_ps(const struct engine *base)
 {
     const struct flow_engine *engine = (const struct flow_engine *)base;
@@ -149,6 +154,7 @@ const struct engine_ops flow_engine_ops = {
     .post = flow_post,
     .post_together = flow_post_together,
     .close = flow_close,
+    .idle_path = flow_idle_path,
     .delivered_bytes = flow_delivered_bytes,
     .next_ps = flow_next_ps,
     .step = flow_step,

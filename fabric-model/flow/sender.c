@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "fabric-model/engine/link_rate.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/pace.h"
@@ -396,4 +397,18 @@ uint64_t sender_delivered_bytes(const struct flow_engine *engine, uint32_t index
     const struct fluid_flow *flow = &engine->flows[index];
 
     return flow->sent_payload_bytes + sent_of_burst(engine, &engine->flows[flow->leader]);
+}
+
+struct idle_path sender_idle_path(struct flow_engine *engine, uint32_t index)
+{
+    const struct fabric *fabric = engine->base.fabric;
+    const struct flow_spec *spec = &engine->flows[index].spec;
+    struct idle_path idle = {.bps = HUGE_VAL};
+    struct path path;
+
+    if (path_find(&path, fabric, engine->base.routes, spec->from_nic, spec->to_nic, spec->entropy))
+        idle.latency_ps = path_latency_ps(&path, fabric);
+    for (uint32_t i = 0; i < path.length; i++)
+        idle.bps = fmin(idle.bps, link_usable_bps(fabric, path.ports[i]) / (double)engine->base.rate_divisor);
+    return idle;
 }

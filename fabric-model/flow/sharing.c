@@ -11,15 +11,9 @@
 #include "fabric-model/routing/path.h"
 
 enum {
-    FIRST_WORK_ALLOWED = 20000000,
-    OVERRUN_PASSES = 16,
-    WORK_ALLOWED_FOR_A_HOP = 20,
     AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
-/* The bounds of batch_share(), once the allowance is used up. */
-#define LEAST_BATCH_SHARE 0.01
-#define MOST_BATCH_SHARE 0.1
 /* A sender overflows a queue if it could go this many times faster, which exceeds the solver's error. */
 #define OVERFLOW_RATIO 1.01
 
@@ -35,7 +29,6 @@ void sharing_start(struct flow_engine *engine)
 {
     sharing_follow_settings(engine);
     engine->solve_at_ps = TIME_NEVER;
-    engine->work_allowed = FIRST_WORK_ALLOWED;
 }
 
 void sharing_stop(struct flow_engine *engine)
@@ -120,26 +113,11 @@ static void set_rate(struct flow_engine *engine, uint32_t leader, double rate)
     agenda_set(&engine->agenda, leader, flow_after(engine, flow->left_bytes / rate));
 }
 
-/* The part of a flow's life for which a change may wait. It grows with the solver's overrun.
- */
-static double batch_share(const struct flow_engine *engine)
-{
-    const double overrun = (double)engine->solver.work / (double)engine->work_allowed - 1;
-
-    return overrun > 0 ? MIN(LEAST_BATCH_SHARE * (1 + overrun), MOST_BATCH_SHARE) : 0;
-}
-
-static void ask_for_solve(struct flow_engine *engine, double life_ps)
-{
-    const uint64_t at_ps = flow_after(engine, batch_share(engine) * MIN(engine->typical_life_ps, life_ps));
-
-    engine->solve_at_ps = MIN(at_ps, engine->solve_at_ps);
-}
-
 void sharing_join(struct flow_engine *engine, uint32_t leader)
 {
     const struct fluid_flow *first = &engine->flows[leader];
     bool bound = false;
+    uint32_t hops = 0;
 
     for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member) {
         for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
@@ -147,13 +125,14 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
 
             pipe->demand += first->cap;
             bound |= is_constraint(pipe);
-            engine->work_allowed += WORK_ALLOWED_FOR_A_HOP;
+            hops++;
         }
     }
+    batching_note_flow(engine, leader, hops);
     if (bound) {
         agenda_set(&engine->agenda, leader, TIME_NEVER);
         note(engine, &engine->changed_flows, leader);
-        ask_for_solve(engine, first->wire_bytes / first->cap);
+        batching_ask_for_solve(engine, first->wire_bytes / first->cap);
     } else {
         set_rate(engine, leader, first->cap);
     }
@@ -179,7 +158,7 @@ void sharing_leave(struct flow_engine *engine, uint32_t leader)
     }
     sharing_drop_hops(engine, leader);
     if (engine->changed_pipes.count > changed_before)
-        ask_for_solve(engine, life_ps);
+        batching_ask_for_solve(engine, life_ps);
 }
 
 /* Finding the flows that the changes reach. */
@@ -302,18 +281,13 @@ static void apply_solution(struct flow_engine *engine)
 {
     const struct solver *solver = &engine->solver;
 
-    double speed = 0;
-
     for (const struct solver_group *group = solver->groups; group < solver->groups + solver->group_count;
          group++) {
-        const struct fluid_flow *first = &engine->flows[group->id];
-
         if (solver->per_flow)
             note_bottleneck(engine, group);
         set_rate(engine, group->id, group->rate * efficiency(engine, group));
-        speed += group->rate / first->wire_bytes;
     }
-    engine->typical_life_ps = solver->group_count / speed;
+    batching_note_solve(engine);
     for (const struct solver_pipe *answer = solver->pipes; answer < solver->pipes + solver->pipe_count;
          answer++) {
         struct pipe *pipe = &engine->pipes[answer->id];
@@ -364,8 +338,7 @@ void sharing_solve(struct flow_engine *engine)
             engine->base.timeline->out_of_memory = true;
             return;
         }
-        solver_run(&engine->solver,
-                   batch_share(engine) < MOST_BATCH_SHARE ? SOLVER_AMPLE_PASSES : OVERRUN_PASSES);
+        solver_run(&engine->solver, batching_most_passes(engine));
     } while (reach_victims(engine));
     apply_solution(engine);
     report_contention(engine);

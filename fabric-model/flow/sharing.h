@@ -2,9 +2,7 @@
  * Keeps the rates of flows right as they come and go, solving no more of the fabric than a change can reach.
  *
  * A change spreads only through pipes that are asked for more than they have, or are held back. A flow that
- * meets none runs at its cap with no solve at all. Once the solver has used up an allowance that grows with
- * the traffic, changes are gathered for between a hundredth and a tenth of a flow's life, which bounds both
- * the cost and the error.
+ * meets none runs at its cap with no solve at all. When a solve comes is for batching.h to say.
  */
 #ifndef FABRIC_MODEL_FLOW_SHARING_H
 #define FABRIC_MODEL_FLOW_SHARING_H

@@ -9,6 +9,7 @@
 #include "fabric-model/base/pool.h"
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/flow/agenda.h"
+#include "fabric-model/flow/batching.h"
 #include "fabric-model/flow/solver.h"
 
 /* The relative error allowed in a running sum of rates or bytes. */
@@ -126,10 +127,9 @@ struct flow_engine {
     struct solver solver;
     struct index_list changed_flows, changed_pipes, reached;
     uint64_t solve_count;
-    uint64_t audited_in;    /* the solve after which sharing_audit() last ran */
-    uint64_t solve_at_ps;   /* TIME_NEVER when nothing has changed */
-    double typical_life_ps; /* of the flows in the last solve */
-    uint64_t work_allowed;  /* for the solver, before changes are gathered into batches */
+    uint64_t audited_in;  /* the solve after which sharing_audit() last ran */
+    uint64_t solve_at_ps; /* TIME_NEVER when nothing has changed */
+    struct batching batching;
 };
 
 static inline uint64_t flow_now_ps(const struct flow_engine *engine)

@@ -11,6 +11,7 @@
 #include "fabric-model/base/random.h"
 #include "fabric-model/base/text.h"
 #include "fabric-model/collectives/collective.h"
+#include "fabric-model/engine/assumptions.h"
 #include "fabric-model/engine/wire.h"
 #include "fabric-model/topology/fabric.h"
 
@@ -88,6 +89,7 @@ struct job {
     struct random random; /* its own, so that it draws the same on every engine */
     enum job_status status;
     bool interrupted; /* it lost a path while the fabric grew */
+    struct assumptions assumptions;
     uint64_t started_ps, finished_ps;
     struct job_metric metrics[MAX_JOB_METRICS];
     uint32_t metric_count;

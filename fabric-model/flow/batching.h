@@ -1,0 +1,27 @@
+/*
+ * Decides when rates are solved again. Once the solver has used up an allowance that grows with the traffic,
+ * changes are gathered for between a hundredth and a tenth of a flow's life, which bounds both the cost and
+ * the error.
+ */
+#ifndef FABRIC_MODEL_FLOW_BATCHING_H
+#define FABRIC_MODEL_FLOW_BATCHING_H
+
+#include <stdint.h>
+
+struct flow_engine;
+
+/* Zero is how it starts. */
+struct batching {
+    double typical_life_ps; /* of the flows in the last solve */
+    uint64_t hops;          /* of all flows that have been sent */
+};
+
+/* A leader with so many hops has begun to send. */
+void batching_note_flow(struct flow_engine *engine, uint32_t leader, uint32_t hops);
+/* A flow that lasts about this long has come or gone, and rates must change. Sets solve_at_ps. */
+void batching_ask_for_solve(struct flow_engine *engine, double life_ps);
+uint32_t batching_most_passes(const struct flow_engine *engine);
+/* The solver holds the problem whose rates have just been applied. */
+void batching_note_solve(struct flow_engine *engine);
+
+#endif
