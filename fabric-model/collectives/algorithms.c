@@ -9,6 +9,8 @@ const struct algorithm_ops *operation_algorithm(const struct operation *operatio
         [ALGORITHM_P2P] = &p2p_algorithm,
     };
 
+    if (operation->collective == COLLECTIVE_ALLTOALL)
+        return &alltoall_algorithm;
     return algorithms[operation->algorithm];
 }
 

@@ -17,6 +17,7 @@ extern const struct algorithm_ops ring_algorithm;
 extern const struct algorithm_ops tree_algorithm;
 extern const struct algorithm_ops nvls_algorithm;
 extern const struct algorithm_ops p2p_algorithm;
+extern const struct algorithm_ops alltoall_algorithm;
 
 const struct algorithm_ops *operation_algorithm(const struct operation *operation);
 /* Fills an empty plan in which each rank of one group sends to the same rank of another of its size. */
