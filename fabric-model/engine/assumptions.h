@@ -7,6 +7,7 @@
 
 enum assumption {
     ASSUMED_BATCHES,
+    ASSUMED_SAMPLED_PATHS,
     ASSUMPTION_COUNT,
 };
 

@@ -17,6 +17,8 @@ enum {
 
     NIC_MOST_TIMEOUT_EXPONENT = 31,
     NIC_EARLY_RETRIES = 3,
+    /* Assumed: after a loss a sender runs only this far ahead. */
+    NIC_PACKETS_AHEAD_OF_LOSS = 1024,
     NIC_DEFAULT_DEPTH = 128, /* perftest's --tx-depth */
     NIC_MOST_DEPTH = 65536,
     NIC_COMPLETION_EVERY = 100, /* perftest's --cq-mod: messages for each completion, at most the depth */

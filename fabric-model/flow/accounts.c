@@ -66,6 +66,33 @@ void accounts_count_failed_try(struct flow_engine *engine, uint32_t flow)
         engine->pipes[engine->hops[hop].pipe].uncounted.acks++;
 }
 
+/* Rounds so that the strands' parts add up to the whole. */
+static void count_strands(struct flow_engine *engine, const struct fluid_flow *flow, const struct tally *sent)
+{
+    struct tally dealt = {0};
+    struct tally part = *sent;
+    double share = 0;
+
+    for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
+        const struct hop *hop = &engine->hops[i];
+        struct tally *tally = &engine->pipes[hop->pipe].uncounted;
+
+        if (hop->starts_strand && flow->is_spread) {
+            share += hop->share;
+
+            const struct tally so_far = tally_part(sent, share > 1 - FLOW_ROUNDING ? 1 : share);
+
+            part = (struct tally){.bytes = so_far.bytes - dealt.bytes,
+                                  .packets = so_far.packets - dealt.packets,
+                                  .acks = so_far.acks - dealt.acks};
+            dealt = so_far;
+        }
+        tally->bytes += part.bytes;
+        tally->packets += part.packets;
+        tally->acks += part.acks;
+    }
+}
+
 void accounts_count_flows(struct flow_engine *engine, uint32_t leader)
 {
     struct fluid_flow *first = &engine->flows[leader];
@@ -84,13 +111,10 @@ void accounts_count_flows(struct flow_engine *engine, uint32_t leader)
 
         if (engine->flows[flow].loss > 0)
             count_naks(engine, &engine->flows[flow], done.packets - before.packets);
-        for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
-            struct tally *tally = &engine->pipes[engine->hops[hop].pipe].uncounted;
-
-            tally->bytes += done.bytes - before.bytes;
-            tally->packets += done.packets - before.packets;
-            tally->acks += acks_alongside;
-        }
+        count_strands(engine, &engine->flows[flow],
+                      &(struct tally){.bytes = done.bytes - before.bytes,
+                                      .packets = done.packets - before.packets,
+                                      .acks = acks_alongside});
         for (uint32_t hop = first_ack_hop; hop != NO_INDEX; hop = engine->hops[hop].onward)
             engine->pipes[engine->hops[hop].pipe].uncounted.acks += done.acks - before.acks;
     }
@@ -188,9 +212,11 @@ static void peek_at_flows(const struct flow_engine *engine, uint32_t leader, str
             member->first_ack_hop == NO_INDEX ? member->first_hop : member->first_ack_hop;
 
         for (uint32_t hop = member->first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward)
-            by_pipe[engine->hops[hop].pipe].bytes += done.bytes - first->counted.bytes;
+            by_pipe[engine->hops[hop].pipe].bytes +=
+                part_of(done.bytes - first->counted.bytes, engine->hops[hop].share);
         for (uint32_t hop = first_ack_hop; hop != NO_INDEX; hop = engine->hops[hop].onward)
-            by_pipe[engine->hops[hop].pipe].acks += done.acks - first->counted.acks;
+            by_pipe[engine->hops[hop].pipe].acks +=
+                part_of(done.acks - first->counted.acks, engine->hops[hop].share);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/frames.h"
+#include "fabric-model/flow/paths.h"
 #include "fabric-model/flow/pipes.h"
 #include "fabric-model/flow/sender.h"
 #include "fabric-model/flow/sharing.h"
@@ -74,7 +75,7 @@ static uint64_t flow_delivered_bytes(struct engine *base, uint32_t flow)
 
 static struct idle_path flow_idle_path(struct engine *base, uint32_t flow)
 {
-    return sender_idle_path(fluid(base), flow);
+    return paths_idle(fluid(base), flow);
 }
 
 static uint64_t flow_next_ps(const struct engine *base)
@@ -103,9 +104,10 @@ static void lay_out_again(struct flow_engine *engine, bool new_routes)
     sharing_audit(engine);
     senders_detach(engine);
     accounts_update_counters(engine);
-    if (new_routes && !pipes_follow_routes(engine))
+    if (new_routes)
+        pipes_follow_routes(engine);
+    if (!pipes_follow_fabric(engine))
         engine->base.timeline->out_of_memory = true;
-    pipes_follow_fabric(engine);
     sharing_follow_settings(engine);
     senders_attach(engine);
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric-model/engine/nic.h"
+#include "fabric-model/engine/plan.h"
 #include "fabric-model/engine/slow_restart.h"
 
 /* The median of a Poisson count is 0 until its mean reaches ln 2, and then steps at nearly equal intervals.
@@ -25,6 +26,18 @@ struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec
     return (struct tally){.bytes = bytes * burst->count,
                           .packets = packets * burst->count,
                           .acks = MAX(regular_acks, completions)};
+}
+
+double pace_in_flight_bytes(const struct flow_engine *engine, const struct fluid_flow *leader)
+{
+    const struct burst *burst = &engine->bursts[leader->first_burst].burst;
+    const uint32_t depth = nic_window(engine_nic(&engine->base), leader->spec.verb, burst->depth).depth;
+    const double window_bytes =
+        (double)burst->message_bytes * (leader->spec.streams ? MIN(depth, PLAN_WINDOW_CHUNKS) : depth);
+    const double later_bytes = (double)(leader->posted_payload_bytes - leader->sent_payload_bytes -
+                                        burst->message_bytes * burst->count);
+
+    return fmin(flow_left_bytes(engine, leader), window_bytes) + later_bytes;
 }
 
 /* How often the sender may have to stop for a completion. */

@@ -12,6 +12,8 @@ struct path_quality {
 
 struct tally pace_tally(const struct flow_engine *engine, const struct flow_spec *spec,
                         const struct burst *burst);
+/* The most that a leader can have sent and not had acknowledged, from now on. */
+double pace_in_flight_bytes(const struct flow_engine *engine, const struct fluid_flow *leader);
 /* The shortest time to send a leader's present burst over such a path, without timeouts. */
 double pace_shortest_ps(const struct flow_engine *engine, const struct fluid_flow *leader,
                         const struct path_quality *path);

@@ -4,12 +4,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "fabric-model/engine/link_rate.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/flow/accounts.h"
-#include "fabric-model/flow/pace.h"
+#include "fabric-model/flow/paths.h"
 #include "fabric-model/flow/sharing.h"
-#include "fabric-model/routing/path.h"
 
 /* The wait behind the standing queues on a flow's hops. Once a stream is in them, its rate accounts for it.
  */
@@ -27,101 +25,21 @@ static double queueing_ps(const struct flow_engine *engine, const struct fluid_f
         if (pipe->held && pipe->held_lane == lane &&
             (pipe->held_by == NO_INDEX ||
              (hop->onward != NO_INDEX && engine->hops[hop->onward].pipe == pipe->held_by)))
-            total_ps += pipe->queue_ps;
+            total_ps += pipe->queue_ps * hop->share;
     }
     return total_ps;
-}
-
-/* Bit errors spare small packets. A shared pipe loses the average of its links. */
-static double packet_loss(const struct flow_engine *engine, uint32_t flow, uint32_t port)
-{
-    const struct pipe *pipe = &engine->pipes[engine->ports[port].pipe];
-    const struct tally *whole = &engine->flows[engine->flows[flow].leader].whole;
-
-    if (pipe->width > 1)
-        return pipe->loss;
-    return fabric_packet_loss(engine->base.fabric, port, (uint32_t)(whole->bytes / whole->packets));
-}
-
-static void count_dead_port(struct flow_engine *engine, uint32_t port)
-{
-    engine->base.counters[port].xmit_discards += !engine->base.fabric->ports[port].active;
-}
-
-static void count_dead_end(struct flow_engine *engine, const struct path *path)
-{
-    if (path->length > 0)
-        engine->base.counters[engine->base.fabric->ports[path->ports[path->length - 1]].peer].relay_errors++;
-}
-
-/* Gives a flow its hops. False, with a packet counted as lost, when the path is dead. */
-static bool lay_path(struct flow_engine *engine, uint32_t flow, struct path_quality *quality)
-{
-    const struct fabric *fabric = engine->base.fabric;
-    const struct flow_spec *spec = &engine->flows[flow].spec;
-    struct path path;
-    const bool leads_there =
-        path_find(&path, fabric, engine->base.routes, spec->from_nic, spec->to_nic, spec->entropy);
-    uint32_t hop = NO_INDEX;
-
-    *quality = (struct path_quality){.least_capacity = INFINITY};
-    quality->latency_ps = quality->return_latency_ps = path_latency_ps(&path, fabric);
-    for (uint32_t i = 0; i < path.length; i++) {
-        const uint32_t index = engine->ports[path.ports[i]].pipe;
-        const struct pipe *pipe = &engine->pipes[index];
-
-        if (pipe->broken) {
-            count_dead_port(engine, path.ports[i]);
-            return false;
-        }
-        if (i == 0)
-            quality->first_capacity = pipe->capacity;
-        quality->least_capacity = MIN(pipe->capacity, quality->least_capacity);
-        if (pipe->loss > 0)
-            quality->loss += (1 - quality->loss) * packet_loss(engine, flow, path.ports[i]);
-        hop = sharing_add_hop(engine, flow, hop, index);
-    }
-    if (!leads_there)
-        count_dead_end(engine, &path);
-    return leads_there;
-}
-
-/* The same for the way back, which acknowledgements and read requests take. */
-static bool lay_return_path(struct flow_engine *engine, uint32_t flow, struct path_quality *quality)
-{
-    const struct fabric *fabric = engine->base.fabric;
-    const struct flow_spec *spec = &engine->flows[flow].spec;
-    struct path path;
-    const bool leads_back =
-        path_find(&path, fabric, engine->base.routes, spec->to_nic, spec->from_nic, spec->entropy);
-    uint32_t hop = NO_INDEX;
-
-    quality->return_latency_ps = path_latency_ps(&path, fabric);
-    for (uint32_t i = 0; i < path.length && quality->return_loss < 1; i++) {
-        const struct pipe *pipe = &engine->pipes[engine->ports[path.ports[i]].pipe];
-
-        if (pipe->broken) {
-            count_dead_port(engine, path.ports[i]);
-            return false;
-        }
-        quality->return_loss += (1 - quality->return_loss) * pipe->ack_loss;
-        hop = sharing_add_ack_hop(engine, flow, hop, engine->ports[fabric->ports[path.ports[i]].peer].pipe);
-    }
-    if (!leads_back)
-        count_dead_end(engine, &path);
-    return leads_back;
 }
 
 /* False when the flow cannot get through. On a sound fabric the way back is taken to be like the way out. */
 static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_quality *quality)
 {
     const struct fluid_flow *leader = &engine->flows[engine->flows[flow].leader];
-    bool alive = lay_path(engine, flow, quality);
+    bool alive = paths_lay_out(engine, flow, quality);
 
     if (alive && engine->returns_differ) {
         if (pace_exhausts_retries(engine, leader, quality))
             return false;
-        alive = lay_return_path(engine, flow, quality);
+        alive = paths_lay_back(engine, flow, quality);
         if (alive && pace_exhausts_retries(engine, leader, quality))
             return false;
     }
@@ -130,6 +48,18 @@ static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_qua
     return alive;
 }
 
+/* How long a sender goes on without an acknowledgement: until its window closes, or it has sent all. */
+static double unanswered_ps(const struct flow_engine *engine, const struct fluid_flow *leader)
+{
+    const struct fabric *fabric = engine->base.fabric;
+    const double bytes = fmin(pace_in_flight_bytes(engine, leader),
+                              (double)NIC_PACKETS_AHEAD_OF_LOSS * leader->spec.mtu_bytes);
+
+    return bytes * 8 * (double)PS_PER_S * (double)engine->base.rate_divisor /
+           (double)fabric->ports[fabric->nics[leader->spec.from_nic].port].rate_bps;
+}
+
+/* A flow that was woken before its timeout keeps that. */
 static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_member)
 {
     struct fluid_flow *first = &engine->flows[leader];
@@ -137,9 +67,13 @@ static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_mem
         nic_timeout_ps(first->spec.retry, engine->base.fabric->settings.lossy, first->retries);
 
     sharing_drop_hops(engine, leader);
+    if (first->phase != FLOW_STALLED || first->retry_at_ps <= flow_now_ps(engine)) {
+        first->retry_at_ps = time_after(flow_now_ps(engine), first->is_datagram ? 0 : timeout_ps);
+        first->sends_until_ps = flow_after(engine, unanswered_ps(engine, first));
+    }
     first->phase = FLOW_STALLED;
     first->dead_member = dead_member;
-    agenda_set(&engine->agenda, leader, time_after(flow_now_ps(engine), timeout_ps));
+    agenda_set(&engine->agenda, leader, first->retry_at_ps);
 }
 
 /* A datagram that is lost crosses the hops that it has, and stalls with no retry to come. */
@@ -148,11 +82,10 @@ static void start_datagram(struct flow_engine *engine, uint32_t index)
     struct fluid_flow *flow = &engine->flows[index];
     struct path_quality quality;
 
-    if (!lay_path(engine, index, &quality) ||
+    if (!paths_lay_out(engine, index, &quality) ||
         (quality.loss > 0 && random_unit(engine->base.random) < quality.loss)) {
         accounts_count_failed_try(engine, index);
         stall(engine, index, index);
-        agenda_set(&engine->agenda, index, flow_now_ps(engine));
         return;
     }
     flow->arrival_delay_ps = (double)quality.latency_ps + queueing_ps(engine, flow);
@@ -188,13 +121,18 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
             timeouts = hypot(timeouts, pace_timeouts(engine, first, &quality));
 
         const double own_shortest_ps = pace_shortest_ps(engine, first, &quality);
-        const double own_latency_ps = (double)quality.latency_ps + queueing_ps(engine, &engine->flows[flow]);
+        /* A gap that a later packet reveals costs a round trip. */
+        const bool goes_back = first->phase == FLOW_STALLED && flow_now_ps(engine) < first->retry_at_ps;
+        const double own_latency_ps =
+            (double)(quality.latency_ps + (goes_back ? quality.latency_ps + quality.return_latency_ps : 0));
 
         shortest_ps = MAX(shortest_ps, own_shortest_ps);
         latency_ps = MAX(latency_ps, own_latency_ps);
+        if (first->phase == FLOW_STARTING)
+            first->queueing_ps = fmax(first->queueing_ps, queueing_ps(engine, &engine->flows[flow]));
     }
-    if (first->phase == FLOW_STARTING)
-        first->arrival_delay_ps = latency_ps + (double)engine_nic(&engine->base)->receive_latency_ps;
+    first->arrival_delay_ps =
+        latency_ps + first->queueing_ps + (double)engine_nic(&engine->base)->receive_latency_ps;
     first->phase = FLOW_SENDING;
     first->retries = 0;
     first->bottleneck = NO_INDEX;
@@ -218,6 +156,7 @@ static void prepare_burst(struct flow_engine *engine, uint32_t leader)
     first->whole = first->is_datagram ? (struct tally){.bytes = queued->burst.message_bytes, .packets = 1}
                                       : pace_tally(engine, &first->spec, &queued->burst);
     first->counted = (struct tally){0};
+    first->queueing_ps = 0;
     first->mean_timeouts = first->timeouts = first->charged_timeouts = 0;
     first->left_bytes = first->wire_bytes =
         (double)(first->whole.bytes +
@@ -305,11 +244,13 @@ void sender_wake(struct flow_engine *engine, uint32_t leader)
     struct fluid_flow *first = &engine->flows[leader];
     const uint32_t retry_count = nic_retry_count(first->spec.retry, engine->base.fabric->settings.lossy);
 
-    if (first->phase == FLOW_STALLED && !first->is_datagram)
+    const bool timed_out = first->phase == FLOW_STALLED && flow_now_ps(engine) >= first->retry_at_ps;
+
+    if (timed_out && !first->is_datagram)
         accounts_count_timeouts(engine, first->dead_member, 1);
     if (first->phase == FLOW_SENDING) {
         finish_burst(engine, leader);
-    } else if (first->phase == FLOW_STALLED && (first->is_datagram || first->retries++ >= retry_count)) {
+    } else if (timed_out && (first->is_datagram || first->retries++ >= retry_count)) {
         const struct flow_spec *spec = &engine->flows[first->dead_member].spec;
 
         agenda_set(&engine->agenda, leader, TIME_NEVER);
@@ -328,9 +269,15 @@ void senders_detach(struct flow_engine *engine)
 
 void senders_attach(struct flow_engine *engine)
 {
-    for (uint32_t flow = 0; flow < engine->flow_pool.count; flow++)
-        if (engine->flows[flow].phase == FLOW_SENDING)
-            start_sending(engine, flow);
+    for (uint32_t i = 0; i < engine->flow_pool.count; i++) {
+        const struct fluid_flow *flow = &engine->flows[i];
+
+        if (flow->phase == FLOW_SENDING)
+            start_sending(engine, i);
+        else if (flow->phase == FLOW_STALLED &&
+                 flow_now_ps(engine) < MIN(flow->sends_until_ps, flow->retry_at_ps))
+            agenda_set(&engine->agenda, i, flow_now_ps(engine));
+    }
 }
 
 uint32_t sender_open(struct flow_engine *engine, const struct flow_spec *spec)
@@ -363,6 +310,10 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
     const uint64_t ready_ps =
         flow_now_ps(engine) + (first->is_datagram ? 0 : engine_start_delay_ps(&engine->base, &first->spec));
 
+    const bool reveals_gap = first->phase == FLOW_STALLED && ready_ps < first->retry_at_ps &&
+                             first->posted_payload_bytes - first->sent_payload_bytes <
+                                 (uint64_t)NIC_PACKETS_AHEAD_OF_LOSS * first->spec.mtu_bytes;
+
     assert(first->leader == flows[0] && (count == 1 || first->phase == FLOW_IDLE));
     if (slot == NO_INDEX) {
         engine->base.timeline->out_of_memory = true;
@@ -380,6 +331,8 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
     }
     if (first->phase == FLOW_IDLE)
         prepare_burst(engine, flows[0]);
+    else if (reveals_gap)
+        agenda_set(&engine->agenda, flows[0], ready_ps);
 }
 
 void sender_close(struct flow_engine *engine, uint32_t index)
@@ -397,18 +350,4 @@ uint64_t sender_delivered_bytes(const struct flow_engine *engine, uint32_t index
     const struct fluid_flow *flow = &engine->flows[index];
 
     return flow->sent_payload_bytes + sent_of_burst(engine, &engine->flows[flow->leader]);
-}
-
-struct idle_path sender_idle_path(struct flow_engine *engine, uint32_t index)
-{
-    const struct fabric *fabric = engine->base.fabric;
-    const struct flow_spec *spec = &engine->flows[index].spec;
-    struct idle_path idle = {.bps = HUGE_VAL};
-    struct path path;
-
-    if (path_find(&path, fabric, engine->base.routes, spec->from_nic, spec->to_nic, spec->entropy))
-        idle.latency_ps = path_latency_ps(&path, fabric);
-    for (uint32_t i = 0; i < path.length; i++)
-        idle.bps = fmin(idle.bps, link_usable_bps(fabric, path.ports[i]) / (double)engine->base.rate_divisor);
-    return idle;
 }

@@ -9,7 +9,6 @@ void sender_post(struct flow_engine *engine, const uint32_t *flows, uint32_t cou
                  uint64_t shortest_ps);
 void sender_close(struct flow_engine *engine, uint32_t index);
 uint64_t sender_delivered_bytes(const struct flow_engine *engine, uint32_t index);
-struct idle_path sender_idle_path(struct flow_engine *engine, uint32_t index);
 
 /* Starts, retries or finishes a leader's burst, at its deadline. */
 void sender_wake(struct flow_engine *engine, uint32_t leader);

@@ -8,9 +8,11 @@
 #include "fabric-model/engine/congestion.h"
 #include "fabric-model/engine/slow_restart.h"
 #include "fabric-model/flow/accounts.h"
+#include "fabric-model/flow/balance.h"
 #include "fabric-model/routing/path.h"
 
 enum {
+    MOST_BALANCINGS = 4,
     AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
@@ -45,15 +47,19 @@ static void note(struct flow_engine *engine, struct index_list *list, uint32_t i
         engine->base.timeline->out_of_memory = true;
 }
 
-uint32_t sharing_add_hop(struct flow_engine *engine, uint32_t flow, uint32_t last, uint32_t pipe)
+uint32_t sharing_add_hop(struct flow_engine *engine, uint32_t last, struct hop added)
 {
+    const uint32_t flow = added.flow;
+    const uint32_t pipe = added.pipe;
     const uint32_t hop = POOL_TAKE(&engine->hop_pool, engine->hops);
 
     if (hop == NO_INDEX) {
         engine->base.timeline->out_of_memory = true;
         return last;
     }
-    engine->hops[hop] = (struct hop){pipe, flow, NO_INDEX, NO_INDEX, engine->pipes[pipe].first_hop};
+    added.onward = added.previous = NO_INDEX;
+    added.next = engine->pipes[pipe].first_hop;
+    engine->hops[hop] = added;
     if (engine->pipes[pipe].first_hop != NO_INDEX)
         engine->hops[engine->pipes[pipe].first_hop].previous = hop;
     engine->pipes[pipe].first_hop = hop;
@@ -69,7 +75,7 @@ uint32_t sharing_add_ack_hop(struct flow_engine *engine, uint32_t flow, uint32_t
         engine->base.timeline->out_of_memory = true;
         return last;
     }
-    engine->hops[hop] = (struct hop){pipe, flow, NO_INDEX, NO_INDEX, NO_INDEX};
+    engine->hops[hop] = (struct hop){pipe, flow, NO_INDEX, NO_INDEX, NO_INDEX, .share = 1};
     *(last == NO_INDEX ? &engine->flows[flow].first_ack_hop : &engine->hops[last].onward) = hop;
     return hop;
 }
@@ -123,7 +129,7 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
         for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
             struct pipe *pipe = &engine->pipes[engine->hops[hop].pipe];
 
-            pipe->demand += first->cap;
+            pipe->demand += first->cap * engine->hops[hop].share;
             bound |= is_constraint(pipe);
             hops++;
         }
@@ -153,7 +159,7 @@ void sharing_leave(struct flow_engine *engine, uint32_t leader)
 
             if (is_constraint(pipe))
                 note(engine, &engine->changed_pipes, engine->hops[hop].pipe);
-            pipe->demand -= first->cap;
+            pipe->demand -= first->cap * engine->hops[hop].share;
         }
     }
     sharing_drop_hops(engine, leader);
@@ -204,6 +210,23 @@ static uint32_t number_of(struct flow_engine *engine, uint32_t index)
     return pipe->number;
 }
 
+static void load_strands(struct flow_engine *engine, const struct fluid_flow *flow)
+{
+    const uint32_t lane = engine->solver.settings->lane_of_sl[flow->spec.sl];
+    uint32_t pipes[MAX_PATH_PORTS];
+    uint32_t count = 0;
+
+    for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
+        const struct hop *hop = &engine->hops[i];
+
+        pipes[count++] = number_of(engine, hop->pipe);
+        if (hop->onward == NO_INDEX || engine->hops[hop->onward].starts_strand) {
+            solver_add_flow(&engine->solver, lane, hop->share, pipes, count);
+            count = 0;
+        }
+    }
+}
+
 /* Gives the solver the flows reached so far, and those that they reach in turn. */
 static void load_solver(struct flow_engine *engine)
 {
@@ -214,15 +237,8 @@ static void load_solver(struct flow_engine *engine)
         const uint32_t leader = engine->reached.items[i];
 
         solver_add_group(solver, engine->flows[leader].cap, engine->flows[leader].rate, leader);
-        for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member) {
-            uint32_t pipes[MAX_PATH_PORTS];
-            uint32_t count = 0;
-
-            for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX;
-                 hop = engine->hops[hop].onward)
-                pipes[count++] = number_of(engine, engine->hops[hop].pipe);
-            solver_add_flow(solver, solver->settings->lane_of_sl[engine->flows[flow].spec.sl], pipes, count);
-        }
+        for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member)
+            load_strands(engine, &engine->flows[flow]);
     }
 }
 
@@ -332,14 +348,16 @@ void sharing_solve(struct flow_engine *engine)
     engine->changed_flows.count = engine->changed_pipes.count = 0;
     if (engine->reached.count == 0)
         return;
-    do {
+    for (uint32_t balancings = 0;;) {
         load_solver(engine);
         if (engine->solver.out_of_memory) {
             engine->base.timeline->out_of_memory = true;
             return;
         }
         solver_run(&engine->solver, batching_most_passes(engine));
-    } while (reach_victims(engine));
+        if (!reach_victims(engine) && (balancings++ == MOST_BALANCINGS || !balance_shares(engine)))
+            break;
+    }
     apply_solution(engine);
     report_contention(engine);
     if (engine->solve_count > AUDIT_SPACING * engine->audited_in) {
@@ -363,8 +381,8 @@ void sharing_audit(const struct flow_engine *engine)
             const struct fluid_flow *leader = &engine->flows[engine->flows[engine->hops[hop].flow].leader];
 
             assert(leader->phase == FLOW_SENDING && leader->rate <= leader->cap * (1 + FLOW_ROUNDING));
-            load += leader->rate;
-            demand += leader->cap;
+            load += leader->rate * engine->hops[hop].share;
+            demand += leader->cap * engine->hops[hop].share;
         }
         assert(load <= pipe->capacity * (1 + 2 * FLOW_ROUNDING));
         assert(fabs(pipe->demand - demand) <= FLOW_ROUNDING * MAX(demand, pipe->capacity));

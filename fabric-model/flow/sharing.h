@@ -13,8 +13,8 @@ void sharing_start(struct flow_engine *engine);
 void sharing_follow_settings(struct flow_engine *engine);
 void sharing_stop(struct flow_engine *engine);
 
-/* Appends a pipe to a flow's hops, after the hop `last` (NO_INDEX at first). Returns the new hop. */
-uint32_t sharing_add_hop(struct flow_engine *engine, uint32_t flow, uint32_t last, uint32_t pipe);
+/* Appends to a flow's hops, after the hop `last` (NO_INDEX at first). Returns the new hop. */
+uint32_t sharing_add_hop(struct flow_engine *engine, uint32_t last, struct hop added);
 /* The same for its acknowledgements, which take no share of the pipe. */
 uint32_t sharing_add_ack_hop(struct flow_engine *engine, uint32_t flow, uint32_t last, uint32_t pipe);
 /* Frees the hops of a leader and its members that have not joined, or have left. */

@@ -81,7 +81,7 @@ static void add_up_claims(struct solver *solver)
     for (const struct solver_group *group = solver->groups; group < solver->groups + solver->group_count;
          group++)
         for (uint32_t i = group->first_step; i < group->end_step; i++)
-            solver->claims[solver->steps[i].claim].rate += group->rate;
+            solver->claims[solver->steps[i].claim].rate += group->rate * solver->steps[i].share;
     for (uint32_t i = 0; i < solver->pipe_count; i++)
         solver->pipes[i].load = 0;
     for (const struct solver_channel *channel = solver->channels;
@@ -216,7 +216,7 @@ static void shed_overload(struct solver *solver)
         for (uint32_t i = group->first_step; i < group->end_step; i++) {
             struct solver_pipe *pipe = &solver->pipes[solver->channels[solver->steps[i].channel].pipe];
 
-            pipe->final_load += group->rate;
+            pipe->final_load += group->rate * solver->steps[i].share;
             assert(pipe->final_load <= pipe->capacity * (1 + ROUNDING));
         }
     }

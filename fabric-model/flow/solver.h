@@ -79,6 +79,7 @@ struct solver_channel {
 
 struct step {
     uint32_t channel, claim;
+    float share; /* of the flow, that takes this step */
 };
 
 /* Zero is a valid solver. It keeps its memory from one problem to the next. */
@@ -102,7 +103,9 @@ void solver_reset(struct solver *solver);
  */
 uint32_t solver_add_pipe(struct solver *solver, const struct solver_pipe *pipe);
 void solver_add_group(struct solver *solver, double cap, double guess, uint32_t id);
-void solver_add_flow(struct solver *solver, uint32_t lane, const uint32_t *pipes, uint32_t pipe_count);
+/* A flow that is spread over several paths is added once for each, with the share that takes it. */
+void solver_add_flow(struct solver *solver, uint32_t lane, float share, const uint32_t *pipes,
+                     uint32_t pipe_count);
 /* No pipe is left above its capacity, even where the rates never quite stand still. */
 void solver_run(struct solver *solver, uint32_t most_passes);
 void solver_free(struct solver *solver);

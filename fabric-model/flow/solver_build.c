@@ -66,19 +66,20 @@ static uint32_t channel_of(struct solver *solver, uint32_t pipe_index, uint32_t 
     return solver->channel_count++;
 }
 
-static uint32_t claim_of(struct solver *solver, uint32_t channel, uint32_t from_channel)
+static uint32_t claim_of(struct solver *solver, uint32_t channel, uint32_t from_channel, float share)
 {
     uint32_t *list = &solver->channels[channel].first_claim;
 
     if (from_channel == NO_INDEX)
-        return add_claim(solver, list, 1, NO_INDEX);
+        return add_claim(solver, list, share, NO_INDEX);
     for (uint32_t i = *list; i != NO_INDEX; i = solver->claims[i].next)
         if (solver->claims[i].from_channel == from_channel)
             return i;
     return add_claim(solver, list, solver->pipes[solver->channels[from_channel].pipe].width, from_channel);
 }
 
-void solver_add_flow(struct solver *solver, uint32_t lane, const uint32_t *pipes, uint32_t pipe_count)
+void solver_add_flow(struct solver *solver, uint32_t lane, float share, const uint32_t *pipes,
+                     uint32_t pipe_count)
 {
     uint32_t from_channel = NO_INDEX;
 
@@ -92,7 +93,8 @@ void solver_add_flow(struct solver *solver, uint32_t lane, const uint32_t *pipes
     for (uint32_t i = 0; i < pipe_count; i++) {
         const uint32_t channel = channel_of(solver, pipes[i], lane);
 
-        solver->steps[solver->step_count++] = (struct step){channel, claim_of(solver, channel, from_channel)};
+        solver->steps[solver->step_count++] =
+            (struct step){channel, claim_of(solver, channel, from_channel, share), share};
         if (!solver->per_flow)
             from_channel = channel;
     }

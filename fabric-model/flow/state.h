@@ -11,9 +11,14 @@
 #include "fabric-model/flow/agenda.h"
 #include "fabric-model/flow/batching.h"
 #include "fabric-model/flow/solver.h"
+#include "fabric-model/flow/spreads.h"
 
 /* The relative error allowed in a running sum of rates or bytes. */
 #define FLOW_ROUNDING 1e-6
+
+enum {
+    MOST_STRANDS_OF_FLOW = 32, /* a flow with more takes a sample of them */
+};
 
 /* What has crossed a pipe, or what a burst will put on it. */
 struct tally {
@@ -27,6 +32,7 @@ struct pipe {
     double capacity;
     double lane_capacity;
     double demand; /* the sum of its flows' caps */
+    double load;   /* while shares are balanced */
     double loss, ack_loss;
     uint32_t first_hop;
     bool broken;
@@ -55,11 +61,13 @@ struct flow_port {
     double host_waiting; /* the part of its busy time that a slow host at the far end makes it wait */
 };
 
-/* A flow's place on a pipe. */
+/* A flow's place on a pipe. Its hops are those of each strand in turn, from NIC to NIC. */
 struct hop {
     uint32_t pipe, flow;
     uint32_t onward;         /* the flow's next hop */
     uint32_t previous, next; /* on the pipe */
+    float share;             /* of the flow's packets, which take this strand */
+    bool starts_strand;
 };
 
 struct queued_burst {
@@ -83,6 +91,7 @@ struct fluid_flow {
     uint32_t first_hop;
     uint32_t first_ack_hop; /* the pipes against which its acknowledgements go; NO_INDEX for its own */
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
+    bool is_spread;         /* over several strands */
     bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
     uint64_t posted_payload_bytes, sent_payload_bytes;
     double loss;      /* of a packet on its path */
@@ -92,7 +101,10 @@ struct fluid_flow {
     enum flow_phase phase;
     uint32_t first_burst, last_burst;
     uint32_t retries;
-    uint32_t dead_member;        /* the member whose path is dead */
+    uint64_t retry_at_ps;    /* of a stalled flow */
+    uint64_t sends_until_ps; /* until then it still sends, and a packet that arrives would reveal the gap */
+    double queueing_ps;      /* behind others, when its burst began */
+    uint32_t dead_member;    /* the member whose path is dead */
     struct tally whole, counted; /* of the present burst */
     double wire_bytes;           /* the same with the gaps between packets */
     double left_bytes;           /* as of updated_ps */
@@ -115,6 +127,8 @@ struct flow_engine {
     struct queued_burst *bursts;
     struct pool flow_pool, hop_pool, burst_pool;
     struct agenda agenda;
+    struct spreads spreads;
+    bool spreads_packets; /* adaptive routing is on, and no table is programmed */
     double timeouts_owed; /* expected of all flows so far, less those charged */
     bool returns_differ;  /* some way back may be dead, lossy or slow where the way out is not */
 

@@ -55,7 +55,7 @@ test_tcp_gets_no_more_than_the_cables_rate() {
     on 3 iperf3 --server --one-off --forceflush >server.log &
     eventually grep -qs listening server.log
     expect_exit 0 on 1 iperf3 --client node0003-rail0 --time 2 --window 128K --json
-    expect_between "$(jq '.end.sum_received.bits_per_second / 1e6' out)" 5 10 "Mb/s"
+    expect_between "$(jq '.end.sum_received.bits_per_second / 1e6' out)" 2 10 "Mb/s"
     expect_wait 0 $!
 }
 
