@@ -7,28 +7,8 @@
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/paths.h"
+#include "fabric-model/flow/queues.h"
 #include "fabric-model/flow/sharing.h"
-
-/* The wait behind the standing queues on a flow's hops. Once a stream is in them, its rate accounts for it.
- */
-static double queueing_ps(const struct flow_engine *engine, const struct fluid_flow *flow)
-{
-    const uint8_t lane = engine->base.fabric->settings.lane_of_sl[flow->spec.sl];
-    double total_ps = 0;
-
-    if (flow->spec.streams && flow->sent_payload_bytes > 0)
-        return 0;
-    for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
-        const struct hop *hop = &engine->hops[i];
-        const struct pipe *pipe = &engine->pipes[hop->pipe];
-
-        if (pipe->held && pipe->held_lane == lane &&
-            (pipe->held_by == NO_INDEX ||
-             (hop->onward != NO_INDEX && engine->hops[hop->onward].pipe == pipe->held_by)))
-            total_ps += pipe->queue_ps * hop->share;
-    }
-    return total_ps;
-}
 
 /* False when the flow cannot get through. On a sound fabric the way back is taken to be like the way out. */
 static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_quality *quality)
@@ -88,7 +68,7 @@ static void start_datagram(struct flow_engine *engine, uint32_t index)
         stall(engine, index, index);
         return;
     }
-    flow->arrival_delay_ps = (double)quality.latency_ps + queueing_ps(engine, flow);
+    flow->arrival_delay_ps = (double)quality.latency_ps + queues_wait_ps(engine, flow);
     flow->phase = FLOW_SENDING;
     flow->bottleneck = NO_INDEX;
     flow->cap = quality.first_capacity;
@@ -129,7 +109,7 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
         shortest_ps = MAX(shortest_ps, own_shortest_ps);
         latency_ps = MAX(latency_ps, own_latency_ps);
         if (first->phase == FLOW_STARTING)
-            first->queueing_ps = fmax(first->queueing_ps, queueing_ps(engine, &engine->flows[flow]));
+            first->queueing_ps = fmax(first->queueing_ps, queues_wait_ps(engine, &engine->flows[flow]));
     }
     first->arrival_delay_ps =
         latency_ps + first->queueing_ps + (double)engine_nic(&engine->base)->receive_latency_ps;

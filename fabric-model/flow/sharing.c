@@ -4,15 +4,16 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "fabric-model/engine/buffer.h"
 #include "fabric-model/engine/congestion.h"
 #include "fabric-model/engine/slow_restart.h"
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/balance.h"
+#include "fabric-model/flow/queues.h"
 #include "fabric-model/routing/path.h"
 
 enum {
     MOST_BALANCINGS = 4,
+    MOST_ABSORPTIONS = 2,
     AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
@@ -210,25 +211,31 @@ static uint32_t number_of(struct flow_engine *engine, uint32_t index)
     return pipe->number;
 }
 
-static void load_strands(struct flow_engine *engine, const struct fluid_flow *flow)
+/* A hop that has turns ends a stretch, and the next one begins as if at a NIC. */
+static void load_strands(struct flow_engine *engine, const struct fluid_flow *flow, bool forgets_turns)
 {
     const uint32_t lane = engine->solver.settings->lane_of_sl[flow->spec.sl];
     uint32_t pipes[MAX_PATH_PORTS];
-    uint32_t count = 0;
+    struct solver_stretch stretch = {.lane = lane, .pipes = pipes};
 
     for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
-        const struct hop *hop = &engine->hops[i];
+        struct hop *hop = &engine->hops[i];
 
-        pipes[count++] = number_of(engine, hop->pipe);
-        if (hop->onward == NO_INDEX || engine->hops[hop->onward].starts_strand) {
-            solver_add_flow(&engine->solver, lane, hop->share, pipes, count);
-            count = 0;
+        if (forgets_turns)
+            hop->turns = 0;
+        if (hop->starts_strand)
+            stretch.share = stretch.turns = hop->share;
+        pipes[stretch.pipe_count++] = number_of(engine, hop->pipe);
+        if (hop->turns > 0 || hop->onward == NO_INDEX || engine->hops[hop->onward].starts_strand) {
+            solver_add_flow(&engine->solver, &stretch);
+            stretch.pipe_count = 0;
+            stretch.turns = hop->turns;
         }
     }
 }
 
 /* Gives the solver the flows reached so far, and those that they reach in turn. */
-static void load_solver(struct flow_engine *engine)
+static void load_solver(struct flow_engine *engine, bool forgets_turns)
 {
     struct solver *solver = &engine->solver;
 
@@ -238,7 +245,7 @@ static void load_solver(struct flow_engine *engine)
 
         solver_add_group(solver, engine->flows[leader].cap, engine->flows[leader].rate, leader);
         for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member)
-            load_strands(engine, &engine->flows[flow]);
+            load_strands(engine, &engine->flows[flow], forgets_turns);
     }
 }
 
@@ -253,31 +260,16 @@ static bool reach_victims(struct flow_engine *engine)
     return engine->reached.count > solver->group_count;
 }
 
-/* Where senders are slowed one by one, the queue stands at the switch port that slows them. */
 static void note_bottleneck(struct flow_engine *engine, const struct solver_group *group)
 {
     const struct solver *solver = &engine->solver;
-    struct fluid_flow *first = &engine->flows[group->id];
+    const uint32_t pipe = group->limit_channel == NO_INDEX
+                              ? NO_INDEX
+                              : solver->pipes[solver->channels[group->limit_channel].pipe].id;
 
     accounts_count_flows(engine, group->id);
-    first->bottleneck = NO_INDEX;
-    if (group->limit_channel == NO_INDEX)
-        return;
-
-    const struct solver_channel *channel = &solver->channels[group->limit_channel];
-    const uint32_t index = solver->pipes[channel->pipe].id;
-    struct pipe *pipe = &engine->pipes[index];
-
-    if (engine->base.fabric->ports[index].nic != NO_INDEX)
-        return;
-    first->bottleneck = index;
-    if (pipe->held)
-        return;
-    pipe->held = true;
-    pipe->held_lane = (uint8_t)channel->lane;
-    pipe->held_by = NO_INDEX;
-    pipe->queue_ps = CONGESTION_QUEUE_SHARE * buffer_window_bytes(engine->base.fabric, index) * pipe->width /
-                     solver->claims[channel->own_claim].rate;
+    engine->flows[group->id].bottleneck =
+        pipe != NO_INDEX && engine->base.fabric->ports[pipe].nic == NO_INDEX ? pipe : NO_INDEX;
 }
 
 /* The part of its share that a flow gets. A queue overflows only if the sender could go faster than that. */
@@ -306,16 +298,9 @@ static void apply_solution(struct flow_engine *engine)
     batching_note_solve(engine);
     for (const struct solver_pipe *answer = solver->pipes; answer < solver->pipes + solver->pipe_count;
          answer++) {
-        struct pipe *pipe = &engine->pipes[answer->id];
-
-        if (answer->held_lane == NO_INDEX)
-            continue;
-        pipe->held = true;
-        pipe->held_lane = (uint8_t)answer->held_lane;
-        pipe->held_by = solver->pipes[answer->held_by_pipe].id;
-        pipe->queue_ps =
-            buffer_window_bytes(engine->base.fabric, answer->id) * answer->width / answer->held_rate;
-        accounts_set_waiting(engine, pipe, fmax(0, 1 - answer->load / answer->capacity - FLOW_ROUNDING));
+        if (answer->held_lane != NO_INDEX)
+            accounts_set_waiting(engine, &engine->pipes[answer->id],
+                                 fmax(0, 1 - answer->load / answer->capacity - FLOW_ROUNDING));
     }
 }
 
@@ -336,6 +321,29 @@ static void report_contention(const struct flow_engine *engine)
     }
 }
 
+/* Solves again while back-pressure spreads, then while packets detour, then while buffers prove large enough
+ * to hold no lane back. False when memory runs out. */
+static bool find_rates(struct flow_engine *engine)
+{
+    const uint32_t most_passes = batching_most_passes(engine);
+    const bool is_hurried = most_passes < SOLVER_AMPLE_PASSES;
+    uint32_t balancings = 0;
+    uint32_t absorptions = 0;
+
+    for (;;) {
+        load_solver(engine, absorptions == 0);
+        if (engine->solver.out_of_memory)
+            return false;
+        solver_run(&engine->solver, most_passes);
+        if (reach_victims(engine) ||
+            (absorptions == 0 && balancings++ < MOST_BALANCINGS && balance_shares(engine)))
+            continue;
+        queues_fill(engine);
+        if (is_hurried || absorptions++ == MOST_ABSORPTIONS || !queues_absorb(engine))
+            return true;
+    }
+}
+
 void sharing_solve(struct flow_engine *engine)
 {
     engine->solve_count++;
@@ -348,15 +356,9 @@ void sharing_solve(struct flow_engine *engine)
     engine->changed_flows.count = engine->changed_pipes.count = 0;
     if (engine->reached.count == 0)
         return;
-    for (uint32_t balancings = 0;;) {
-        load_solver(engine);
-        if (engine->solver.out_of_memory) {
-            engine->base.timeline->out_of_memory = true;
-            return;
-        }
-        solver_run(&engine->solver, batching_most_passes(engine));
-        if (!reach_victims(engine) && (balancings++ == MOST_BALANCINGS || !balance_shares(engine)))
-            break;
+    if (!find_rates(engine)) {
+        engine->base.timeline->out_of_memory = true;
+        return;
     }
     apply_solution(engine);
     report_contention(engine);

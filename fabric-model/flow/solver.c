@@ -114,7 +114,7 @@ static void find_pressure(struct solver *solver)
             /* Of a group, only the flows that stand at their own NIC's level set its pace. */
             if (claim->from_channel == NO_INDEX)
                 pressing = step->channel == group->limit_channel ||
-                           group->rate >= (1 - EQUAL_SHARE) * channel->level;
+                           group->rate * step->share >= (1 - EQUAL_SHARE) * channel->level * claim->weight;
             claim->pressing |= pressing;
             pressing = pressing && claim->rate >= (1 - EQUAL_SHARE) * channel->top * claim->weight &&
                        solver->claims[channel->own_claim].rate < (1 - EQUAL_SHARE) * channel->share;
@@ -134,8 +134,10 @@ static void level_channel(struct solver *solver, struct solver_channel *channel,
     for (uint32_t i = channel->first_claim; i != NO_INDEX; i = solver->claims[i].next) {
         const struct claim *claim = &solver->claims[i];
 
-        if (claim->from_channel == NO_INDEX)
+        if (claim->from_channel == NO_INDEX && solver->per_flow)
             return;
+        if (claim->from_channel == NO_INDEX)
+            continue;
 
         struct solver_channel *from = &solver->channels[claim->from_channel];
         double room = channel->level * claim->weight / claim->rate;
@@ -182,9 +184,11 @@ static bool follow_levels(struct solver *solver)
         group->limit_channel = NO_INDEX;
         for (const struct step *step = &solver->steps[group->first_step];
              step < &solver->steps[group->end_step]; step++) {
-            if (solver->claims[step->claim].from_channel == NO_INDEX &&
-                solver->channels[step->channel].level < allowed) {
-                allowed = solver->channels[step->channel].level;
+            const struct claim *claim = &solver->claims[step->claim];
+
+            if (claim->from_channel == NO_INDEX &&
+                solver->channels[step->channel].level * claim->weight < allowed * step->share) {
+                allowed = solver->channels[step->channel].level * claim->weight / step->share;
                 group->limit_channel = step->channel;
             }
         }

@@ -77,6 +77,15 @@ struct solver_channel {
     uint32_t limit_claim, limit_pipe; /* where `room` came from */
 };
 
+/* A flow's path, or one of its paths, or a part of one through which back-pressure reaches. */
+struct solver_stretch {
+    uint32_t lane;
+    float share; /* of the flow, that takes it */
+    float turns; /* that it gets at the first pipe: the share, at a NIC */
+    const uint32_t *pipes;
+    uint32_t pipe_count;
+};
+
 struct step {
     uint32_t channel, claim;
     float share; /* of the flow, that takes this step */
@@ -103,9 +112,7 @@ void solver_reset(struct solver *solver);
  */
 uint32_t solver_add_pipe(struct solver *solver, const struct solver_pipe *pipe);
 void solver_add_group(struct solver *solver, double cap, double guess, uint32_t id);
-/* A flow that is spread over several paths is added once for each, with the share that takes it. */
-void solver_add_flow(struct solver *solver, uint32_t lane, float share, const uint32_t *pipes,
-                     uint32_t pipe_count);
+void solver_add_flow(struct solver *solver, const struct solver_stretch *stretch);
 /* No pipe is left above its capacity, even where the rates never quite stand still. */
 void solver_run(struct solver *solver, uint32_t most_passes);
 void solver_free(struct solver *solver);

@@ -66,21 +66,21 @@ static uint32_t channel_of(struct solver *solver, uint32_t pipe_index, uint32_t 
     return solver->channel_count++;
 }
 
-static uint32_t claim_of(struct solver *solver, uint32_t channel, uint32_t from_channel, float share)
+static uint32_t claim_of(struct solver *solver, uint32_t channel, uint32_t from_channel, float turns)
 {
     uint32_t *list = &solver->channels[channel].first_claim;
 
     if (from_channel == NO_INDEX)
-        return add_claim(solver, list, share, NO_INDEX);
+        return add_claim(solver, list, turns, NO_INDEX);
     for (uint32_t i = *list; i != NO_INDEX; i = solver->claims[i].next)
         if (solver->claims[i].from_channel == from_channel)
             return i;
     return add_claim(solver, list, solver->pipes[solver->channels[from_channel].pipe].width, from_channel);
 }
 
-void solver_add_flow(struct solver *solver, uint32_t lane, float share, const uint32_t *pipes,
-                     uint32_t pipe_count)
+void solver_add_flow(struct solver *solver, const struct solver_stretch *stretch)
 {
+    const uint32_t pipe_count = stretch->pipe_count;
     uint32_t from_channel = NO_INDEX;
 
     if (solver->out_of_memory ||
@@ -91,10 +91,10 @@ void solver_add_flow(struct solver *solver, uint32_t lane, float share, const ui
         return;
     }
     for (uint32_t i = 0; i < pipe_count; i++) {
-        const uint32_t channel = channel_of(solver, pipes[i], lane);
+        const uint32_t channel = channel_of(solver, stretch->pipes[i], stretch->lane);
 
         solver->steps[solver->step_count++] =
-            (struct step){channel, claim_of(solver, channel, from_channel, share), share};
+            (struct step){channel, claim_of(solver, channel, from_channel, stretch->turns), stretch->share};
         if (!solver->per_flow)
             from_channel = channel;
     }

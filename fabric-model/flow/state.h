@@ -27,6 +27,20 @@ struct tally {
     uint64_t marks, discards;
 };
 
+struct standing_queue {
+    uint8_t lane;
+    uint32_t next_pipe; /* that its packets wait for; NO_INDEX when they wait for the pipe itself */
+    double room_bytes, offered_bytes;
+    double rate;        /* at which they leave */
+    uint64_t filled_in; /* the engine's fill_count */
+};
+
+/* A flow as the queues were last filled. */
+struct queued_part {
+    uint64_t solve;
+    double in_flight_bytes, rate;
+};
+
 /* One direction of a link or, under adaptive routing, of the links that share its traffic (pipes.h). */
 struct pipe {
     double capacity;
@@ -38,10 +52,8 @@ struct pipe {
     bool broken;
     bool held; /* a lane is held back from the far end or, with congestion control, marks packets */
     uint8_t rank;
-    uint8_t held_lane;
-    uint32_t held_by; /* the next pipe, for which that lane's packets queue; NO_INDEX for this one */
-    uint32_t width;   /* links that are up */
-    double queue_ps;  /* that queue's length */
+    uint32_t width;              /* links that are up */
+    struct standing_queue queue; /* while it is held */
     struct tally uncounted;
 
     double waiting; /* the part of the time that it has data and no credit */
@@ -67,6 +79,9 @@ struct hop {
     uint32_t onward;         /* the flow's next hop */
     uint32_t previous, next; /* on the pipe */
     float share;             /* of the flow's packets, which take this strand */
+    /* Above 0 when the buffer at the far end holds all that the flow has in flight, so that the next output
+     * slows the flow and not the lane. It is then the flow's turns at that output. */
+    float turns;
     bool starts_strand;
 };
 
@@ -93,6 +108,7 @@ struct fluid_flow {
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
     bool is_spread;         /* over several strands */
     bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
+    struct queued_part queued;
     uint64_t posted_payload_bytes, sent_payload_bytes;
     double loss;      /* of a packet on its path */
     double naks_owed; /* the fraction of a lost packet that no counter shows yet */
@@ -140,7 +156,7 @@ struct flow_engine {
 
     struct solver solver;
     struct index_list changed_flows, changed_pipes, reached;
-    uint64_t solve_count;
+    uint64_t solve_count, fill_count;
     uint64_t audited_in;  /* the solve after which sharing_audit() last ran */
     uint64_t solve_at_ps; /* TIME_NEVER when nothing has changed */
     struct batching batching;

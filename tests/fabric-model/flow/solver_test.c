@@ -25,7 +25,7 @@ static void add_pipes(struct solver *solver, const uint32_t *ranks, uint32_t cou
 static void add_flow(struct solver *solver, uint32_t lane, const uint32_t *pipes, uint32_t count)
 {
     solver_add_group(solver, 400, 0, 0);
-    solver_add_flow(solver, lane, 1, pipes, count);
+    solver_add_flow(solver, &(struct solver_stretch){lane, 1, 1, pipes, count});
 }
 
 /* Pipes 0 to 4 leave the senders, 5 joins the switches, 6 leads to the busy host and 7 to the idle one. */
@@ -86,7 +86,7 @@ static void a_group_leaves_to_others_what_its_slowest_flow_cannot_use(void **sta
     add_pipes(&solver, (const uint32_t[]){1, 1, 1, 0, 0}, 5);
     solver.pipes[3].capacity = 100;
     add_flow(&solver, 0, (const uint32_t[]){0, 3}, 2);
-    solver_add_flow(&solver, 0, 1, (const uint32_t[]){1, 4}, 2);
+    solver_add_flow(&solver, &(struct solver_stretch){0, 1, 1, (const uint32_t[]){1, 4}, 2});
     add_flow(&solver, 0, (const uint32_t[]){2, 4}, 2);
     solver_run(&solver, SOLVER_AMPLE_PASSES);
     assert_rate(&solver, 0, 100);
