@@ -8,6 +8,7 @@
 #include "fabric-model/packet/arbiter.h"
 #include "fabric-model/packet/endpoint.h"
 #include "fabric-model/packet/forwarding.h"
+#include "fabric-model/packet/transport.h"
 
 /* Assumed: the last part of a lossy queue, in which a packet may be dropped at random. */
 #define RANDOM_DROP_SHARE (1.0 / 32)
@@ -98,8 +99,8 @@ static void discard_for_lost_path(struct packet_engine *engine, uint32_t index, 
 {
     const struct packet *packet = &engine->packets[index];
 
-    if (packet->kind != PACKET_FRAME && !engine->flows[packet->owner].closed)
-        engine_note_lost_path(&engine->base, &engine->flows[packet->owner].spec);
+    if (packet->kind != PACKET_FRAME)
+        transport_lost_path(engine, packet);
     discard(engine, index, counter);
 }
 
@@ -181,14 +182,25 @@ static inline uint32_t take_turn(struct packet_engine *engine, uint32_t port, ui
     return index;
 }
 
+/* An adapter sends into a dead link at line rate, so a gap there costs what it costs on any other link. */
 void link_flush(struct packet_engine *engine, uint32_t port)
 {
     struct link *link = &engine->links[port];
 
     link_count_wait(engine, port);
-    while (link->waiting_lanes)
-        discard_for_lost_path(engine, take_turn(engine, port, (uint32_t)__builtin_ctz(link->waiting_lanes)),
-                              &engine->base.counters[port].xmit_discards);
+    while (link->waiting_lanes) {
+        const uint32_t index = take_turn(engine, port, (uint32_t)__builtin_ctz(link->waiting_lanes));
+        const struct packet *packet = &engine->packets[index];
+        const bool takes_time = packet->kind == PACKET_DATA && packet->came_by == NO_INDEX;
+
+        if (takes_time)
+            link->busy_until_ps = engine->now_ps + sending_ps(engine, link, packet);
+        discard_for_lost_path(engine, index, &engine->base.counters[port].xmit_discards);
+        if (takes_time) {
+            link_wake(engine, port);
+            return;
+        }
+    }
 }
 
 static uint32_t choose_lane(struct packet_engine *engine, uint32_t port)

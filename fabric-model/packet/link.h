@@ -12,7 +12,7 @@ void link_forward(struct packet_engine *engine, uint32_t index);
 void link_free(struct packet_engine *engine, uint32_t port);
 /* Has a link look at its queues again, from an event of its own. */
 void link_wake(struct packet_engine *engine, uint32_t port);
-/* Discards all that waits for a link. */
+/* Discards all that waits for a link: at once in a switch, and a flow's data at line rate in an adapter. */
 void link_flush(struct packet_engine *engine, uint32_t port);
 /* Adds the time since a link was blocked to PortXmitWait. */
 void link_count_wait(struct packet_engine *engine, uint32_t port);

@@ -9,6 +9,7 @@
 #include "fabric-model/packet/link.h"
 #include "fabric-model/packet/link_setup.h"
 #include "fabric-model/packet/prefetch.h"
+#include "fabric-model/packet/receiver.h"
 #include "fabric-model/packet/transport.h"
 #include "fabric-model/routing/policy.h"
 
@@ -175,6 +176,7 @@ static void packet_fabric_changed(struct engine *base)
     if (engine->watches_queues && !watched_queues)
         links_measure_queues(engine);
     links_follow_fabric(engine);
+    receivers_follow_fabric(engine);
 }
 
 static bool packet_fabric_grew(struct engine *base, const struct fabric *before)

@@ -79,6 +79,22 @@ void receiver_miss(struct packet_engine *engine, const struct packet *packet)
         slot->state = EARLY_LOST;
 }
 
+void receiver_note_outage(struct packet_engine *engine, const struct packet *lost)
+{
+    struct packet_flow *flow = &engine->flows[lost->owner];
+
+    if (engine->adaptive && flow->nak_sent && (lost->kind == PACKET_NAK || lost->kind == PACKET_DATA) &&
+        lost->sequence == (uint32_t)flow->expected_sequence)
+        flow->nak_in_vain = true;
+}
+
+void receivers_follow_fabric(struct packet_engine *engine)
+{
+    for (uint32_t i = 0; i < engine->flow_pool.count; i++)
+        if (engine->flows[i].nak_in_vain)
+            engine->flows[i].nak_sent = engine->flows[i].nak_in_vain = false;
+}
+
 /* Under adaptive routing a gap is usual, and the packet is kept. Otherwise a gap is a loss. */
 static void take_early(struct packet_engine *engine, const struct packet *packet, uint64_t sequence)
 {
@@ -107,7 +123,7 @@ static bool take_in_order(struct packet_engine *engine, const struct packet *pac
     struct early_packet next = {packet->payload_bytes, packet->flags, EARLY_ARRIVED};
     bool wants_ack = false;
 
-    flow->nak_sent = false;
+    flow->nak_sent = flow->nak_in_vain = false;
     while (next.state == EARLY_ARRIVED) {
         wants_ack |= next.flags & PACKET_WANTS_ACK;
         flow->delivered_bytes += next.payload_bytes;

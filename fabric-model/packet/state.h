@@ -149,6 +149,7 @@ struct packet_flow {
     struct early_packet *early; /* a ring by sequence number, of a power of two slots */
     uint32_t early_slots;
     bool nak_sent;
+    bool nak_in_vain; /* an outage took it, or the packet that it asked for */
 
     bool closed;
     uint32_t references; /* its packets, events and timer, and its opener */

@@ -174,8 +174,7 @@ static void offer(struct packet_engine *engine, uint32_t index)
 void transport_departed(struct packet_engine *engine, uint32_t flow)
 {
     engine->flows[flow].in_nic_queue = false;
-    if (!engine->links[engine->base.fabric->nics[engine->flows[flow].spec.from_nic].port].down)
-        offer(engine, flow);
+    offer(engine, flow);
 }
 
 void transport_ready(struct packet_engine *engine, uint32_t flow)
@@ -277,6 +276,15 @@ void transport_lost(struct packet_engine *engine, const struct packet *packet)
     if (!flow->timer_set && !flow->closed && timeout_ps(engine, flow) != TIME_NEVER)
         set_timer(engine, index, timeout_ps(engine, flow));
     release(engine, index);
+}
+
+void transport_lost_path(struct packet_engine *engine, const struct packet *packet)
+{
+    struct packet_flow *flow = &engine->flows[packet->owner];
+
+    if (!flow->closed)
+        engine_note_lost_path(&engine->base, &flow->spec);
+    receiver_note_outage(engine, packet);
 }
 
 /* Arrivals. */

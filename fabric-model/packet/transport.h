@@ -12,6 +12,8 @@ void transport_close(struct packet_engine *engine, uint32_t flow);
 void transport_departed(struct packet_engine *engine, uint32_t flow);
 void transport_arrived(struct packet_engine *engine, uint32_t packet);
 void transport_lost(struct packet_engine *engine, const struct packet *packet);
+/* Comes before transport_lost() when the cause is a dead link or a missing route. */
+void transport_lost_path(struct packet_engine *engine, const struct packet *packet);
 
 /* EVENT_ACKNOWLEDGED, EVENT_FLOW_READY and EVENT_DELIVERED. */
 void transport_acknowledged(struct packet_engine *engine, uint32_t packet);
