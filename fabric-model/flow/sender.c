@@ -10,6 +10,17 @@
 #include "fabric-model/flow/queues.h"
 #include "fabric-model/flow/sharing.h"
 
+/* A burst that fits the sender's window arrives though the way back is dead. A read needs it for its requests. */
+static bool needs_no_answer(struct flow_engine *engine, uint32_t index)
+{
+    struct fluid_flow *flow = &engine->flows[index];
+    const struct fluid_flow *leader = &engine->flows[flow->leader];
+
+    flow->unanswered_bytes += leader->left_bytes;
+    return flow->spec.verb != VERB_READ && leader->left_bytes <= pace_in_flight_bytes(engine, leader) &&
+           flow->unanswered_bytes <= (double)NIC_PACKETS_AHEAD_OF_LOSS * flow->spec.mtu_bytes;
+}
+
 /* False when the flow cannot get through. On a sound fabric the way back is taken to be like the way out. */
 static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_quality *quality)
 {
@@ -20,6 +31,10 @@ static bool lay_paths(struct flow_engine *engine, uint32_t flow, struct path_qua
         if (pace_exhausts_retries(engine, leader, quality))
             return false;
         alive = paths_lay_back(engine, flow, quality);
+        if (!alive && needs_no_answer(engine, flow))
+            return true;
+        if (alive)
+            engine->flows[flow].unanswered_bytes = 0;
         if (alive && pace_exhausts_retries(engine, leader, quality))
             return false;
     }

@@ -108,6 +108,7 @@ struct fluid_flow {
     uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
     bool is_spread;         /* over several strands */
     bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
+    double unanswered_bytes; /* sent since the way back died */
     struct queued_part queued;
     uint64_t posted_payload_bytes, sent_payload_bytes;
     double loss;      /* of a packet on its path */
