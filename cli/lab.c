@@ -51,8 +51,8 @@ static bool list(struct invocation *invocation, json_t *result, struct error *er
  */
 static json_t *measure(const struct lab *lab, struct error *error)
 {
-    static const char *const shown[] = {"version", "passed",      "engine", "seed",        "fabric",
-                                        "jobs",    "failed_jobs", "growth", "expectations"};
+    static const char *const shown[] = {"version", "passed",      "engine", "seed",         "fabric",
+                                        "jobs",    "failed_jobs", "growth", "expectations", "assumptions"};
     json_t *snapshot = lab_scenario(lab, LAB_MEASURE, error);
     json_t *answer =
         snapshot ? client_request("apply", json_pack("{so}", "snapshot", snapshot), error) : NULL;

@@ -256,12 +256,15 @@ bool units_parse_ratio(const char *text, double *ratio, struct error *error)
     if (!split(&reading, text, error))
         return false;
 
-    double value = decimal_to_double(reading.number);
+    const double first = decimal_to_double(reading.number);
+    double value = first;
 
     if (reading.unit[0] == ':') {
         if (!split(&reading, strchr(text, ':') + 1, error))
             return false;
         value = reading.number.digits ? value / decimal_to_double(reading.number) : 0;
+        if (isnormal(value) && value < 1)
+            value = decimal_to_double(reading.number) / first;
     }
     if (reading.unit[0])
         return refuse(&reading, "it takes no unit", error);

@@ -22,7 +22,7 @@ bool units_parse_rate(const char *text, uint64_t *rate_bps, struct error *error)
 bool units_parse_time(const char *text, uint64_t *time_ps, struct error *error);
 /* "1%", "0.01" or "1e-6": from 0 to 1. */
 bool units_parse_fraction(const char *text, double *fraction, struct error *error);
-/* "2:1" or "2": above 0. */
+/* "2", "2:1" or "1:2", which are the same: designs are published with either side first. Above 0. */
 bool units_parse_ratio(const char *text, double *ratio, struct error *error);
 /* "4x", "x4" or "4": 1, 2, 4, 8 or 12 lanes. */
 bool units_parse_width(const char *text, uint8_t *width, struct error *error);

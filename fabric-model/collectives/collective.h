@@ -6,6 +6,12 @@
 
 #include "fabric-model/hardware/hardware.h"
 
+/* The defaults of NCCL_IB_TIMEOUT, since NCCL 2.23, and of NCCL_IB_RETRY_CNT. */
+enum {
+    NCCL_TIMEOUT_EXPONENT = 20,
+    NCCL_RETRY_COUNT = 7,
+};
+
 enum collective {
     COLLECTIVE_ALL_REDUCE,
     COLLECTIVE_ALL_GATHER,
@@ -38,6 +44,7 @@ struct collective_call {
 /* A line of nccl-tests' table. The time is the mean of the call's repeats. */
 struct collective_row {
     enum collective collective;
+    enum algorithm asked_for;
     const char *algorithm, *protocol;
     uint64_t size_bytes;
     double time_us, algbw_gbs, busbw_gbs;

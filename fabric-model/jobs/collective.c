@@ -94,7 +94,7 @@ static const char *const metrics[] = {"gbps",      "bytes",     "ranks", "operat
     {                                                                                                        \
         .name = (kind_name), .ends = JOB_ON_NODES, .keys = keys, JOB_DEFAULTS(defaults), .metrics = metrics, \
         .check = check, .describe = describe, .start = start, .stop = stop, .progress = graph_job_progress,  \
-        .moved_bytes = graph_job_moved_bytes,                                                                \
+        .moved_bytes = graph_job_moved_bytes, .assumed = graph_job_assumed, .uses_gpus = true,               \
     }
 
 const struct job_kind all_reduce_job_kind = SWEEP_KIND("all_reduce");

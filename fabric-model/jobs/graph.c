@@ -1,6 +1,7 @@
 #include "fabric-model/jobs/graph.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "fabric-model/collectives/algorithms.h"
@@ -129,6 +130,7 @@ static struct collective_row row_of(const struct task *task, const struct task_r
 
     return (struct collective_row){
         .collective = task->call.collective,
+        .asked_for = task->call.algorithm,
         .algorithm = operation_algorithm(&(struct operation){.algorithm = record->algorithm})->name,
         .protocol = protocol_names[record->protocol],
         .size_bytes = task->call.size_bytes,
@@ -154,6 +156,30 @@ void graph_job_measure(struct job *job)
     job_set_metric(job, "gbps", traffic_gbps(bytes, job->finished_ps - job->started_ps));
     job_set_metric(job, "bytes", bytes);
     job_set_metric(job, "ranks", workload->group_count ? workload->groups[0].ranks : 0);
+}
+
+void graph_job_assumed(const struct job *job, struct text *lines)
+{
+    const struct fabric *fabric = job->simulation->fabric;
+    bool said[COLLECTIVE_COUNT][ALGORITHM_P2P] = {0};
+
+    if (most_gpus(job->spec, fabric) > fabric->hardware.gpu.per_node)
+        text_print(lines,
+                   "It has %u GPUs a node, but the hardware has %u. The others are taken to exist, and to "
+                   "share NVLink with no other job.\n",
+                   most_gpus(job->spec, fabric), fabric->hardware.gpu.per_node);
+    for (uint32_t i = 0; i < job->row_count; i++) {
+        const struct collective_row *row = &job->rows[i];
+
+        if (row->asked_for == ALGORITHM_AUTO || said[row->collective][row->asked_for] ||
+            strcmp(algorithm_choices[row->asked_for], row->algorithm) == 0)
+            continue;
+        said[row->collective][row->asked_for] = true;
+        text_print(
+            lines,
+            "It asked for the algorithm %s, which %s does not have on these GPUs, so it ran as auto.\n",
+            algorithm_choices[row->asked_for], collective_names[row->collective]);
+    }
 }
 
 void graph_job_close(struct job *job)

@@ -61,5 +61,6 @@ bool graph_job_check(const struct job_spec *spec, const struct fabric *fabric, s
 struct job_traffic graph_job_traffic(const struct job_spec *spec, const struct fabric *fabric);
 double graph_job_progress(const struct job *job);
 double graph_job_moved_bytes(const struct job *job);
+void graph_job_assumed(const struct job *job, struct text *lines);
 
 #endif

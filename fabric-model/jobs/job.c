@@ -25,6 +25,8 @@ const char *job_status_name(enum job_status status)
 bool job_spec_init(struct job_spec *spec, const struct job_kind *kind)
 {
     spec->kind = kind;
+    spec->retry = (struct retry_policy){true, kind->uses_gpus ? NCCL_TIMEOUT_EXPONENT : NIC_TIMEOUT_EXPONENT,
+                                        kind->uses_gpus ? NCCL_RETRY_COUNT : NIC_RETRY_COUNT};
     spec->settings = malloc(kind->settings_bytes);
     if (spec->settings)
         memcpy(spec->settings, kind->defaults, kind->settings_bytes);

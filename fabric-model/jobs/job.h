@@ -12,6 +12,7 @@
 #include "fabric-model/base/text.h"
 #include "fabric-model/collectives/collective.h"
 #include "fabric-model/engine/assumptions.h"
+#include "fabric-model/engine/nic.h"
 #include "fabric-model/engine/wire.h"
 #include "fabric-model/topology/fabric.h"
 
@@ -40,6 +41,7 @@ struct job_spec {
     uint64_t timeout_ps;     /* from its start; 0 for none */
     uint8_t sl;
     uint32_t mtu_bytes; /* 0 for the fabric's */
+    struct retry_policy retry;
 
     struct index_list from, to; /* NICs */
     struct index_list nodes;    /* empty means all */
@@ -107,6 +109,7 @@ struct job {
 struct job_kind {
     const char *name;
     enum job_ends ends;
+    bool uses_gpus; /* through NCCL, from the first GPU of each of its nodes */
     /* Its own keys, from which scenarios are read and their schema is written. */
     const struct key_spec *keys;
     const void *defaults;
@@ -125,6 +128,8 @@ struct job_kind {
     double (*progress)(const struct job *job);
     /* What its metric "bytes" would be if it stopped now. May be NULL. */
     double (*moved_bytes)(const struct job *job);
+    /* Adds a line for each thing that a finished job took for granted. May be NULL. */
+    void (*assumed)(const struct job *job, struct text *lines);
 };
 
 #define JOB_DEFAULTS(settings) .defaults = &(settings), .settings_bytes = sizeof(settings)

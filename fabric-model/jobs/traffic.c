@@ -58,6 +58,7 @@ struct flow_spec traffic_flow_spec(struct job *job)
 {
     return (struct flow_spec){.mtu_bytes = traffic_mtu_bytes(job->spec, job->simulation->fabric),
                               .sl = job->spec->sl,
+                              .retry = job->spec->retry,
                               .assumptions = &job->assumptions,
                               .interrupted = &job->interrupted};
 }

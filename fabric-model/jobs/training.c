@@ -83,6 +83,7 @@ static const struct training_settings defaults = {.graph = GRAPH_DEFAULTS};
 const struct job_kind training_job_kind = {
     .name = "training",
     .ends = JOB_ON_NODES,
+    .uses_gpus = true,
     .keys = keys,
     JOB_DEFAULTS(defaults),
     .metrics = (const char *const[]){"gbps", "bytes", "ranks", "steps", "step_us", "communication_share",
@@ -93,4 +94,5 @@ const struct job_kind training_job_kind = {
     .stop = stop,
     .progress = graph_job_progress,
     .moved_bytes = graph_job_moved_bytes,
+    .assumed = graph_job_assumed,
 };

@@ -17,8 +17,9 @@ enum {
 static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /* Programs' output and the clouds' answers stay out, since a live page is read without a token. */
-static const char *const shown_results[] = {"passed",      "seed",        "description",  "events",
-                                            "failed_jobs", "failed_step", "expectations", "findings"};
+static const char *const shown_results[] = {"passed",       "seed",        "description",
+                                            "events",       "failed_jobs", "failed_step",
+                                            "expectations", "findings",    "assumptions"};
 
 static const char *comma(uint32_t index)
 {

@@ -108,25 +108,43 @@ static void add_steps(struct suite *suite, const json_t *results)
     }
 }
 
+/* `assumptions` is in the order of `jobs`, and `next` is the first that no job has taken. */
+static void append_assumptions(struct text *output, const json_t *assumptions, const char *job, size_t *next)
+{
+    for (const json_t *entry; (entry = json_array_get(assumptions, *next)); ++*next) {
+        if (strcmp(string_at(entry, "job"), job) != 0)
+            return;
+        text_print(output, "Assumed: %s\n", string_at(entry, "text"));
+    }
+}
+
 /* `failed_jobs` is in the order of `jobs`, and leaves out those whose status an expectation judges. */
 static void add_jobs(struct suite *suite, const json_t *results)
 {
     const json_t *failed = json_object_get(results, "failed_jobs");
     const char *name = NULL;
     json_t *job = NULL;
+    size_t next_assumption = 0;
 
     json_object_foreach (json_object_get(results, "jobs"), name, job) {
         const char *next_failed = json_string_value(json_array_get(failed, suite->failures));
+        struct text output = {0};
+
+        append_assumptions(&output, json_object_get(results, "assumptions"), name, &next_assumption);
+        text_print(&output, "%s", string_at(job, "output"));
+
         struct test_case test = {
             .name = name,
             .outcome = next_failed && strcmp(next_failed, name) == 0 ? OUTCOME_FAILED : OUTCOME_PASSED,
             .seconds = number_at(job, "time_us") / 1e6,
-            .output = string_at(job, "output"),
+            .output = text_string(&output),
         };
 
         append_field(&test.message, "", job, "status");
         append_field(&test.message, ": ", job, "reason");
         add_case(suite, &test);
+        suite->body.failed |= output.failed;
+        text_free(&output);
     }
 }
 

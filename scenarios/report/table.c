@@ -7,6 +7,7 @@
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/report/assumptions.h"
 #include "scenarios/report/collectives.h"
 #include "scenarios/report/findings.h"
 #include "scenarios/report/growth.h"
@@ -342,6 +343,7 @@ void report_outcome(const json_t *results, struct text *out)
 {
     print_outputs(json_object_get(results, "jobs"), out);
     print_jobs(json_object_get(results, "jobs"), out);
+    report_assumptions(json_object_get(results, "assumptions"), out);
     print_verdict(results, out);
 }
 
@@ -353,6 +355,7 @@ void report_table(const json_t *results, struct text *out)
     print_outputs(json_object_get(results, "jobs"), out);
     report_collective_tables(json_object_get(results, "jobs"), out);
     print_jobs(json_object_get(results, "jobs"), out);
+    report_assumptions(json_object_get(results, "assumptions"), out);
     report_growth_table(json_object_get(results, "growth"), out);
     print_port_errors(json_object_get(results, "port_errors"), out);
     if (json_array_size(json_object_get(results, "findings")))

@@ -28,6 +28,8 @@ static double evaluate(const struct operand *operand, const struct scenario *sce
         return operand->number * (double)port_counter(&counters[operand->index], operand->counter);
     if (operand->kind == OPERAND_FINDINGS)
         return operand->number * findings_tally(json_object_get(results, "findings"), operand->counter);
+    if (operand->kind == OPERAND_ASSUMPTIONS)
+        return operand->number * (double)json_array_size(json_object_get(results, "assumptions"));
 
     const json_t *metric = operand->kind == OPERAND_GROWTH_METRIC
                                ? json_object_get(json_object_get(results, "growth"), operand->field)

@@ -10,6 +10,7 @@
 #include "fabric-model/routing/policy.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/metrics/assumptions.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/growth.h"
 #include "scenarios/metrics/ports.h"
@@ -223,6 +224,7 @@ static json_t *describe_run(const struct run *run, const struct port_counters *c
     if (run->scenario->steps.outcomes)
         put(&results, "steps", json_incref(run->scenario->steps.outcomes));
     put(&results, "jobs", describe_jobs(run));
+    put(&results, "assumptions", assumptions_json(run->batch));
     put(&results, "events", describe_events(run));
     put(&results, "findings",
         findings_observe(run->simulation, run->batch, counters,

@@ -111,7 +111,7 @@ properties:
       radix: {<<: *count, minimum: 2, description: Ports on a switch.}
       nodes_per_su: {<<: *count, description: Nodes in a scalable unit.}
       sus_per_pod: {<<: *count, description: Scalable units in a POD.}
-      oversubscription: {<<: *ratio, description: "A leaf's downlinks for each uplink.", examples: ["2:1"]}
+      oversubscription: {<<: *ratio, description: "A leaf's downlinks for each uplink; 1:7 and 7:1 are the same.", examples: ["2:1"]}
       grow_to: {<<: *count, description: The number of nodes to leave room for.}
       link: {<<: *rate, description: The rate or generation of every link.}
       link_layer: {description: InfiniBand or RoCEv2., choices: [infiniband, roce, ib, rocev2, ethernet]}
@@ -155,6 +155,11 @@ properties:
         placement: {<<: *placement, description: How a number of nodes is chosen.}
         node: {<<: *text, description: The node or instance that runs the command.}
         mtu: *mtu
+        ib_timeout:
+          <<: *count_from_0
+          maximum: 31
+          description: "As NCCL_IB_TIMEOUT: a try lasts 4.096 us times 2 to this power, and 0 is for ever. 20 for collectives, else 14."
+        ib_retries: {<<: *count_from_0, maximum: 7, description: "As NCCL_IB_RETRY_CNT: the tries after the first.", default: 7}
 
   events:
     <<: *list
@@ -191,7 +196,7 @@ properties:
   expect:
     <<: *list
     description: What must hold for the run to pass.
-    items: {type: string, examples: [train.busbw_gbs >= 80, client.status == ok, findings.faults == 0]}
+    items: {type: string, examples: [train.busbw_gbs >= 80, client.status == ok, findings.faults == 0, assumptions.count == 0]}
 
   cloud:
     <<: *map

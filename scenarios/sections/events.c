@@ -11,7 +11,7 @@ enum {
 };
 
 #define LONGEST_FLAPPING_PS (86400 * PS_PER_S)
-/* Shorter than a real recabling, but like one it outlasts a queue pair's retries. */
+/* Shorter than a real recabling, but it outlasts a queue pair's retries at perftest's timeout. */
 #define DEFAULT_RECABLING_PS PS_PER_S
 
 struct draft {

@@ -2,7 +2,7 @@
  * The `expect` section. Each entry is SUBJECT OPERATOR OBJECT:
  *
  *     SUBJECT   JOB.METRIC, JOB.status, JOB.output, JOB.reason, PORT.COUNTER, findings.KIND,
- *               growth.METRIC or steps.STEP.FIELD
+ *               growth.METRIC, assumptions.count or steps.STEP.FIELD
  *     OBJECT    a number, a word, or another subject, which may be scaled: 0.9 * other.gbps
  */
 #include <ctype.h>
@@ -165,6 +165,15 @@ static bool read_growth_metric(struct reader *reader, const char *field, struct 
     return true;
 }
 
+static bool read_assumptions(struct reader *reader, const char *field, struct operand *operand)
+{
+    static const char *const fields[] = {"count", NULL};
+
+    operand->kind = OPERAND_ASSUMPTIONS;
+    operand->field = fields[0];
+    return name_choose(field, "metric", name_in_array, fields, reader->error) != NO_INDEX;
+}
+
 static const char *skip_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
@@ -185,6 +194,8 @@ static bool read_subject(struct reader *reader, char *text, struct operand *oper
         return read_job_field(reader, text, dot + 1, operand);
     if (strcmp(text, "growth") == 0)
         return read_growth_metric(reader, dot + 1, operand);
+    if (strcmp(text, "assumptions") == 0)
+        return read_assumptions(reader, dot + 1, operand);
     if (strchr(text, '/'))
         return read_port_counter(reader, skip_prefix(text, "ports."), dot + 1, operand);
     return read_job_field(reader, skip_prefix(text, "jobs."), dot + 1, operand);

@@ -17,6 +17,10 @@ enum {
     EVERY_KIND = BETWEEN_NICS | ON_NODES | ON_ONE_NODE,
 };
 
+enum {
+    MOST_RETRIES = 7, /* a queue pair holds its count in three bits */
+};
+
 const struct job_kind *job_kind_at(uint32_t index)
 {
     uint32_t modelled = 0;
@@ -56,6 +60,16 @@ static bool read_timeout(const struct field *field, struct error *error)
            (*(uint64_t *)field->target > 0 || error_set(error, ERROR_INPUT, "it must be above zero"));
 }
 
+/* NCCL takes an exponent above 31 as 0. Here that is more often a time without its unit, so it is refused. */
+static bool read_ib_timeout(const struct field *field, struct error *error)
+{
+    return read_count(field, error) ||
+           error_set(error, ERROR_INPUT,
+                     "\"%.80s\" is not from 0 to %d; a try lasts 4.096 us times 2 to this power, and 0 waits "
+                     "for ever, as NCCL_IB_TIMEOUT does above %d",
+                     field->value->text, NIC_MOST_TIMEOUT_EXPONENT, NIC_MOST_TIMEOUT_EXPONENT);
+}
+
 #define SPEC(member) FIELD(struct job_spec, member)
 
 static const struct key job_keys[] = {
@@ -66,6 +80,9 @@ static const struct key job_keys[] = {
     {"timeout", read_timeout, SPEC(timeout_ps), .flags = EVERY_KIND},
     {"sl", read_count, SPEC(sl), .most = SERVICE_LEVELS - 1, .flags = EVERY_KIND},
     {"mtu", read_mtu, SPEC(mtu_bytes), .flags = BETWEEN_NICS | ON_NODES},
+    {"ib_timeout", read_ib_timeout, SPEC(retry.timeout_exponent), .most = NIC_MOST_TIMEOUT_EXPONENT,
+     .flags = BETWEEN_NICS | ON_NODES},
+    {"ib_retries", read_count, SPEC(retry.retries), .most = MOST_RETRIES, .flags = BETWEEN_NICS | ON_NODES},
     {"from", read_nics, SPEC(from), .flags = BETWEEN_NICS, .required = true, .compound = true},
     {"to", read_nics, SPEC(to), .flags = BETWEEN_NICS, .required = true, .compound = true},
     {"nodes", read_job_nodes, SPEC(nodes), .flags = ON_NODES, .compound = true},

@@ -25,6 +25,7 @@ enum operand_kind {
     OPERAND_PORT_COUNTER,
     OPERAND_GROWTH_METRIC,
     OPERAND_FINDINGS,
+    OPERAND_ASSUMPTIONS, /* their count */
     OPERAND_STEP_ANSWER, /* only a subject; it is compared with the word */
 };
 

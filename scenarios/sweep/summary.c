@@ -57,9 +57,10 @@ static json_t *describe_run(const struct sweep *sweep, uint32_t run)
     json_t *entry =
         !ok || reason.failed
             ? NULL
-            : json_pack("{sI ss so* ss* sO}", "seed", (json_int_t)grid_seed(&sweep->grid, run), "status",
+            : json_pack("{sI ss so* ss* sO sO*}", "seed", (json_int_t)grid_seed(&sweep->grid, run), "status",
                         passed ? "passed" : status, "reason", passed ? NULL : utf8_json_text(&reason), "file",
-                        results ? file.text : NULL, "metrics", values);
+                        results ? file.text : NULL, "metrics", values, "assumptions",
+                        json_object_get(results, "assumptions"));
 
     json_decref(values);
     json_decref(results);

@@ -7,6 +7,7 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/report/assumptions.h"
 #include "scenarios/sweep/summary.h"
 
 enum {
@@ -122,6 +123,20 @@ static void print_failure(const struct grid *grid, uint32_t index, const json_t 
     text_print(out, ": %s\n", string_at(json_array_get(runs, first), "reason"));
 }
 
+static void print_assumptions(const struct grid *grid, const json_t *summary, struct text *out)
+{
+    json_t *all = json_array();
+
+    for (uint32_t i = 0; i < grid->run_count; i++) {
+        const json_t *runs = json_object_get(summary_point(summary, i / grid->seed_count), "runs");
+        json_t *assumptions = json_object_get(json_array_get(runs, i % grid->seed_count), "assumptions");
+
+        out->failed |= json_is_array(assumptions) && json_array_extend(all, assumptions) != 0;
+    }
+    report_assumptions(all, out);
+    json_decref(all);
+}
+
 static void print_verdict(const struct grid *grid, const json_t *summary, struct text *out)
 {
     uint32_t failed_points = 0;
@@ -171,6 +186,7 @@ void summary_table(const struct sweep *sweep, const json_t *summary, struct text
     if (grid->seed_count > 1)
         text_print(out, "\nMean ± standard deviation over %u seeds%s.\n", grid->seed_count,
                    table.has_partial_cell ? ", or over the (N) in which the job ended ok" : "");
+    print_assumptions(grid, summary, out);
     print_verdict(grid, summary, out);
     free(table.columns);
 }

@@ -28,6 +28,10 @@ test_a_superpod_without_room_is_recabled() {
     expect_exit 1 railyard run grow --set fabric.grow_to=100
     expect_text out 'recabled     cables 1,023 (a fabric built with grow_to: 500 moves none)'
     expect_text out 'interrupted  jobs 1,'
+    # NCCL's first retry comes after 4.3 s, when the cables are back. Eight tries of 67 ms end before that.
+    expect_exit 1 railyard run grow --set fabric.grow_to=100 --format json
+    expect_json out '.jobs.train | .status == "ok" and .time_us > 4.29e6 and .time_us < 4.4e6'
+    expect_exit 1 railyard run grow --set fabric.grow_to=100 --set jobs.train.ib_timeout=14
     expect_text out retry_exceeded
 }
 

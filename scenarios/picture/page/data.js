@@ -32,6 +32,7 @@
  * @property {string[]} [failed_jobs]
  * @property {string} [failed_step]
  * @property {{expect: string, passed: boolean, actual?: unknown}[]} [expectations]
+ * @property {{job: string, text: string}[]} [assumptions]
  * @property {RunEvent[]} [events]
  * @property {Finding[]} [findings]
  * @property {Record<string, string>} pods

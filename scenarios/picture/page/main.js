@@ -124,6 +124,7 @@ function load(data) {
   showHeading();
   showFindings();
   showExpectations();
+  showAssumptions();
   showEvents(marks);
   showSlider(marks);
   showCharts();

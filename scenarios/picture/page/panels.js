@@ -1,4 +1,4 @@
-// The words around the picture: heading, findings, links, expectations and events.
+// The words around the picture: heading, findings, links, expectations, assumptions and events.
 'use strict';
 
 const BUSIEST_LINKS = 5;
@@ -51,12 +51,17 @@ function findingKey(finding) {
   return JSON.stringify([finding.kind, finding.where]);
 }
 
+/** @param {string[]} names */
+function sayFirstNames(names) {
+  const more = names.length > MOST_NAMED_PLACES ? ` and ${names.length - MOST_NAMED_PLACES} more` : '';
+  return names.slice(0, MOST_NAMED_PLACES).join(', ') + more;
+}
+
 /** @param {Finding} finding */
 function makeFinding(finding) {
   const {kind, where, evidence, advice, command} = finding;
-  const more = where.length > MOST_NAMED_PLACES ? ` and ${where.length - MOST_NAMED_PLACES} more` : '';
   const heading = make('button', '', make('b', '', kind[0].toUpperCase() + kind.slice(1).replaceAll('_', ' ')),
-                       make('code', '', where.slice(0, MOST_NAMED_PLACES).join(', ') + more));
+                       make('code', '', sayFirstNames(where)));
   const remedy = make('div', 'remedy', make('p', '', advice ?? ''), command ? make('code', '', command) : '');
   remedy.addEventListener('click', event => event.stopPropagation());
   const item = make('div', 'item finding', heading, make('p', 'soft', evidence), remedy);
@@ -110,6 +115,16 @@ function showExpectations() {
     ...[...expectations].sort((a, b) => Number(a.passed) - Number(b.passed)).map(({expect, passed, actual}) =>
       item(passed, make('code', '', expect), typeof actual === 'number' ? sayNumber(actual, 5) : passed ? '' : String(actual ?? '').slice(0, 24))),
   ]);
+}
+
+function showAssumptions() {
+  /** @type {Map<string, string[]>} */
+  const jobsOf = new Map();
+  for (const {job, text} of page.data.assumptions ?? []) {
+    if (!jobsOf.get(text)?.push(job)) jobsOf.set(text, [job]);
+  }
+  fillCard('assumptions', [...jobsOf].map(([text, jobs]) =>
+    make('div', 'item', make('code', '', sayFirstNames(jobs)), make('p', 'soft', text))));
 }
 
 /** @param {Mark[]} marks */

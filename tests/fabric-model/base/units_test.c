@@ -126,6 +126,10 @@ static void fractions_ratios_and_widths(void **state)
     assert_false(units_parse_fraction("nan", &value, &error));
     assert_true(units_parse_ratio("3 : 2", &value, &error) && value == 1.5);
     assert_true(units_parse_ratio("2", &value, &error) && value == 2);
+    assert_true(units_parse_ratio("1:7", &value, &error) && value == 7);
+    assert_true(units_parse_ratio("2:3", &value, &error) && value == 1.5);
+    assert_true(units_parse_ratio("0.5", &value, &error) && value == 0.5);
+    assert_false(units_parse_ratio("0:1", &value, &error));
     assert_false(units_parse_ratio("1:0", &value, &error));
     assert_false(units_parse_ratio("0", &value, &error));
     assert_false(units_parse_ratio("1e999", &value, &error));
