@@ -155,12 +155,26 @@ static inline void add_turn(struct packet_engine *engine, uint32_t port, uint32_
     link->waiting_lanes |= (uint16_t)(1U << packet->lane);
 }
 
+static void jump_queue(struct packet_engine *engine, uint32_t port, uint32_t index)
+{
+    struct packet *packet = &engine->packets[index];
+    struct channel *channel = &engine->lanes[packet->lane].channels[port];
+
+    if (engine->links[port].waiting_lanes & 1U << packet->lane) {
+        packet->next_turn = channel->first_turn;
+        channel->first_turn = index;
+    } else {
+        add_turn(engine, port, index);
+    }
+}
+
 static uint32_t *queue_tail(struct packet_engine *engine, uint32_t port, const struct packet *packet)
 {
     return &engine->lanes[packet->lane].queue_tails[engine->links[port].first_queue + packet->input];
 }
 
-/* Takes the packet whose turn it is; the one behind it goes to the back of the round. */
+/* Takes the packet whose turn it is; the one behind it goes to the back of the round. Inputs share bytes, so
+ * an acknowledgement uses up no turn. */
 static inline uint32_t take_turn(struct packet_engine *engine, uint32_t port, uint32_t lane)
 {
     struct channel *channel = &engine->lanes[lane].channels[port];
@@ -174,7 +188,10 @@ static inline uint32_t take_turn(struct packet_engine *engine, uint32_t port, ui
     else
         channel->first_turn = packet->next_turn;
     if (packet->next != NO_INDEX) {
-        add_turn(engine, port, packet->next);
+        if (packet->kind == PACKET_ACK)
+            jump_queue(engine, port, packet->next);
+        else
+            add_turn(engine, port, packet->next);
         packet->next = NO_INDEX;
     } else if (*queue_tail(engine, port, packet) == index + 1) {
         *queue_tail(engine, port, packet) = 0;
@@ -290,19 +307,6 @@ static inline void join_queue(struct packet_engine *engine, uint32_t port, uint3
     else
         add_turn(engine, port, index);
     *tail = index + 1;
-}
-
-static void jump_queue(struct packet_engine *engine, uint32_t port, uint32_t index)
-{
-    struct packet *packet = &engine->packets[index];
-    struct channel *channel = &engine->lanes[packet->lane].channels[port];
-
-    if (engine->links[port].waiting_lanes & 1U << packet->lane) {
-        packet->next_turn = channel->first_turn;
-        channel->first_turn = index;
-    } else {
-        add_turn(engine, port, index);
-    }
 }
 
 /* A flow has one packet at a time in its NIC, which is its turn. Real frames share a turn; replies go first.
