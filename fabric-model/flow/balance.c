@@ -21,11 +21,6 @@ static bool is_inner(const struct flow_engine *engine, const struct hop *hop)
     return !hop->starts_strand && hop->onward != NO_INDEX && !engine->hops[hop->onward].starts_strand;
 }
 
-static double usage_of(const struct pipe *pipe)
-{
-    return pipe->load / MIN(pipe->capacity, pipe->lane_capacity);
-}
-
 /* The usage of a strand's fullest pipe, in which the others count a little: their 8-norm. */
 static double strand_usage(const struct flow_engine *engine, uint32_t first_hop)
 {
@@ -33,7 +28,7 @@ static double strand_usage(const struct flow_engine *engine, uint32_t first_hop)
 
     for (const struct hop *hop = &engine->hops[engine->hops[first_hop].onward]; is_inner(engine, hop);
          hop = &engine->hops[hop->onward]) {
-        const double square = usage_of(&engine->pipes[hop->pipe]) * usage_of(&engine->pipes[hop->pipe]);
+        const double square = engine->pipes[hop->pipe].usage * engine->pipes[hop->pipe].usage;
 
         sum += square * square * square * square;
     }
@@ -102,6 +97,16 @@ static void add_up_loads(struct flow_engine *engine)
                     (group->cap - group->rate) * engine->hops[i].share;
 }
 
+/* All flows answer to the same usages, so that those that are alike stay so. */
+static void note_usages(struct flow_engine *engine)
+{
+    for (uint32_t i = 0; i < engine->solver.pipe_count; i++) {
+        struct pipe *pipe = &engine->pipes[engine->solver.pipes[i].id];
+
+        pipe->usage = pipe->load / MIN(pipe->capacity, pipe->lane_capacity);
+    }
+}
+
 bool balance_shares(struct flow_engine *engine)
 {
     struct solver *solver = &engine->solver;
@@ -119,6 +124,7 @@ bool balance_shares(struct flow_engine *engine)
         add_up_loads(engine);
     for (uint32_t sweep = 0; any && sweep < SWEEPS; sweep++) {
         any = false;
+        note_usages(engine);
         for (const struct solver_group *group = solver->groups; group < end; group++)
             for (uint32_t flow = group->id; flow != NO_INDEX; flow = engine->flows[flow].next_member)
                 any |= engine->flows[flow].is_spread && balance_flow(engine, &engine->flows[flow], group->rate);

@@ -46,7 +46,7 @@ struct pipe {
     double capacity;
     double lane_capacity;
     double demand; /* the sum of its flows' caps */
-    double load;   /* while shares are balanced */
+    double load, usage;   /* while shares are balanced */
     double loss, ack_loss;
     uint32_t first_hop;
     bool broken;
