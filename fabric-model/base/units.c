@@ -14,10 +14,14 @@
 #define MEGA (KILO * KILO)
 #define GIGA (KILO * MEGA)
 #define TERA (KILO * GIGA)
+#define PETA (KILO * TERA)
+#define EXA (KILO * PETA)
 #define KIBI (UINT64_C(1) << 10)
 #define MEBI (UINT64_C(1) << 20)
 #define GIBI (UINT64_C(1) << 30)
 #define TEBI (UINT64_C(1) << 40)
+#define PEBI (UINT64_C(1) << 50)
+#define EXBI (UINT64_C(1) << 60)
 
 enum {
     UNIT_BYTES = 24,
@@ -30,19 +34,19 @@ struct unit {
 };
 
 /* Each table ends in a NULL name. Those that are also printed from rise in size. */
-static const struct unit decimal_sizes[] = {{"B", 1},     {"kB", KILO}, {"MB", MEGA},
-                                            {"GB", GIGA}, {"TB", TERA}, {NULL, 0}};
-static const struct unit binary_sizes[] = {{"B", 1},      {"KiB", KIBI}, {"MiB", MEBI},
-                                           {"GiB", GIBI}, {"TiB", TEBI}, {NULL, 0}};
-static const struct unit other_sizes[] = {{"", 1},      {"byte", 1},  {"bytes", 1}, {"K", KIBI},
-                                          {"M", MEBI},  {"G", GIBI},  {"T", TEBI},  {"Ki", KIBI},
-                                          {"Mi", MEBI}, {"Gi", GIBI}, {"Ti", TEBI}, {NULL, 0}};
+static const struct unit decimal_sizes[] = {{"B", 1},     {"kB", KILO}, {"MB", MEGA}, {"GB", GIGA},
+                                            {"TB", TERA}, {"PB", PETA}, {"EB", EXA},  {NULL, 0}};
+static const struct unit binary_sizes[] = {{"B", 1},      {"KiB", KIBI}, {"MiB", MEBI}, {"GiB", GIBI},
+                                           {"TiB", TEBI}, {"PiB", PEBI}, {"EiB", EXBI}, {NULL, 0}};
+static const struct unit other_sizes[] = {{"", 1},      {"byte", 1}, {"bytes", 1}, {"K", KIBI},  {"M", MEBI},
+                                          {"G", GIBI},  {"T", TEBI}, {"Ki", KIBI}, {"Mi", MEBI}, {"Gi", GIBI},
+                                          {"Ti", TEBI}, {"P", PEBI}, {"Pi", PEBI}, {"Ei", EXBI}, {NULL, 0}};
 
 static const struct unit rates[] = {{"b/s", 1},     {"kb/s", KILO}, {"Mb/s", MEGA},
                                     {"Gb/s", GIGA}, {"Tb/s", TERA}, {NULL, 0}};
 static const struct unit rate_prefixes[] = {{"", 1},      {"k", KILO},  {"M", MEGA},  {"G", GIGA},
-                                            {"T", TERA},  {"Ki", KIBI}, {"Mi", MEBI}, {"Gi", GIBI},
-                                            {"Ti", TEBI}, {NULL, 0}};
+                                            {"T", TERA},  {"P", PETA},  {"Pi", PEBI}, {"Ki", KIBI},
+                                            {"Mi", MEBI}, {"Gi", GIBI}, {"Ti", TEBI}, {NULL, 0}};
 /* What may follow the "b" or "B" of a rate. */
 static const struct unit rate_endings[] = {{"/s", 1},      {"ps", 1},   {"/sec", 1},  {"", 1},
                                            {"it", 1},      {"it/s", 1}, {"its/s", 1}, {"it/sec", 1},
@@ -175,7 +179,7 @@ bool units_parse_size(const char *text, uint64_t *bytes, struct error *error)
     if (!split(&reading, text, error))
         return false;
     /* "gb" is read as gigabytes, but "Gb" is refused because it means gigabits. */
-    if (reading.unit[0] && strchr("KMGT", reading.unit[0]) && strcmp(reading.unit + 1, "b") == 0)
+    if (reading.unit[0] && strchr("KMGTPE", reading.unit[0]) && strcmp(reading.unit + 1, "b") == 0)
         return refuse(&reading, "a small \"b\" means bits, and sizes are in bytes", error);
 
     uint64_t factor = factor_of(binary_sizes, reading.unit);

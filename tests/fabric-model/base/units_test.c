@@ -49,6 +49,13 @@ static void sizes_are_decimal_or_binary_as_in_nccl_tests(void **state)
     expect_parsed(units_parse_size, "1.5KiB", 1536);
     expect_parsed(units_parse_size, "0.001kB", 1);
     expect_parsed(units_parse_size, "16777215TiB", UINT64_MAX - (UINT64_C(1) << 40) + 1);
+    expect_parsed(units_parse_size, "1PiB", UINT64_C(1) << 50);
+    expect_parsed(units_parse_size, "2P", UINT64_C(1) << 51);
+    expect_parsed(units_parse_size, "1.5 PB", UINT64_C(1500000000000000));
+    expect_parsed(units_parse_size, "1EiB", UINT64_C(1) << 60);
+    expect_parsed(units_parse_size, "1EB", UINT64_C(1000000000000000000));
+    expect_refusal(units_parse_size, "1Pb", "bits");
+    expect_refusal(units_parse_size, "16EiB", "too large");
     expect_refusal(units_parse_size, "16777216TiB", "too large");
     expect_refusal(units_parse_size, "0.1KiB", "whole number of bytes");
     expect_refusal(units_parse_size, "8Gb", "means bits");
@@ -148,7 +155,7 @@ static void quantities_print_in_the_nearest_unit(void **state)
     assert_string_equal(units_size(1023).text, "1023 B");
     assert_string_equal(units_size(UINT64_C(8) << 30).text, "8 GiB");
     assert_string_equal(units_size(2000000).text, "2 MB");
-    assert_string_equal(units_size(UINT64_MAX).text, "16777216 TiB");
+    assert_string_equal(units_size(UINT64_MAX).text, "16 EiB");
     assert_string_equal(units_rate(UINT64_C(394240000000)).text, "394.2 Gb/s");
     assert_string_equal(units_rate(999999999).text, "1 Gb/s");
     assert_string_equal(units_time(1500000000).text, "1.5 ms");
