@@ -1,6 +1,7 @@
 /* Gathers each request from libmicrohttpd, checks it and hands it to the site. */
 #include "emulator/http/server.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 enum {
     MOST_BODY_BYTES = 1 << 20,
+    MOST_HELD_BYTES = 32 << 20, /* by all unfinished bodies together */
     MOST_HEAD_BYTES = 32 << 10,
     EXPIRY_CHECK_MS = 1000,
     STATUS_TOO_LARGE = 413, /* libmicrohttpd's name for it differs between versions */
@@ -26,13 +28,14 @@ struct http_server {
     uv_poll_t poll;
     uv_timer_t timer;
     uint64_t expired_ms;
+    uint64_t held_bytes;
 };
 
 /* One request, from its first line until its answer has been sent. */
 struct exchange {
     json_t *headers; /* NULL until they have all come */
     uint32_t host_count;
-    bool malformed, too_large;
+    bool malformed, too_large, crowded_out;
     struct text body;
     char target[];
 };
@@ -105,6 +108,9 @@ static bool refuse(const struct http_server *server, struct MHD_Connection *conn
     else if (exchange->too_large)
         http_refuse(site, target, STATUS_TOO_LARGE, "request_too_large", "The body is larger than 1 MiB.",
                     response);
+    else if (exchange->crowded_out)
+        http_refuse(site, target, MHD_HTTP_SERVICE_UNAVAILABLE, "service_unavailable",
+                    "Unfinished uploads hold all the 32 MiB that is kept for them. Try again.", response);
     else
         return false;
     return true;
@@ -127,6 +133,27 @@ static void answer(const struct http_server *server, struct MHD_Connection *conn
         http_call(server->site, &message, response);
 }
 
+static void drop_body(struct http_server *server, struct exchange *exchange)
+{
+    assert(server->held_bytes >= exchange->body.capacity);
+    server->held_bytes -= exchange->body.capacity;
+    text_free(&exchange->body);
+}
+
+/* A body that is no larger than a head is always kept, so that uploads do not shut ordinary calls out. */
+static void add_piece(struct http_server *server, struct exchange *exchange, const char *piece, size_t bytes)
+{
+    if (exchange->too_large || exchange->crowded_out)
+        return;
+    server->held_bytes -= exchange->body.capacity;
+    text_append(&exchange->body, piece, bytes);
+    server->held_bytes += exchange->body.capacity;
+    exchange->too_large = exchange->body.length > MOST_BODY_BYTES;
+    exchange->crowded_out = server->held_bytes > MOST_HELD_BYTES && exchange->body.length > MOST_HEAD_BYTES;
+    if (exchange->too_large || exchange->crowded_out)
+        drop_body(server, exchange);
+}
+
 /* Called when the headers have come, then for each piece of the body, then once more. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
@@ -134,7 +161,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
     (void)path;
     (void)version;
-    const struct http_server *server = context;
+    struct http_server *server = context;
     struct exchange *exchange = *state;
     struct http_response response = {0};
     if (!exchange)
@@ -145,9 +172,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         if (!refuse(server, connection, exchange, &response))
             return MHD_YES;
     } else if (*piece_bytes > 0) {
-        exchange->too_large |= exchange->body.length + *piece_bytes > MOST_BODY_BYTES;
-        if (!exchange->too_large)
-            text_append(&exchange->body, piece, *piece_bytes);
+        add_piece(server, exchange, piece, *piece_bytes);
         *piece_bytes = 0;
         return MHD_YES;
     } else if (!refuse(server, connection, exchange, &response)) {
@@ -170,14 +195,13 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 static void on_request_ended(void *context, struct MHD_Connection *connection, void **state,
                              enum MHD_RequestTerminationCode reason)
 {
-    (void)context;
     (void)connection;
     (void)reason;
     struct exchange *exchange = *state;
     if (!exchange)
         return;
     json_decref(exchange->headers);
-    text_free(&exchange->body);
+    drop_body(context, exchange);
     free(exchange);
     *state = NULL;
 }

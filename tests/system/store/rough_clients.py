@@ -3,6 +3,7 @@ import contextlib
 import resource
 import select
 import socket
+import time
 
 from client import administrator, port_of, railyard
 
@@ -64,6 +65,19 @@ def check_idle_crowd() -> None:
         connection.close()
 
 
+def check_unfinished_uploads() -> None:
+    """The server keeps 32 MiB of bodies, so it can finish no more than 32 of these, and most get a 503."""
+    whole = POST + b"Content-Length: %d\r\n\r\n" % MIB + bytes(MIB)
+    crowd = [connect(whole[:-1]) for _ in range(100)]
+    time.sleep(1)  # for the server to read what the sockets hold
+    administrator()
+    for connection in crowd:
+        connection.sendall(whole[-1:])
+    statuses = [status_from(connection) for connection in crowd]
+    assert 0 < statuses.count(400) <= 32 and set(statuses) == {400, 503}, statuses
+    assert status_from(connect(whole)) == 400, "the memory was not given back"
+
+
 def check_slow_clients() -> None:
     silent = connect()
     dripping = [connect(b"GET /"), connect(POST + b"X-Slow: "), connect(POST + b"Content-Length: 1000\r\n\r\n")]
@@ -84,4 +98,5 @@ def check_slow_clients() -> None:
 
 check_refusals()
 check_idle_crowd()
+check_unfinished_uploads()
 check_slow_clients()
