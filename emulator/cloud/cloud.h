@@ -32,6 +32,8 @@ struct cloud {
     struct live_page *page; /* the picture at GET /, which a layer above draws; NULL when there is none */
     const char *page_url;
 
+    uint64_t history_offset_ps; /* from the model's clock to the history's, modulo 2^64; 0 until it is set */
+
     /* Each is set by its own part. */
     struct machines *machines;
     struct iam *iam;

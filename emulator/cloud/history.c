@@ -31,18 +31,34 @@ bool history_add_nebius_command(struct cloud *cloud, const json_t *words, const 
     return store_ok(cloud->store, error);
 }
 
-uint64_t history_clock_ps(struct cloud *cloud)
+/* When all that has been recorded is over. The counter is signed, and holds the bits of an unsigned time. */
+static uint64_t settled_ps(struct cloud *cloud)
 {
     return (uint64_t)store_counter(cloud->store, CLOCK_COUNTER);
 }
 
+uint64_t history_clock_ps(struct cloud *cloud)
+{
+    const uint64_t now_ps = cloud->simulation->timeline.now_ps;
+    /* The clocks differ by whole ticks, so that a replay rounds each time as the testbed did. */
+    const uint64_t tick_ps = simulation_tick_ps(cloud->simulation);
+
+    if (simulation_settled(cloud->simulation) || cloud->history_offset_ps == 0)
+        cloud->history_offset_ps = (settled_ps(cloud) - now_ps + tick_ps - 1) / tick_ps * tick_ps;
+    return now_ps + cloud->history_offset_ps;
+}
+
 void history_settle(struct cloud *cloud, uint64_t end_ps)
 {
-    const uint64_t settled_ps = end_ps + cloud->simulation->fabric->settings.reroute_delay_ps;
-    const int64_t ahead_ps = (int64_t)((settled_ps / PS_PER_MS + 1) * PS_PER_MS - history_clock_ps(cloud));
+    const uint64_t rerouted_ps = end_ps + cloud->simulation->fabric->settings.reroute_delay_ps;
+    const uint64_t after_ps = (rerouted_ps / PS_PER_MS + 1) * PS_PER_MS;
+    const uint64_t before_ps = settled_ps(cloud);
 
-    if (ahead_ps > 0)
-        store_counter_add(cloud->store, CLOCK_COUNTER, ahead_ps);
+    if (after_ps <= before_ps)
+        return;
+    /* By way of zero, since one sum could overflow. */
+    store_counter_add(cloud->store, CLOCK_COUNTER, -(int64_t)before_ps);
+    store_counter_add(cloud->store, CLOCK_COUNTER, (int64_t)after_ps);
 }
 
 json_t *history_time(uint64_t time_ps)

@@ -26,10 +26,14 @@ bool history_add_nebius_command(struct cloud *cloud, const json_t *words, const 
 /* Adds an item to a section of a scenario, such as "events", inside a transaction. Takes over the item. */
 void history_add(struct cloud *cloud, const char *section, json_t *item);
 
-/* Events and jobs have a clock of their own, which moves only as they are added. Call these in a transaction.
+/*
+ * Events and jobs have a clock of their own, which outlasts `down`. It keeps step with the model's while any
+ * are under way, so that those which overlap are recorded as they overlapped, and leaves out the idle time
+ * between.
  */
 uint64_t history_clock_ps(struct cloud *cloud);
-/* What comes after `end_ps` begins on a whole millisecond, after routes have had time to settle. */
+/* What comes after `end_ps` begins on a whole millisecond, after routes have had time to settle. Call it in a
+ * transaction. */
 void history_settle(struct cloud *cloud, uint64_t end_ps);
 /* Exact, in the largest unit that allows it. */
 json_t *history_time(uint64_t time_ps);

@@ -16,6 +16,8 @@
 #define WAKE_UP_PS (10 * PS_PER_US)
 /* A model that cannot keep up forgets any lag beyond this, or it would later outrun its own link rates. */
 #define LONGEST_LAG_PS (100 * PS_PER_MS)
+/* How long the model may keep the loop from its clients. */
+#define LONGEST_TURN_NS UINT64_C(5000000)
 
 static uint64_t now_ps(const struct pacer *pacer)
 {
@@ -47,8 +49,14 @@ static void advance(struct pacer *pacer, uint64_t until_ps)
     if (pacer->advancing || pacer->failure.kind != ERROR_NONE)
         return;
     pacer->advancing = true;
-    if (!simulation_advance(pacer->simulation, until_ps, &pacer->failure))
+    const uint64_t deadline_ns = uv_hrtime() + LONGEST_TURN_NS;
+    bool more = true;
+    while (more)
+        more = simulation_step(pacer->simulation, until_ps) && uv_hrtime() < deadline_ns;
+    if (pacer->simulation->timeline.out_of_memory) {
+        (void)error_out_of_memory(&pacer->failure);
         uv_stop(pacer->loop);
+    }
     pacer->advancing = false;
 }
 
@@ -91,8 +99,9 @@ static uint64_t time_to_sleep_ps(struct pacer *pacer)
     if (next_ps == TIME_NEVER || pace == PACE_WAIT)
         return TIME_NEVER;
     uint64_t present_ps = wall_ps(pacer);
-    if (pace == PACE_AHEAD || !pacer->holds[PACER_REAL_TIME] ||
-        time_after(next_ps, SHORTEST_SLEEP_PS) < present_ps)
+    if (pace == PACE_AHEAD || !pacer->holds[PACER_REAL_TIME])
+        return simulation_out_of_time(pacer->simulation) ? TIME_NEVER : 0;
+    if (time_after(next_ps, SHORTEST_SLEEP_PS) < present_ps)
         return 0;
     if (pacer->holds[PACER_PUNCTUAL])
         return next_ps > present_ps + WAKE_UP_PS ? next_ps - present_ps : 0;

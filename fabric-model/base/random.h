@@ -16,10 +16,18 @@ static inline uint64_t random_mix(uint64_t value)
     return value ^ (value >> 31);
 }
 
+#define RANDOM_STEP UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t random_next(struct random *random)
 {
-    random->state += 0x9e3779b97f4a7c15U;
+    random->state += RANDOM_STEP;
     return random_mix(random->state);
+}
+
+/* One of a seed's independent generators: the one that starts from the seed's draw of this number. */
+static inline struct random random_stream(uint64_t seed, uint64_t number)
+{
+    return (struct random){random_mix(seed + number * RANDOM_STEP)};
 }
 
 /* From 0 to bound - 1. */

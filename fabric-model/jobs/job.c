@@ -127,6 +127,9 @@ static void begin(void *context, uint64_t index)
     }
     if (!check_nodes(job))
         return;
+    /* Each busy spell has chance of its own, so that it is the same whatever ran before it. */
+    if (job->simulation->jobs_running++ == 0)
+        job->simulation->random = random_stream(job->random.state, 0);
     job->status = JOB_RUNNING;
     job->started_ps = timeline->now_ps;
     if (job->spec->timeout_ps)
@@ -153,6 +156,8 @@ void job_finish(struct job *job, enum job_status status, const char *reason)
     job->status = status;
     job->finished_ps = timeline->now_ps;
     (void)snprintf(job->reason, sizeof job->reason, "%s", reason ? reason : "");
+    job->simulation->jobs_running -= started;
+    job->simulation->jobs_unfinished--;
     if (started)
         job->spec->kind->stop(job);
     else
@@ -189,12 +194,16 @@ struct job_batch *job_batch_start(struct simulation *simulation, const struct jo
     }
     if (batch && batch->jobs && batch->followers) {
         batch->count = batch->unfinished = count;
+        simulation->jobs_unfinished += count;
         for (uint32_t i = 0; i < count; i++) {
-            batch->jobs[i] = (struct job){.spec = &specs[i],
-                                          .simulation = simulation,
-                                          .random = {random_next(&simulation->random)},
-                                          .batch = batch,
-                                          .unfinished_before = specs[i].after.count};
+            const uint32_t place = ++simulation->jobs_added;
+
+            batch->jobs[i] = (struct job){
+                .spec = &specs[i],
+                .simulation = simulation,
+                .random = random_stream(simulation->seed, specs[i].stream ? specs[i].stream : place),
+                .batch = batch,
+                .unfinished_before = specs[i].after.count};
             if (specs[i].after.count == 0)
                 schedule_start(batch, i);
         }

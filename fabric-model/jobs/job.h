@@ -39,6 +39,7 @@ struct job_spec {
     uint64_t start_ps;       /* from when it is added or, with `after`, from when the last of those ends */
     struct index_list after; /* positions among the jobs added with it; no cycles */
     uint64_t timeout_ps;     /* from its start; 0 for none */
+    uint32_t stream;         /* of chance, from 1; 0 for its place among all the jobs added */
     uint8_t sl;
     uint32_t mtu_bytes; /* 0 for the fabric's */
     struct retry_policy retry;

@@ -99,6 +99,7 @@ uint64_t fault_advance(struct fault *fault)
     if (!(fault->changes & FAULT_FLAP) || (fault->up && --fault->flap.count == 0))
         return TIME_NEVER;
     fault->changes = FAULT_FLAP;
+    fault->rerouted = false;
     fault->up = !fault->up;
     return fault->up ? fault->flap.down_ps : fault->flap.period_ps - fault->flap.down_ps;
 }

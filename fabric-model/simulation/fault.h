@@ -39,6 +39,7 @@ struct fault {
     uint32_t node;    /* or NO_INDEX; with none of the three, it changes the fabric */
     uint32_t changes; /* the fault_change bits that say which of the rest apply */
     bool up;
+    bool rerouted; /* routes follow its change of state at once, as they do at time 0 */
     uint8_t width;
     struct pcie_slot pcie; /* a zero member stays as it is */
     struct host host;

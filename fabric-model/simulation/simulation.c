@@ -9,13 +9,11 @@
 #include "fabric-model/network/network.h"
 #include "fabric-model/network/partition.h"
 #include "fabric-model/packet/packet_engine.h"
+#include "fabric-model/packet/wheel.h"
 
 enum {
     EVENTS_IN_ONE_ADVANCE = 100000
 };
-
-/* Leaves room for every sum of a time and a delay. */
-#define LAST_PS (PS_PER_S * 86400 * 200)
 
 static const struct engine_ops *const engines[] = {&flow_engine_ops, &packet_engine_ops};
 
@@ -60,6 +58,8 @@ struct simulation *simulation_create(struct fabric *fabric, struct networks *net
     *simulation = (struct simulation){
         .fabric = fabric,
         .networks = networks,
+        .last_ps = SIMULATION_LAST_PS,
+        .seed = seed,
         .random = {seed},
         .routes = routes_compute(fabric, error),
         .counters = counters,
@@ -156,7 +156,9 @@ static void strike(struct simulation *simulation, uint32_t index)
     if (fault->changes & FAULT_GROW)
         growth_begin(simulation, fault);
     simulation->faults_struck++;
-    if (changes_routes(fault, simulation->fabric) && !simulation->reroute_pending) {
+    if (changes_routes(fault, simulation->fabric) && fault->rerouted) {
+        simulation->reroute_now = true;
+    } else if (changes_routes(fault, simulation->fabric) && !simulation->reroute_pending) {
         const bool initial = simulation->timeline.now_ps == 0;
 
         simulation->reroute_pending = true;
@@ -172,6 +174,14 @@ static void strike(struct simulation *simulation, uint32_t index)
         simulation->fault_count = 0;
 }
 
+static void tell_engine(struct simulation *simulation)
+{
+    simulation->engine->ops->fabric_changed(simulation->engine);
+    if (simulation->reroute_now)
+        simulation_reroute(simulation);
+    simulation->reroute_now = false;
+}
+
 /* An engine looks over the whole fabric when told of a change, so faults of one instant are told together. */
 static void fault_due(void *context, uint64_t index)
 {
@@ -179,7 +189,7 @@ static void fault_due(void *context, uint64_t index)
 
     strike(simulation, (uint32_t)index);
     if (!simulation->timeline.out_of_memory && !timeline_due_now(&simulation->timeline, fault_due))
-        simulation->engine->ops->fabric_changed(simulation->engine);
+        tell_engine(simulation);
 }
 
 bool simulation_add_faults(struct simulation *simulation, const struct fault *faults, uint32_t count,
@@ -202,7 +212,7 @@ bool simulation_add_faults(struct simulation *simulation, const struct fault *fa
             timeline_set(&simulation->timeline, faults[i].at_ps, fault_due, simulation, index);
     }
     if (struck && !simulation->timeline.out_of_memory)
-        simulation->engine->ops->fabric_changed(simulation->engine);
+        tell_engine(simulation);
     return !simulation->timeline.out_of_memory || error_out_of_memory(error);
 }
 
@@ -227,27 +237,44 @@ static void tell_observers(const struct simulation *simulation, uint64_t next_ps
     }
 }
 
-bool simulation_advance(struct simulation *simulation, uint64_t until_ps, struct error *error)
+uint64_t simulation_tick_ps(const struct simulation *simulation)
+{
+    return simulation->engine->ops == &packet_engine_ops ? 1U << WHEEL_TICK_BITS : 1;
+}
+
+bool simulation_out_of_time(const struct simulation *simulation)
+{
+    const uint64_t next_ps = simulation_next_ps(simulation);
+
+    return next_ps != TIME_NEVER && next_ps > simulation->last_ps;
+}
+
+bool simulation_settled(const struct simulation *simulation)
+{
+    return simulation->jobs_unfinished == 0 && simulation->faults_pending == 0 &&
+           !simulation->reroute_pending && simulation->growth.settled == simulation->growth.begun;
+}
+
+/* Returns whether it stopped only because it had done that much work. */
+static bool run_events(struct simulation *simulation, uint64_t until_ps, uint64_t most_events)
 {
     struct timeline *timeline = &simulation->timeline;
+    const uint64_t last_ps = until_ps == TIME_NEVER ? simulation->last_ps : until_ps;
 
     timeline->interrupted = false;
-    for (uint64_t events = 0; events < EVENTS_IN_ONE_ADVANCE && !timeline->interrupted; events++) {
-        if (timeline->out_of_memory)
-            break;
+    for (uint64_t events = 0; !timeline->interrupted && !timeline->out_of_memory; events++) {
+        if (events >= most_events)
+            return true;
 
         const uint64_t next_ps = simulation_next_ps(simulation);
 
-        if (next_ps == TIME_NEVER || next_ps > until_ps) {
+        if (next_ps > last_ps) {
             if (until_ps != TIME_NEVER && until_ps > timeline->now_ps) {
                 tell_observers(simulation, until_ps);
                 timeline->now_ps = until_ps;
             }
             break;
         }
-        if (next_ps > LAST_PS)
-            return error_set(error, ERROR_INPUT,
-                             "the run passes 200 days of model time, the most it can count");
         assert(next_ps >= timeline->now_ps);
         tell_observers(simulation, next_ps);
         simulation->steps++;
@@ -258,7 +285,20 @@ bool simulation_advance(struct simulation *simulation, uint64_t until_ps, struct
             events += simulation->engine->ops->step(simulation->engine);
         }
     }
-    return !timeline->out_of_memory || error_out_of_memory(error);
+    return false;
+}
+
+bool simulation_step(struct simulation *simulation, uint64_t until_ps)
+{
+    return run_events(simulation, until_ps, 1);
+}
+
+bool simulation_advance(struct simulation *simulation, uint64_t until_ps, struct error *error)
+{
+    if (until_ps > simulation->last_ps && simulation_out_of_time(simulation))
+        return error_set(error, ERROR_INPUT, "the run passes 200 days of model time, the most it can count");
+    (void)run_events(simulation, until_ps, EVENTS_IN_ONE_ADVANCE);
+    return !simulation->timeline.out_of_memory || error_out_of_memory(error);
 }
 
 const struct port_counters *simulation_counters(struct simulation *simulation)

@@ -16,6 +16,9 @@
 #include "fabric-model/simulation/growth.h"
 #include "fabric-model/topology/fabric.h"
 
+/* Leaves room for every sum of a time and a delay. */
+#define SIMULATION_LAST_PS (PS_PER_S * 86400 * 200)
+
 struct forwarding_tables;
 struct networks;
 struct partition_table;
@@ -31,7 +34,9 @@ struct simulation {
     struct fabric *fabric;     /* borrowed */
     struct networks *networks; /* borrowed; NULL lets every NIC reach every other */
     struct timeline timeline;  /* timeline.now_ps is the model's time */
-    struct random random;
+    uint64_t last_ps;          /* running ahead stops short of whatever is due after this */
+    uint64_t seed;
+    struct random random; /* the engine's; each job has its own */
     struct routes *routes;
     struct engine *engine;
     struct port_counters *counters; /* read them through simulation_counters() */
@@ -45,7 +50,8 @@ struct simulation {
 
     struct fault *faults;
     uint32_t fault_count, fault_capacity, faults_pending;
-    bool reroute_pending;
+    bool reroute_pending, reroute_now;
+    uint32_t jobs_added, jobs_unfinished, jobs_running;
     uint64_t faults_struck, steps; /* so far: they tell a reader whether anything has changed */
 
     struct growth_totals growth;
@@ -67,11 +73,20 @@ bool simulation_add_faults(struct simulation *simulation, const struct fault *fa
 
 /* When something next happens; TIME_NEVER when nothing will. */
 uint64_t simulation_next_ps(const struct simulation *simulation);
+/* The engine rounds its times up to a multiple of this power of two. */
+uint64_t simulation_tick_ps(const struct simulation *simulation);
+/* Whether something is still to happen, but only after `last_ps`. */
+bool simulation_out_of_time(const struct simulation *simulation);
+/* Whether every job has ended, and every fault has struck and been routed round. */
+bool simulation_settled(const struct simulation *simulation);
 /*
  * Moves time on to `until_ps`, but returns sooner when a job batch ends or after a few milliseconds' work, so
  * call it in a loop. With TIME_NEVER the clock stops at the last thing that happened.
  */
 bool simulation_advance(struct simulation *simulation, uint64_t until_ps, struct error *error);
+/* The same in the smallest steps, for a caller that keeps time itself. Returns whether there is more to do.
+ */
+bool simulation_step(struct simulation *simulation, uint64_t until_ps);
 
 /* One for each port, correct as of now. */
 const struct port_counters *simulation_counters(struct simulation *simulation);

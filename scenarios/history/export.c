@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "emulator/cloud/history.h"
+#include "fabric-model/engine/engine.h"
 #include "scenarios/history/growth.h"
 #include "scenarios/history/record.h"
 #include "scenarios/sections/sections.h"
@@ -52,6 +53,29 @@ static json_t *expect_statuses(const json_t *jobs)
     return NULL;
 }
 
+/* After the jobs have their last names. A stream is left out where it is the default, the job's place. */
+static bool link_jobs(const json_t *jobs)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < json_array_size(jobs); i++) {
+        json_t *job = json_array_get(jobs, i);
+        json_t *after = json_object_get(job, RECORDED_AFTER);
+
+        for (size_t j = 0; ok && j < json_array_size(after); j++) {
+            const json_t *before =
+                json_array_get(jobs, i + (size_t)json_integer_value(json_array_get(after, j)));
+
+            ok = json_array_set(after, j, json_object_get(before, "name")) == 0;
+        }
+        ok = ok && (!after || json_object_set(job, "after", after) == 0);
+        json_object_del(job, RECORDED_AFTER);
+        if ((size_t)json_integer_value(json_object_get(job, "stream")) == i + 1)
+            json_object_del(job, "stream");
+    }
+    return ok;
+}
+
 /* Works on the JSON text: JSON never escapes "$" or "{", and "${" occurs only inside strings. */
 static json_t *escape_steps(const json_t *steps)
 {
@@ -97,7 +121,7 @@ static bool add_sections(json_t *scenario, const json_t *history)
         (json_array_size(steps) == 0 || json_object_set_new(scenario, "steps", escape_steps(steps)) == 0) &&
         (!events || json_object_set(scenario, "events", events) == 0) &&
         (!jobs || (json_object_set(scenario, "jobs", jobs) == 0 &&
-                   json_object_set_new(scenario, "expect", expect_statuses(jobs)) == 0));
+                   json_object_set_new(scenario, "expect", expect_statuses(jobs)) == 0 && link_jobs(jobs)));
 
     json_decref(steps);
     return ok;
@@ -110,8 +134,9 @@ static json_t *answer(const struct control_call *call, struct error *error)
     if (!history)
         return NULL;
 
-    json_t *scenario =
-        json_pack("{si sb ss}", "version", SCENARIO_VERSION, "replay", true, "engine", "packet");
+    /* The recorded setting replaces the engine, unless it is from a release that recorded none. */
+    json_t *scenario = json_pack("{si sb ss}", "version", SCENARIO_VERSION, "replay", true, "engine",
+                                 call->target.cloud->simulation->engine->ops->name);
 
     if (!add_sections(scenario, history)) {
         json_decref(scenario);

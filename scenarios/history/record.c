@@ -6,6 +6,7 @@
 
 #include "emulator/cloud/history.h"
 #include "fabric-model/base/hostlist.h"
+#include "fabric-model/engine/engine.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/input/value_json.h"
 #include "scenarios/json/fields.h"
@@ -18,7 +19,8 @@ struct recorder {
     const struct scenario *scenario;
     struct document document;
     const struct value *root;
-    uint64_t end_ps; /* of all that it has added */
+    bool at_time_zero; /* when routes follow a fault at once */
+    uint64_t end_ps;   /* of all that it has added */
 };
 
 static bool begin(struct recorder *recorder, struct cloud *cloud, const struct scenario *scenario,
@@ -72,6 +74,8 @@ static void add_event(struct recorder *recorder, uint32_t index, uint64_t began_
             put(&event, targets[i], json_string(target_name(fault, scenario_last_fabric(scenario), name)));
     }
     put(&event, "at", history_time(time_after(began_ps, fault->at_ps)));
+    if (recorder->at_time_zero && fault->at_ps == 0 && fault_sets_state(fault))
+        put(&event, "rerouted", json_true());
     history_add(recorder->cloud, "events", event);
     if (fault->changes & FAULT_GROW)
         history_add(recorder->cloud, "steps", json_pack("{sI}", "grow", (json_int_t)fault->node_count));
@@ -109,6 +113,7 @@ static json_t *describe_setting(const struct recorder *recorder)
     json_t *setting = json_pack("{sI ss* so}", "seed", (json_int_t)recorder->scenario->seed, "datapath",
                                 recorder->scenario->datapath, "fabric", fabric);
 
+    put(&setting, "engine", json_string(recorder->cloud->simulation->engine->ops->name));
     if (recorder->scenario->private_tmp)
         put(&setting, "private_tmp", json_true());
     for (uint32_t i = 0; i < ARRAY_LENGTH(keys); i++) {
@@ -141,16 +146,17 @@ bool record_first_events(struct cloud *cloud, const struct scenario *scenario, s
     return finish(&recorder, error);
 }
 
-bool record_events(struct cloud *cloud, const struct scenario *scenario, uint64_t *began_ps,
+bool record_events(struct cloud *cloud, const struct scenario *scenario, struct record_mark *mark,
                    struct error *error)
 {
     struct recorder recorder;
 
     if (!begin(&recorder, cloud, scenario, error))
         return false;
-    *began_ps = history_clock_ps(cloud);
+    *mark = (struct record_mark){history_clock_ps(cloud), cloud->simulation->jobs_added};
+    recorder.at_time_zero = cloud->simulation->timeline.now_ps == 0;
     for (uint32_t i = 0; i < scenario->fault_count; i++)
-        add_event(&recorder, i, *began_ps);
+        add_event(&recorder, i, mark->began_ps);
     return finish(&recorder, error);
 }
 
@@ -207,18 +213,49 @@ static json_t *nodes_at(const struct scenario *scenario, const json_t *results, 
     return first_nodes(scenario->fabric, count);
 }
 
-static void add_job(struct recorder *recorder, uint32_t index, const json_t *results, uint64_t began_ps)
+static json_t *distances_to(const struct index_list *jobs, uint32_t index)
+{
+    json_t *distances = json_array();
+
+    for (uint32_t i = 0; distances && i < jobs->count; i++) {
+        if (json_array_append_new(distances, json_integer((json_int_t)jobs->items[i] - index)) != 0) {
+            json_decref(distances);
+            return NULL;
+        }
+    }
+    return distances;
+}
+
+/* A job that the testbed ended, as stalled or as too long, is ended at the same moment by a timeout. */
+static void put_times(json_t **job, const struct job_spec *spec, uint32_t index, const json_t *result,
+                      uint64_t began_ps)
+{
+    const char *status = json_string_value(json_object_get(result, "status"));
+    const uint64_t time_ps = picoseconds_at(result, "time_us");
+    const bool timed_out = strcmp(status, job_status_name(JOB_TIMEOUT)) == 0;
+
+    json_object_del(*job, "after");
+    if (timed_out && time_ps != spec->timeout_ps)
+        put(job, "timeout", history_time(time_ps ? time_ps : 1));
+    if (spec->after.count > 0 && !(timed_out && time_ps == 0))
+        put(job, RECORDED_AFTER, distances_to(&spec->after, index));
+    else
+        put(job, "start", history_time(time_after(began_ps, picoseconds_at(result, "start_us"))));
+}
+
+static void add_job(struct recorder *recorder, uint32_t index, const json_t *results,
+                    const struct record_mark *mark)
 {
     const struct fabric *fabric = recorder->scenario->fabric;
     const struct job_spec *spec = &recorder->scenario->jobs[index];
     const json_t *result = json_object_get(json_object_get(results, "jobs"), spec->name);
-    const uint64_t start_ps = time_after(began_ps, picoseconds_at(result, "start_us"));
+    const uint64_t start_ps = time_after(mark->began_ps, picoseconds_at(result, "start_us"));
     json_t *job = written_entry(recorder, "jobs", index);
 
-    json_object_del(job, "after");
     json_object_del(job, "placement");
     put(&job, "name", json_string(spec->name));
-    put(&job, "start", history_time(start_ps));
+    put_times(&job, spec, index, result, mark->began_ps);
+    put(&job, "stream", json_integer(spec->stream ? spec->stream : mark->jobs_before + index + 1));
     put(&job, RECORDED_STATUS, json_incref(json_object_get(result, "status")));
     name_members(&job, "node", &spec->nodes, false, fabric);
     name_members(&job, "nodes", &spec->nodes, false, fabric);
@@ -231,13 +268,13 @@ static void add_job(struct recorder *recorder, uint32_t index, const json_t *res
 }
 
 bool record_jobs(struct cloud *cloud, const struct scenario *scenario, const json_t *results,
-                 uint64_t began_ps, struct error *error)
+                 const struct record_mark *mark, struct error *error)
 {
     struct recorder recorder;
 
     if (!begin(&recorder, cloud, scenario, error))
         return false;
     for (uint32_t i = 0; i < scenario->job_count; i++)
-        add_job(&recorder, i, results, began_ps);
+        add_job(&recorder, i, results, mark);
     return finish(&recorder, error);
 }

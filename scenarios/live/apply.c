@@ -3,18 +3,25 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "emulator/cloud/history.h"
+#include "fabric-model/base/units.h"
 #include "scenarios/history/record.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/live/provision.h"
 #include "scenarios/live/session.h"
 #include "scenarios/sections/load.h"
 
+enum {
+    RESERVE_PARTS = 200, /* one part of the time left is kept back, so that an overlong job leaves some */
+};
+
 struct application {
     struct scenario *scenario;
     struct live_session *session;
     struct report_files files;
-    uint64_t began_ps; /* on the history's clock */
+    struct record_mark mark;
 };
 
 static void send_notice(void *context, const char *line)
@@ -22,11 +29,52 @@ static void send_notice(void *context, const char *line)
     control_send(context, CONTROL_NOTICE, line, strlen(line));
 }
 
+/* The latest time that the scenario names for an event or for a job's start. */
+static uint64_t last_named_ps(const struct scenario *scenario)
+{
+    uint64_t last_ps = 0;
+    for (const struct fault *fault = scenario->faults; fault < scenario->faults + scenario->fault_count;
+         fault++)
+        last_ps = MAX(
+            last_ps, time_after(fault_last_ps(fault), fault->changes & FAULT_GROW ? fault->recabling_ps : 0));
+    for (uint32_t i = 0; i < scenario->job_count; i++)
+        last_ps = MAX(last_ps, scenario->jobs[i].start_ps);
+    return last_ps;
+}
+
+/* By the history's clock, which outlasts `down`, so that the history always fits in one run. */
+static uint64_t time_left_ps(struct cloud *cloud)
+{
+    const uint64_t left_ps = SIMULATION_LAST_PS - MIN(history_clock_ps(cloud), SIMULATION_LAST_PS);
+    return left_ps - left_ps / RESERVE_PARTS;
+}
+
+static bool check_time(const struct scenario *scenario, struct cloud *cloud, struct error *error)
+{
+    const uint64_t needed_ps = last_named_ps(scenario);
+    const uint64_t left_ps = time_left_ps(cloud);
+    const uint64_t reroute_ps =
+        scenario->fault_count ? cloud->simulation->fabric->settings.reroute_delay_ps : 0;
+    return needed_ps == 0 || time_after(needed_ps, reroute_ps) <= left_ps ||
+           error_set(
+               error, ERROR_INPUT,
+               "%s reaches %s ahead, but only %s is left of the 200 days of model time that a testbed can "
+               "count; use earlier times, or start afresh with `railyard down --purge`",
+               scenario->name, units_time(needed_ps).text, units_time(left_ps).text);
+}
+
 static bool on_starting(void *context, struct error *error)
 {
     const struct control_call *call = context;
     struct application *application = call->state;
-    return record_events(call->target.cloud, application->scenario, &application->began_ps, error);
+    struct cloud *cloud = call->target.cloud;
+    struct simulation *simulation = cloud->simulation;
+    /* Again, since time has passed and the steps may have added to the scenario. */
+    if (!check_time(application->scenario, cloud, error))
+        return false;
+    const uint64_t last_ps = simulation->timeline.now_ps + time_left_ps(cloud);
+    simulation->last_ps = simulation_settled(simulation) ? last_ps : MAX(last_ps, simulation->last_ps);
+    return record_events(cloud, application->scenario, &application->mark, error);
 }
 
 static void on_done(void *context, json_t *results, const struct error *error)
@@ -38,8 +86,7 @@ static void on_done(void *context, json_t *results, const struct error *error)
         control_fail(call, error);
         return;
     }
-    if (!record_jobs(call->target.cloud, application->scenario, results, application->began_ps,
-                     &unrecorded)) {
+    if (!record_jobs(call->target.cloud, application->scenario, results, &application->mark, &unrecorded)) {
         error_format_prefix(&unrecorded, "these jobs are missing from the history: ");
         send_notice(call, unrecorded.message);
     }
@@ -88,6 +135,7 @@ static bool start(struct control_call *call, struct error *error)
         .context = call,
     };
     if (config.scenario && check_datapath(config.scenario, call->target.nodes, error) &&
+        check_time(config.scenario, call->target.cloud, error) &&
         provision(application->scenario, call->target.cloud, error))
         application->session = live_session_start(call->target.nodes, &config, error);
     return application->session != NULL;

@@ -193,6 +193,13 @@ static bool follow_commands(struct live_session *session)
     return any_left;
 }
 
+static void end_overlong_jobs(const struct job_batch *batch)
+{
+    for (uint32_t i = 0; i < batch->count; i++)
+        job_finish(&batch->jobs[i], JOB_TIMEOUT,
+                   "it would pass the 200 days of model time that a testbed can count");
+}
+
 static bool has_finished(struct live_session *session)
 {
     const struct nodes *nodes = session->nodes;
@@ -202,6 +209,8 @@ static bool has_finished(struct live_session *session)
         slow_links(session);
     if (!real_time && simulation_next_ps(nodes->pacer->simulation) == TIME_NEVER)
         run_end_stalled_jobs(&session->run);
+    else if (!real_time && simulation_out_of_time(nodes->pacer->simulation))
+        end_overlong_jobs(session->run.batch);
     return run_finished(&session->run) && nodes->pacer->simulation->timeline.now_ps >= session->last_event_ps;
 }
 

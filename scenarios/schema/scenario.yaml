@@ -17,7 +17,7 @@ x-anchors:
   - &size
     type: [integer, string]
     minimum: 1
-    pattern: '^\s*\+?[0-9.][-+0-9_.eE]*\s*([kKmMgGtT][iI]?)?([bB]([yY][tT][eE][sS]?)?)?\s*($|\.\.)|\$\{'
+    pattern: '^\s*\+?[0-9.][-+0-9_.eE]*\s*([kKmMgGtTpPeE][iI]?)?([bB]([yY][tT][eE][sS]?)?)?\s*($|\.\.)|\$\{'
     examples: [64KiB, 8MiB, 1GiB]
   - &time
     type: [integer, string]
@@ -30,7 +30,7 @@ x-anchors:
   - &rate
     choices: [SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR, HDR100, NDR200]
     or:
-      - {type: string, pattern: '^\s*\+?[0-9.][-+0-9_.eE]*\s*[kKmMgGtTbB]', examples: [400Gb/s]}
+      - {type: string, pattern: '^\s*\+?[0-9.][-+0-9_.eE]*\s*[kKmMgGtTpPbB]', examples: [400Gb/s]}
       - {type: string, pattern: '^([1248]|12)[xX][-_ ]*([sSdDqQfFeEhHnNxX][dD][rR]|[fF][dD][rR]10)$', examples: [4xNDR]}
   - &flag {type: [boolean, string], pattern: '^([tT][rR][uU][eE]|[fF][aA][lL][sS][eE]|[yY][eE][sS]|[nN][oO])$'}
   - &on_off {choices: ["off", "on"], or: [*flag]}
@@ -148,6 +148,7 @@ properties:
         start: {<<: *time, description: "A delay, from the start of the run or from the end of `after`."}
         after: {<<: *names, description: The job or jobs that must end well first.}
         timeout: {<<: *time, description: The longest that it may take.}
+        stream: {<<: *count, description: Which of the seed's streams of chance it draws from. By default its number in the list.}
         sl: {<<: *count_from_0, maximum: 15, description: Its service level.}
         from: {<<: *names, description: "The NICs that start the transfers, such as node[0001-0004]/0."}
         to: {<<: *names, description: The NICs at the other end. Lists pair up in order; many to one is an incast.}
@@ -175,6 +176,7 @@ properties:
         fabric: {<<: *map, description: New settings for the whole fabric., properties: *running}
         grow: {<<: *count, description: Grows the fabric to this many nodes.}
         recabling: {<<: *time, description: How long the cables that a growth moves are down.}
+        rerouted: {<<: *on_off, description: "Routes follow the change of state at once, as they do at time 0."}
         state: {description: Takes the links down or brings them up., choices: [down, up]}
         width:
           description: The lanes that the link trains at.

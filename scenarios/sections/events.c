@@ -161,6 +161,7 @@ static const struct key event_keys[] = {
     {"recabling", read_time, FIELD(struct draft, fault.recabling_ps), .least = PS_PER_US,
      .most = MAX_INTERVAL_PS},
     {"state", read_state, CHANGE(up, FAULT_STATE)},
+    {"rerouted", read_on_off, FIELD(struct draft, fault.rerouted)},
     {"width", read_width, CHANGE(width, FAULT_WIDTH)},
     {"rate", read_rate, CHANGE(rate_bps, FAULT_RATE)},
     {"loss", read_fraction, CHANGE(loss, FAULT_LOSS)},
@@ -181,6 +182,8 @@ static const char *what_is_wrong(const struct value *entry, const struct draft *
     const int32_t targets =
         on_nodes + (value_get(entry, "link") != NULL) + (value_get(entry, "switch") != NULL);
 
+    if (value_get(entry, "rerouted") && !fault_sets_state(&draft->fault))
+        return "\"rerouted\" goes with \"state\" or \"flap\"";
     if (changes & FAULT_GROW)
         return targets || changes != FAULT_GROW
                    ? "\"grow\" changes the whole fabric; give it an event of its own"

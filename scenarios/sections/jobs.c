@@ -78,6 +78,7 @@ static const struct key job_keys[] = {
     {"start", read_time, SPEC(start_ps), .flags = EVERY_KIND},
     {"after", .flags = EVERY_KIND, .compound = true},
     {"timeout", read_timeout, SPEC(timeout_ps), .flags = EVERY_KIND},
+    {"stream", read_count, SPEC(stream), .least = 1, .most = UINT32_MAX, .flags = EVERY_KIND},
     {"sl", read_count, SPEC(sl), .most = SERVICE_LEVELS - 1, .flags = EVERY_KIND},
     {"mtu", read_mtu, SPEC(mtu_bytes), .flags = BETWEEN_NICS | ON_NODES},
     {"ib_timeout", read_ib_timeout, SPEC(retry.timeout_exponent), .most = NIC_MOST_TIMEOUT_EXPONENT,

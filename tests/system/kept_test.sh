@@ -54,7 +54,8 @@ test_a_history_replays_from_its_export_and_from_the_store() {
         expect_exit 0 railyard run "$release/history.yaml" --format json
         expect_json out "(.jobs | length) == $(grep -c '^  - {"name": "[a-z]*", "kind": ' "$release/history.yaml")"
         mv out kept.json
-        expect_exit 0 railyard run exported.yaml --format json
+        # These releases named the packet engine in every export, whichever the testbed ran.
+        expect_exit 0 railyard run exported.yaml --engine packet --format json
         diff <(jq .jobs kept.json) <(jq .jobs out) || fail "the store and the export of $release hold other jobs"
     done
 }
