@@ -18,6 +18,11 @@ SCALE_NODES = 2048
 SCALE_MOST_SECONDS = 5
 SCALE_MOST_MB = 1000
 SCALE_MOST_GROWTH = 25
+ALLTOALL_MOST_RATIO = 25
+SAMPLED_NODES = 128
+SAMPLED_MOST_ERROR = 0.05
+STORAGE_INITIATORS = (32, 256)
+STORAGE_MOST_GROWTH = 12
 
 # The peers' fabric: 1,024 hosts at 400 Gb/s, with 1 us a link and no time in a switch.
 FAT_TREE = {"preset": "fat-tree", "radix": 16, "link_latency": "1us", "switch_latency": 0}
@@ -51,11 +56,11 @@ RACES = {
     "ring": Race(
         "Flow engine, ring all-reduce of 1 GiB, 1,024 ranks", "flow",
         {"kind": "all_reduce", "size": "1GiB", "algorithm": "ring", "gpus_per_node": 1},
-        "SimGrid", ["simgrid_fat_tree", "ring", "1024"], times_faster=100),
+        "SimGrid", ["simgrid_fat_tree", "ring", "1024"], times_faster=350),
     "alltoall": Race(
         "Flow engine, all-to-all of 1 MiB a pair, 512 ranks", "flow",
-        {"kind": "alltoall", "size": "512MiB", "nodes": "node[0001-0512]", "gpus_per_node": 1},
-        "SimGrid", ["simgrid_fat_tree", "alltoall", "512"], times_faster=50, times_smaller=4),
+        {"kind": "alltoall", "size": "512MiB", "nodes": "node[0001-0512]", "gpus_per_node": 1, "method": "exact"},
+        "SimGrid", ["simgrid_fat_tree", "alltoall", "512"], times_faster=110, times_smaller=4),
 }
 
 
@@ -72,13 +77,13 @@ def measure(command: list[str]) -> tuple[Cost, str]:
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6), output.read()
 
 
-def measure_railyard(program: str, scenario: dict[str, object]) -> tuple[Cost, float]:
+def measure_railyard(program: str, scenario: dict[str, object], run_count: int = RAILYARD_RUNS) -> tuple[Cost, float]:
     """The median run's cost, and the modelled time of the scenario's one job in microseconds."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump(scenario, file)
         file.flush()
-        runs = sorted(measure([program, "run", file.name, "--format", "json"]) for _ in range(RAILYARD_RUNS))
-    cost, output = runs[RAILYARD_RUNS // 2]
+        runs = sorted(measure([program, "run", file.name, "--format", "json"]) for _ in range(run_count))
+    cost, output = runs[run_count // 2]
     (job,) = json.loads(output)["jobs"].values()
     return cost, float(job["time_us"])
 
@@ -124,14 +129,61 @@ def run_scale(program: str) -> bool:
     return fits and grows
 
 
+def measure_8_gib(program: str, nodes: int, routing: str, job: dict[str, str], run_count: int) -> tuple[Cost, float]:
+    cost, time_us = measure_railyard(program, {
+        "fabric": {"preset": "superpod", "nodes": nodes, "routing": routing},
+        "jobs": [{"size": "8GiB", **job}],
+    }, run_count)
+    print(f"  {nodes:5,} nodes {' '.join(job.values()):<17}{cost}   models {time_us:,.0f} us")
+    return cost, time_us
+
+
+def run_sampling(program: str) -> bool:
+    met = True
+    for routing in ("static", "adaptive", "ecmp"):
+        print(f"Flow engine, all-to-all of 8 GiB on a SuperPOD, {routing} routing")
+        base, _ = measure_8_gib(program, SCALE_NODES, routing, {"kind": "all_reduce"}, RAILYARD_RUNS)
+        cost, _ = measure_8_gib(program, SCALE_NODES, routing, {"kind": "alltoall"}, 1)
+        ratio = cost.cpu_s / base.cpu_s
+        met &= judge(f"{ratio:.1f} times the all-reduce, in {cost.peak_mb:.0f} MB",
+                     f"{ALLTOALL_MOST_RATIO} and {SCALE_MOST_MB} MB",
+                     ratio <= ALLTOALL_MOST_RATIO and cost.peak_mb < SCALE_MOST_MB)
+        exact_us, sampled_us = (measure_8_gib(program, SAMPLED_NODES, routing, {"kind": "alltoall", "method": method}, 1)[1]
+                                for method in ("exact", "sampled"))
+        error = abs(sampled_us / exact_us - 1)
+        met &= judge(f"the sample is {error:.1%} from the exact time", f"{SAMPLED_MOST_ERROR:.0%}",
+                     error <= SAMPLED_MOST_ERROR)
+    return met
+
+
+def measure_storage(program: str, initiators: int) -> Cost:
+    cost, time_us = measure_railyard(program, {
+        "fabric": {"preset": "superpod", "nodes": 512, "rails": 1},
+        "jobs": [{"kind": "storage", "from": f"node[0001-{initiators:04}]", "to": "node0512"}],
+    }, 3)
+    print(f"  {initiators:3} initiators{cost}   models {time_us:,.0f} us")
+    return cost
+
+
+def run_storage(program: str) -> bool:
+    print("Flow engine, 1,000 reads of 4 KiB by each initiator from one target")
+    few, many = (measure_storage(program, initiators) for initiators in STORAGE_INITIATORS)
+    growth = many.cpu_s / few.cpu_s
+    return judge(f"eight times the initiators cost {growth:.1f} times the CPU", str(STORAGE_MOST_GROWTH),
+                 growth <= STORAGE_MOST_GROWTH)
+
+
+GROWTH_PARTS = {"scale": run_scale, "sampling": run_sampling, "storage": run_storage}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the built railyard")
     parser.add_argument("peers", type=Path, help="the folder of the built peers")
-    parser.add_argument("part", choices=[*RACES, "scale"])
+    parser.add_argument("part", choices=[*RACES, *GROWTH_PARTS])
     arguments = parser.parse_args()
-    if arguments.part == "scale":
-        return 0 if run_scale(arguments.program) else 1
+    if arguments.part in GROWTH_PARTS:
+        return 0 if GROWTH_PARTS[arguments.part](arguments.program) else 1
     return 0 if run_race(RACES[arguments.part], arguments.program, arguments.peers) else 1
 
 

@@ -7,8 +7,10 @@
 
 struct algorithm_ops {
     const char *name;
-    /* NULL for a single round. */
+    /* NULL for a single round. All rounds but the last carry the same bytes. */
     uint32_t (*round_count)(const struct operation *operation);
+    /* What comes once, before the first of several rounds. May be NULL. */
+    double (*launch_us)(const struct operation *operation);
     /* Fills an empty plan. */
     void (*plan)(const struct operation *operation, uint32_t round, struct plan *plan);
 };

@@ -48,10 +48,15 @@ static void plan_alltoall(const struct operation *operation, uint32_t round, str
     }
     p2p_send_locally(communicator,
                      operation->size_bytes * local_share(communicator) / count_rounds(operation), plan);
-    if (round == 0)
-        plan->startup_us += p2p_launch_us(communicator->hardware, operation->size_bytes);
     plan->startup_us *= communicator->slowdown;
 }
 
+static double launch_us(const struct operation *operation)
+{
+    const struct communicator *communicator = operation->communicator;
+
+    return p2p_launch_us(communicator->hardware, operation->size_bytes) * communicator->slowdown;
+}
+
 const struct algorithm_ops alltoall_algorithm = {
-    .name = "p2p", .round_count = count_rounds, .plan = plan_alltoall};
+    .name = "p2p", .round_count = count_rounds, .launch_us = launch_us, .plan = plan_alltoall};

@@ -33,11 +33,15 @@ struct flow_spec {
     uint8_t sl;
     struct retry_policy retry;
     bool streams;            /* its bursts are the chunks of one transfer */
+    bool coarse;             /* it is one of very many, whose rates may be solved roughly */
     uint32_t interrupted_in; /* the engine's: the watch in which it last lost its path */
     flow_callback *callback;
     /* Called, from within the engine, when a coupled flow shares a full link with another context's. May be
      * NULL. */
     void (*contended)(void *context, uint32_t tag);
+    /* Called, from within the engine, on a busy flow or the first of coupled ones when the fabric or its
+     * routes have changed. It may replace the least time of their whole burst. May be NULL. */
+    void (*paths_changed)(void *context, uint32_t tag, uint64_t *shortest_ps);
     void *context;
     struct assumptions *assumptions; /* where the engine notes what it approximates; may be NULL */
     bool *interrupted;               /* set if it loses its path during a watch; may be NULL */

@@ -48,6 +48,14 @@ void plan_add_edge(struct plan *plan, uint32_t from_nic, uint32_t to_nic, uint32
     pipeline->edge_count += plan->qps;
 }
 
+bool plan_is_single_messages(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->pipeline_count; i++)
+        if (!pipeline_is_single_message(plan, &plan->pipelines[i]))
+            return false;
+    return plan->edge_count > 0;
+}
+
 double plan_bytes(const struct plan *plan)
 {
     double bytes = 0;

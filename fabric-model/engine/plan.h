@@ -61,10 +61,17 @@ struct stream plan_stream(double bytes, double time_us);
 void plan_add_pipeline(struct plan *plan, const struct stream *stream, uint32_t junction_count);
 /* To the newest pipeline, whose junctions count from 0. */
 void plan_add_edge(struct plan *plan, uint32_t from_nic, uint32_t to_nic, uint32_t source, uint32_t sink);
+/* Whether it has edges, and each carries one chunk that depends on nothing. */
+bool plan_is_single_messages(const struct plan *plan);
 /* What its edges carry in all. */
 double plan_bytes(const struct plan *plan);
 /* Empties it, and keeps the memory. */
 void plan_clear(struct plan *plan);
 void plan_free(struct plan *plan);
+
+static inline bool pipeline_is_single_message(const struct plan *plan, const struct pipeline *pipeline)
+{
+    return pipeline->chunk_count == 1 && pipeline->edge_count == plan->qps;
+}
 
 #endif

@@ -18,6 +18,10 @@
 /* The relative error allowed in a sum of rates. */
 #define ROUNDING 1e-9
 
+enum {
+    CLAIMS_IN_CACHE = 1 << 15,
+};
+
 static double total_rate(const struct claim *claims, uint32_t first)
 {
     double total = 0;
@@ -244,6 +248,8 @@ void solver_run(struct solver *solver, uint32_t most_passes)
 {
     bool still = false;
 
+    if (solver->claim_count > CLAIMS_IN_CACHE)
+        solver_gather_claims(solver);
     add_up_claims(solver);
     for (uint32_t pass = 0; pass < most_passes && !still; pass++) {
         for (uint32_t rank = 0; rank < PIPE_RANKS; rank++)

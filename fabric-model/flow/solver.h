@@ -101,9 +101,11 @@ struct solver {
     struct solver_group *groups;
     struct solver_channel *channels;
     struct claim *claims;
+    struct claim *spare_claims;
     struct step *steps;
     uint32_t pipe_count, group_count, channel_count, claim_count, step_count;
     uint32_t pipe_capacity, group_capacity, channel_capacity, claim_capacity, step_capacity;
+    uint32_t spare_capacity;
     uint32_t first_of_rank[PIPE_RANKS];
 };
 
@@ -113,6 +115,8 @@ void solver_reset(struct solver *solver);
 uint32_t solver_add_pipe(struct solver *solver, const struct solver_pipe *pipe);
 void solver_add_group(struct solver *solver, double cap, double guess, uint32_t id);
 void solver_add_flow(struct solver *solver, const struct solver_stretch *stretch);
+/* Renumbers the claims so that each list lies together in memory. solver_run() does it to a large problem. */
+void solver_gather_claims(struct solver *solver);
 /* No pipe is left above its capacity, even where the rates never quite stand still. */
 void solver_run(struct solver *solver, uint32_t most_passes);
 void solver_free(struct solver *solver);

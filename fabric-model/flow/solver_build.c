@@ -1,4 +1,5 @@
 /* Turns pipes and flows into the channels and claims that the solver works on. */
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,11 +102,56 @@ void solver_add_flow(struct solver *solver, const struct solver_stretch *stretch
     solver->groups[solver->group_count - 1].end_step = solver->step_count;
 }
 
+/* Copies a list to the spare claims from `count` on. Each old claim's `next` becomes its new number. */
+static uint32_t move_list(struct solver *solver, uint32_t *list, uint32_t count)
+{
+    uint32_t old = *list;
+
+    if (old != NO_INDEX)
+        *list = count;
+    for (; old != NO_INDEX; count++) {
+        struct claim *moved = &solver->spare_claims[count];
+
+        *moved = solver->claims[old];
+        solver->claims[old].next = count;
+        old = moved->next;
+        moved->next = old == NO_INDEX ? NO_INDEX : count + 1;
+    }
+    return count;
+}
+
+void solver_gather_claims(struct solver *solver)
+{
+    struct claim *old = solver->claims;
+    const uint32_t old_capacity = solver->claim_capacity;
+    uint32_t count = 0;
+
+    /* The answer is the same without it. */
+    if (!ARRAY_RESERVE(solver->spare_claims, solver->spare_capacity, solver->claim_count))
+        return;
+    for (struct solver_pipe *pipe = solver->pipes; pipe < solver->pipes + solver->pipe_count; pipe++) {
+        count = move_list(solver, &pipe->lanes[0], count);
+        count = move_list(solver, &pipe->lanes[1], count);
+        for (uint32_t i = pipe->first_channel; i != NO_INDEX; i = solver->channels[i].next) {
+            count = move_list(solver, &solver->channels[i].first_claim, count);
+            solver->channels[i].own_claim = old[solver->channels[i].own_claim].next;
+        }
+    }
+    assert(count == solver->claim_count);
+    for (uint32_t i = 0; i < solver->step_count; i++)
+        solver->steps[i].claim = old[solver->steps[i].claim].next;
+    solver->claims = solver->spare_claims;
+    solver->claim_capacity = solver->spare_capacity;
+    solver->spare_claims = old;
+    solver->spare_capacity = old_capacity;
+}
+
 void solver_free(struct solver *solver)
 {
     free(solver->pipes);
     free(solver->groups);
     free(solver->channels);
     free(solver->claims);
+    free(solver->spare_claims);
     free(solver->steps);
 }

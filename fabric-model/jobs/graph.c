@@ -102,7 +102,8 @@ void graph_job_run(struct job *job, uint64_t steps)
         .workload = &graph->workload,
         .steps = steps,
         .qps = settings->qps,
-        .sender = {job->simulation->engine, traffic_flow_spec(job), random_next(&job->random)},
+        .sender = {job->simulation->engine, traffic_flow_spec(job), random_next(&job->random),
+                   settings->method},
         .done = ended,
         .context = job,
     };

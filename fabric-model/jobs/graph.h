@@ -11,6 +11,7 @@ struct graph_settings {
     enum algorithm algorithm;
     uint32_t count;
     uint32_t qps;
+    enum plan_method method;
 };
 
 #define GRAPH_DEFAULTS                                                                                       \
@@ -41,6 +42,12 @@ struct graph_settings {
          .least = 1,                                                                                         \
          .most = MAX_GPUS_PER_NODE,                                                                          \
          .description = "Ranks on each node."},                                                              \
+        {"method",                                                                                           \
+         KEY_CHOICE,                                                                                         \
+         KEY_FIELD(struct graph_settings, method),                                                           \
+         .choices = plan_method_names,                                                                       \
+         .noun = "method",                                                                                   \
+         .description = "Whether the flow engine may sample the rounds of an all-to-all."},                  \
         ALGORITHM_KEY(struct graph_settings)
 
 struct graph_job {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric-model/collectives/algorithms.h"
+#include "fabric-model/engine/sampling.h"
 
 /* A transfer or collective in flight. One that has ended keeps its memory for the next. */
 struct active_operation {
@@ -12,7 +13,8 @@ struct active_operation {
     struct executor *executor;
     uint32_t task;
     struct operation operation;
-    uint32_t round, round_count;
+    struct sampling sampling;
+    uint64_t round_started_ps; /* after the launch */
     struct active_operation *next, *next_spare;
 };
 
@@ -76,7 +78,7 @@ static void computed(void *context, uint64_t index)
     end_run(executor, (uint32_t)index);
 }
 
-static void start_round(struct active_operation *active)
+static void plan_round(struct active_operation *active, uint32_t round)
 {
     const struct executor *executor = active->executor;
     const struct task *task = &executor->workload->tasks[active->task];
@@ -88,8 +90,30 @@ static void start_round(struct active_operation *active)
                       &executor->workload->groups[task->transfer.to_group], active->operation.size_bytes,
                       plan);
     else
-        operation_algorithm(&active->operation)->plan(&active->operation, active->round, plan);
-    plan_runner_start(&active->runner);
+        operation_algorithm(&active->operation)->plan(&active->operation, round, plan);
+}
+
+/* Round 0 is planned already. */
+static void start_round(struct active_operation *active, double launch_us)
+{
+    const uint32_t round = sampling_next_round(&active->sampling);
+
+    if (round > 0)
+        plan_round(active, round);
+    active->runner.plan.startup_us += launch_us;
+    active->round_started_ps = time_after(timeline_of(active->executor)->now_ps, time_of_us(launch_us));
+    plan_runner_start(&active->runner, sampling_detail(&active->sampling, &active->runner));
+}
+
+static void start_operation(struct active_operation *active)
+{
+    const struct operation *operation = &active->operation;
+    const struct algorithm_ops *algorithm = operation_algorithm(operation);
+
+    plan_round(active, 0);
+    active->sampling =
+        sampling_start(&active->runner, algorithm->round_count ? algorithm->round_count(operation) : 1);
+    start_round(active, algorithm->launch_us ? algorithm->launch_us(operation) : 0);
 }
 
 static void round_ended(struct plan_runner *runner, const struct edge *failed)
@@ -101,9 +125,22 @@ static void round_ended(struct plan_runner *runner, const struct edge *failed)
         executor->done(executor->context, failed);
         return;
     }
-    executor->payload_bytes += plan_bytes(&runner->plan) * protocol_payload_share(active->operation.protocol);
-    if (++active->round < active->round_count) {
-        start_round(active);
+    executor->payload_bytes +=
+        runner->rounds * plan_bytes(&runner->plan) * protocol_payload_share(active->operation.protocol);
+
+    struct sampling *sampling = &active->sampling;
+    const uint32_t repeats =
+        runner->repeating
+            ? 0
+            : sampling_repeats(sampling, runner, timeline_of(executor)->now_ps - active->round_started_ps);
+
+    sampling->rounds_done += runner->rounds;
+    if (repeats > 0) {
+        plan_runner_repeat(runner, repeats, sampling->pace_ps);
+        return;
+    }
+    if (sampling->rounds_done < sampling->round_count) {
+        start_round(active, 0);
         return;
     }
     executor->records[active->task].algorithm = active->operation.algorithm;
@@ -160,18 +197,14 @@ static void start_run(struct executor *executor, uint32_t index)
         return;
     }
     active->task = index;
-    active->round = 0;
-    active->round_count = 1;
     if (task->kind == TASK_TRANSFER) {
         (void)survey(executor, task->transfer.to_group);
         active->operation = tuning_choose(
             group, &(struct collective_call){COLLECTIVE_SENDRECV, ALGORITHM_AUTO, task->transfer.size_bytes});
     } else {
         active->operation = tuning_choose(group, &task->call);
-        if (operation_algorithm(&active->operation)->round_count)
-            active->round_count = operation_algorithm(&active->operation)->round_count(&active->operation);
     }
-    start_round(active);
+    start_operation(active);
 }
 
 void executor_start(struct executor *executor)
@@ -199,9 +232,9 @@ double executor_progress(const struct executor *executor)
         const struct plan_runner *runner = &active->runner;
 
         if (runner->running)
-            done +=
-                (active->round + plan_runner_delivered_bytes(runner) / fmax(1, plan_bytes(&runner->plan))) /
-                active->round_count;
+            done += (active->sampling.rounds_done +
+                     plan_runner_delivered_bytes(runner) / fmax(1, plan_bytes(&runner->plan))) /
+                    active->sampling.round_count;
     }
     return done / fmax(1, all);
 }
