@@ -15,6 +15,7 @@
 
 static void serve(struct packet_engine *engine, uint32_t port);
 
+/* The link has packets waiting. */
 static inline void wake_when_free(struct packet_engine *engine, uint32_t port)
 {
     struct link *link = &engine->links[port];
@@ -22,7 +23,8 @@ static inline void wake_when_free(struct packet_engine *engine, uint32_t port)
     if (link->wake_pending)
         return;
     link->wake_pending = true;
-    schedule(engine, MAX(link->busy_until_ps, engine->now_ps), EVENT_LINK_FREE, port);
+    schedule_pair(engine, MAX(link->busy_until_ps, engine->now_ps), EVENT_LINK_FREE, port,
+                  engine->lanes[__builtin_ctz(link->waiting_lanes)].channels[port].first_turn);
 }
 
 void link_wake(struct packet_engine *engine, uint32_t port)
@@ -40,8 +42,13 @@ void link_count_wait(struct packet_engine *engine, uint32_t port)
 {
     struct link *link = &engine->links[port];
 
-    if (link->blocked_since_ps < engine->now_ps)
-        engine->base.counters[port].xmit_wait += ticks_between(link->blocked_since_ps, engine->now_ps);
+    if (link->blocked_since_ps < engine->now_ps) {
+        const uint64_t ticks = link->waited_ticks + ticks_between(link->blocked_since_ps, engine->now_ps);
+
+        link->waited_ticks = (uint32_t)ticks;
+        if (ticks > UINT32_MAX)
+            engine->base.counters[port].xmit_wait += ticks - link->waited_ticks;
+    }
     link->blocked_since_ps = TIME_NEVER;
 }
 
@@ -123,12 +130,17 @@ static inline __attribute__((always_inline)) void transmit(struct packet_engine 
                                             fabric_packet_loss(engine->base.fabric, port, packet->bytes);
 
     if (!corrupt) {
-        if (!link->to_adapter)
+        const uint64_t arrival_ps = (link->stores_first ? link->busy_until_ps : start_ps) + link->flight_ps;
+
+        if (link->to_adapter) {
+            schedule(engine, arrival_ps, EVENT_AT_NIC, index);
+        } else {
             enter_buffer(engine, port, packet);
-        schedule(engine, (link->stores_first ? link->busy_until_ps : start_ps) + link->flight_ps,
-                 link->to_adapter ? EVENT_AT_NIC : EVENT_AT_SWITCH, index);
+            schedule_pair(engine, arrival_ps, EVENT_AT_SWITCH, index, forwarding_remembered(engine, packet));
+        }
     }
-    link_wake(engine, port);
+    if (link->waiting_lanes)
+        wake_when_free(engine, port);
     if (before.kind == PACKET_FRAME && engine->listener.crossed)
         engine->listener.crossed(engine->listener.context, engine->frames[before.owner].frame.payload, port);
     leave_buffer(engine, &before);
@@ -141,18 +153,17 @@ static inline __attribute__((always_inline)) void transmit(struct packet_engine 
     }
 }
 
-static inline void add_turn(struct packet_engine *engine, uint32_t port, uint32_t index)
+static inline void add_turn(struct packet_engine *engine, uint32_t port, uint32_t lane, uint32_t index)
 {
     struct link *link = &engine->links[port];
-    struct packet *packet = &engine->packets[index];
-    struct channel *channel = &engine->lanes[packet->lane].channels[port];
+    struct channel *channel = &engine->lanes[lane].channels[port];
 
-    if (link->waiting_lanes & 1U << packet->lane)
+    if (link->waiting_lanes & 1U << lane)
         engine->packets[channel->last_turn].next_turn = index;
     else
         channel->first_turn = index;
     channel->last_turn = index;
-    link->waiting_lanes |= (uint16_t)(1U << packet->lane);
+    link->waiting_lanes |= (uint16_t)(1U << lane);
 }
 
 static void jump_queue(struct packet_engine *engine, uint32_t port, uint32_t index)
@@ -164,7 +175,7 @@ static void jump_queue(struct packet_engine *engine, uint32_t port, uint32_t ind
         packet->next_turn = channel->first_turn;
         channel->first_turn = index;
     } else {
-        add_turn(engine, port, index);
+        add_turn(engine, port, packet->lane, index);
     }
 }
 
@@ -191,11 +202,13 @@ static inline uint32_t take_turn(struct packet_engine *engine, uint32_t port, ui
         if (packet->kind == PACKET_ACK)
             jump_queue(engine, port, packet->next);
         else
-            add_turn(engine, port, packet->next);
+            add_turn(engine, port, lane, packet->next);
+        __builtin_prefetch(&engine->packets[packet->next]);
         packet->next = NO_INDEX;
-    } else if (*queue_tail(engine, port, packet) == index + 1) {
+    } else if (packet->in_input_queue) {
         *queue_tail(engine, port, packet) = 0;
     }
+    packet->in_input_queue = false;
     return index;
 }
 
@@ -300,12 +313,14 @@ void link_free(struct packet_engine *engine, uint32_t port)
 
 static inline void join_queue(struct packet_engine *engine, uint32_t port, uint32_t index)
 {
-    uint32_t *tail = queue_tail(engine, port, &engine->packets[index]);
+    struct packet *packet = &engine->packets[index];
+    uint32_t *tail = queue_tail(engine, port, packet);
 
-    if (*tail)
+    if (engine->links[port].waiting_lanes && *tail)
         engine->packets[*tail - 1].next = index;
     else
-        add_turn(engine, port, index);
+        add_turn(engine, port, packet->lane, index);
+    packet->in_input_queue = true;
     *tail = index + 1;
 }
 
@@ -317,7 +332,7 @@ void link_inject(struct packet_engine *engine, uint32_t nic, uint32_t packet)
     const enum packet_kind kind = engine->packets[packet].kind;
 
     if (kind == PACKET_DATA)
-        add_turn(engine, port, packet);
+        add_turn(engine, port, engine->packets[packet].lane, packet);
     else if (kind == PACKET_FRAME)
         join_queue(engine, port, packet);
     else
@@ -348,10 +363,10 @@ static bool admit(struct packet_engine *engine, uint32_t port, const struct pack
     return true;
 }
 
-void link_forward(struct packet_engine *engine, uint32_t index)
+void link_forward(struct packet_engine *engine, uint32_t index, uint32_t remembered_port)
 {
     struct packet *packet = &engine->packets[index];
-    const uint32_t port = forwarding_port(engine, packet);
+    const uint32_t port = forwarding_port(engine, packet, remembered_port);
 
     if (port == NO_INDEX) {
         const uint32_t input =

@@ -7,7 +7,7 @@
 /* Hands a new packet to a NIC's port. */
 void link_inject(struct packet_engine *engine, uint32_t nic, uint32_t packet);
 /* EVENT_AT_SWITCH. */
-void link_forward(struct packet_engine *engine, uint32_t index);
+void link_forward(struct packet_engine *engine, uint32_t index, uint32_t remembered_port);
 /* EVENT_LINK_FREE. */
 void link_free(struct packet_engine *engine, uint32_t port);
 /* Has a link look at its queues again, from an event of its own. */

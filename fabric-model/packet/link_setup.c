@@ -7,10 +7,6 @@
 #include "fabric-model/engine/link_rate.h"
 #include "fabric-model/packet/link.h"
 
-enum {
-    CACHE_LINE_BYTES = 64
-};
-
 _Static_assert(sizeof(struct link) == CACHE_LINE_BYTES, "a hop touches one cache line of its link");
 
 static void size_buffers(struct packet_engine *engine, struct lane *lane)
@@ -176,6 +172,8 @@ void links_update_counters(struct packet_engine *engine)
             link_count_wait(engine, port);
             link->blocked_since_ps = engine->now_ps;
         }
+        counters[port].xmit_wait += link->waited_ticks;
+        link->waited_ticks = 0;
         if (link->sent_packets == 0)
             continue;
         if (fabric->devices[fabric->ports[port].device].kind == DEVICE_ADAPTER)
@@ -196,6 +194,7 @@ void links_peek(const struct packet_engine *engine, struct port_reading *reading
         const struct link *link = &engine->links[port];
 
         readings[port].sent_bytes += (double)link->sent_bytes;
+        readings[port].waited_ps += (double)link->waited_ticks * (double)XMIT_WAIT_TICK_PS;
         if (link->blocked_since_ps < now_ps)
             readings[port].waited_ps += (double)(now_ps - link->blocked_since_ps);
     }

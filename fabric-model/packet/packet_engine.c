@@ -102,9 +102,9 @@ static uint64_t packet_next_ps(const struct engine *base)
 static void dispatch(struct packet_engine *engine, const struct event *event)
 {
     engine->now_ps = event->at_ps;
-    switch ((enum event_kind)event->kind) {
+    switch (event_kind_of(event)) {
     case EVENT_AT_SWITCH:
-        link_forward(engine, event->index);
+        link_forward(engine, event->index, event_second_index(event));
         break;
     case EVENT_AT_NIC:
         endpoint_arrived(engine, event->index);
@@ -155,7 +155,7 @@ static uint32_t packet_step(struct engine *base)
         for (; chunk; chunk = wheel_recycle(&engine->wheel, chunk)) {
             const struct event *end = chunk->events + chunk->count;
 
-            prefetch_events(engine, chunk);
+            prefetch_after(engine, chunk);
             for (const struct event *event = chunk->events; event < end; event++)
                 dispatch(engine, event);
             count += chunk->count;

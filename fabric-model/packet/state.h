@@ -11,6 +11,10 @@
 #include "fabric-model/engine/slow_restart.h"
 #include "fabric-model/packet/wheel.h"
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
 enum event_kind {
     EVENT_AT_SWITCH,    /* a packet may leave the switch it has reached */
     EVENT_AT_NIC,       /* a packet has reached an adapter, whole */
@@ -21,6 +25,27 @@ enum event_kind {
     EVENT_FLOW_READY,   /* a flow may send again */
     EVENT_DELIVERED,    /* a flow's burst is in memory */
 };
+
+/*
+ * Above its kind an event holds a second index, plus one: the output that a packet will take at the switch,
+ * or the packet that a link is likely to send next.
+ */
+enum {
+    EVENT_KIND_BITS = 3
+};
+
+_Static_assert(EVENT_DELIVERED < 1 << EVENT_KIND_BITS, "every kind fits");
+
+static inline enum event_kind event_kind_of(const struct event *event)
+{
+    return (enum event_kind)(event->kind % (1U << EVENT_KIND_BITS));
+}
+
+/* NO_INDEX if it has none. */
+static inline uint32_t event_second_index(const struct event *event)
+{
+    return (event->kind >> EVENT_KIND_BITS) - 1;
+}
 
 enum packet_kind {
     PACKET_DATA,
@@ -47,8 +72,9 @@ struct packet {
     uint8_t kind;
     uint8_t flags;
     uint8_t lane;
-    uint8_t input; /* its port's offset in the device that holds it */
-    uint8_t hop;   /* switches passed */
+    uint8_t input;       /* its port's offset in the device that holds it */
+    uint8_t hop;         /* switches passed */
+    bool in_input_queue; /* it stands in a queue that queue_tails ends */
     uint16_t routes_epoch;
 };
 
@@ -71,6 +97,7 @@ struct link {
     bool to_adapter : 1;
     bool host_bound : 1;   /* the host at the far end is slower than the cable */
     bool stores_first : 1; /* the far end needs the whole packet: an adapter, or a switch with faster ports */
+    uint32_t waited_ticks; /* of PortXmitWait, since the counters were last updated */
 };
 
 /* One lane of one link. */
@@ -126,11 +153,14 @@ struct early_packet {
 
 struct packet_flow {
     struct flow_spec spec;
+    uint32_t references; /* its packets, events and timer, and its opener */
+    bool closed;
 
     /* The sender. */
     uint64_t next_sequence, acked_sequence, end_sequence;
     uint64_t message, packet_in_message; /* where next_sequence falls in the sending burst */
     uint64_t window_end;                 /* the first message of that burst that may not start */
+    uint64_t packets_per_message;        /* a copy of that burst's, which most packets then need not read */
     uint64_t next_message_ps;
     uint64_t posted_bytes;
     uint32_t oldest_burst, sending_burst, newest_burst;
@@ -150,9 +180,6 @@ struct packet_flow {
     uint32_t early_slots;
     bool nak_sent;
     bool nak_in_vain; /* an outage took it, or the packet that it asked for */
-
-    bool closed;
-    uint32_t references; /* its packets, events and timer, and its opener */
 
     /* Congestion control. */
     struct rate_limiter limiter;
@@ -212,10 +239,16 @@ struct packet_engine {
     struct wheel wheel;
 };
 
+static inline void schedule_pair(struct packet_engine *engine, uint64_t at_ps, enum event_kind kind,
+                                 uint32_t index, uint32_t second_index)
+{
+    wheel_add(&engine->wheel, (struct event){at_ps, kind | (second_index + 1) << EVENT_KIND_BITS, index});
+}
+
 static inline void schedule(struct packet_engine *engine, uint64_t at_ps, enum event_kind kind,
                             uint32_t index)
 {
-    wheel_add(&engine->wheel, (struct event){at_ps, kind, index});
+    schedule_pair(engine, at_ps, kind, index, NO_INDEX);
 }
 
 /* The whole sequence number that lies nearest to a known one. */
@@ -245,11 +278,15 @@ static inline struct port_counters *nic_counters(const struct packet_engine *eng
     return &engine->base.counters[engine->base.fabric->nics[nic].port];
 }
 
+/* The index of a packet that was never used, or NO_INDEX when memory runs out. */
+uint32_t packets_extend(struct packet_engine *engine);
+
 /* A packet at its source, or NO_INDEX when memory runs out. Moves the other packets. */
 static inline uint32_t packet_create(struct packet_engine *engine, enum packet_kind kind, uint32_t owner,
                                      uint8_t sl)
 {
-    const uint32_t index = POOL_TAKE(&engine->packet_pool, engine->packets);
+    struct pool *pool = &engine->packet_pool;
+    const uint32_t index = pool->spare_count ? pool->spare[--pool->spare_count] : packets_extend(engine);
 
     if (index == NO_INDEX) {
         engine->base.timeline->out_of_memory = true;

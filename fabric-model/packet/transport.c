@@ -11,11 +11,6 @@
 #include "fabric-model/packet/link_setup.h"
 #include "fabric-model/packet/receiver.h"
 
-enum {
-    /* After a loss a sender runs only this far ahead, so a dead flow is not simulated at line rate. */
-    PACKETS_AHEAD_OF_LOSS = 1024,
-};
-
 static void release(struct packet_engine *engine, uint32_t index)
 {
     struct packet_flow *flow = &engine->flows[index];
@@ -64,6 +59,7 @@ static void seek(const struct packet_engine *engine, struct packet_flow *flow, u
 
     const struct posted_burst *posted = &engine->bursts[burst];
 
+    flow->packets_per_message = posted->packets_per_message;
     flow->message = (sequence - posted->first_sequence) / posted->packets_per_message;
     flow->packet_in_message = (sequence - posted->first_sequence) % posted->packets_per_message;
     flow->next_message_ps = MAX(flow->next_message_ps, posted->ready_ps);
@@ -88,7 +84,7 @@ static void cut_packet(const struct packet_engine *engine, struct packet_flow *f
     packet->sequence = (uint32_t)flow->next_sequence++;
     if (flow->next_sequence % WIRE_ACK_EVERY_PACKETS == 0)
         packet->flags |= PACKET_WANTS_ACK;
-    if (++flow->packet_in_message == posted->packets_per_message) {
+    if (++flow->packet_in_message == flow->packets_per_message) {
         payload_bytes =
             posted->burst.message_bytes - (posted->packets_per_message - 1) * flow->spec.mtu_bytes;
         flow->packet_in_message = 0;
@@ -97,7 +93,7 @@ static void cut_packet(const struct packet_engine *engine, struct packet_flow *f
     }
     packet->payload_bytes = (uint16_t)payload_bytes;
     packet->bytes = (uint16_t)(wire_padded_bytes(payload_bytes) + engine->header_bytes + extra_bytes);
-    if (flow->next_sequence == posted->end_sequence) {
+    if (flow->packet_in_message == 0 && flow->next_sequence == posted->end_sequence) {
         packet->flags |= PACKET_WANTS_ACK | PACKET_ENDS_BURST;
         seek(engine, flow, posted->next, flow->next_sequence);
     }
@@ -143,7 +139,7 @@ static void offer(struct packet_engine *engine, uint32_t index)
 
     if (flow->in_nic_queue || flow->closed || flow->sending_burst == NO_INDEX ||
         flow->message >= flow->window_end ||
-        (recovering(flow) && flow->next_sequence - flow->acked_sequence >= PACKETS_AHEAD_OF_LOSS))
+        (recovering(flow) && flow->next_sequence - flow->acked_sequence >= NIC_PACKETS_AHEAD_OF_LOSS))
         return;
     if (engine->watches_queues && wait_for_rate(engine, index))
         return;

@@ -68,4 +68,30 @@ static inline void wheel_add(struct wheel *wheel, struct event event)
         wheel_add_slowly(wheel, event);
 }
 
+struct wheel_cursor {
+    const struct event_chunk *chunk;
+    uint64_t tick;
+};
+
+/* Moves to the chunk that is due next as things stand. False if there is none within 64 ticks or more. */
+static inline bool wheel_look_ahead(const struct wheel *wheel, struct wheel_cursor *cursor)
+{
+    cursor->chunk = cursor->chunk->next;
+    if (cursor->chunk)
+        return true;
+
+    uint64_t tick = cursor->tick + 1;
+    uint64_t bits = wheel->occupied[tick % WHEEL_SLOTS / 64] >> (tick % 64);
+
+    if (!bits) {
+        tick += 64 - tick % 64;
+        bits = wheel->occupied[tick % WHEEL_SLOTS / 64];
+    }
+    if (!bits)
+        return false;
+    cursor->tick = tick + (uint64_t)__builtin_ctzll(bits);
+    cursor->chunk = wheel->slots[cursor->tick % WHEEL_SLOTS].first;
+    return true;
+}
+
 #endif
