@@ -107,7 +107,8 @@ build_program() (
     quietly cmake --build "$release_build"
 )
 
+# Nobody debugs CI's build, and line numbers are all that a sanitiser's report needs.
 configure_tests() {
     configure "$test_build" -DRAILYARD_TESTS=ON -DRAILYARD_WERROR=ON -DRAILYARD_SANITIZE=ON \
-        -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g"
+        -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS_DEBUG=-O1 -g${CI:+1}"
 }
