@@ -52,7 +52,7 @@ RACES = {
     "permutation": Race(
         "Packet engine, permutation of 2 MB flows, 1,024 hosts", "packet",
         {"kind": "permutation", "size": 489 * 4096},
-        "ns-3", ["ns3_fat_tree", "16"], times_faster=100),
+        "ns-3", ["ns3_fat_tree", "16"], times_faster=250),
     "ring": Race(
         "Flow engine, ring all-reduce of 1 GiB, 1,024 ranks", "flow",
         {"kind": "all_reduce", "size": "1GiB", "algorithm": "ring", "gpus_per_node": 1},
