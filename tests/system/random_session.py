@@ -2,28 +2,29 @@
 import json
 import random
 import sys
+from typing import Any
 
 seed = int(sys.argv[1])
 chance = random.Random(seed)
 
 
-def node():
+def node() -> str:
     return f"node{chance.randint(1, 16):04}"
 
 
-def event():
+def event() -> dict[str, Any]:
     target = chance.choice([{"link": f"leaf{chance.randint(1, 8):03}/{chance.randint(3, 4)}"}] * 4 +
                            [{"link": node() + "/0"}, {"switch": f"spine{chance.randint(1, 8):03}"}])
-    change = chance.choice([{"state": "down"}, {"state": "down"}, {"state": "up"}, {"width": "1x"}, {"loss": "1%"},
-                            {"delay": "5us"}, {"flap": {"period": "40us", "count": 2}}])
+    change: Any = chance.choice([{"state": "down"}, {"state": "down"}, {"state": "up"}, {"width": "1x"},
+                                 {"loss": "1%"}, {"delay": "5us"}, {"flap": {"period": "40us", "count": 2}}])
     return {"at": chance.choice(["0", "0", "5us", "30us", "60ms"]), **target, **change}
 
 
-def job(name, others):
+def job(name: str, others: list[str]) -> dict[str, Any]:
     first, second, third = (f"node{number:04}" for number in chance.sample(range(1, 17), 3))
     kind = chance.choice(["write", "read", "permutation", "all_reduce", "alltoall"])
-    ends = {"from": first, "to": second} if kind in ("write", "read") else {"nodes": [first, second, third]}
-    timing = chance.choice([{}, {}, {"start": "10us"}, {"timeout": "60us"}, {"timeout": "10ms"}])
+    ends: Any = {"from": first, "to": second} if kind in ("write", "read") else {"nodes": [first, second, third]}
+    timing: Any = chance.choice([{}, {}, {"start": "10us"}, {"timeout": "60us"}, {"timeout": "10ms"}])
     after = {"after": chance.choice(others)} if others and chance.random() < 0.4 else {}
     return {"name": name, "kind": kind, "size": "512KiB", **ends, **timing, **after}
 
