@@ -6,8 +6,9 @@
 
 enum {
     FLOWS_FOR_AN_OPERATION = 1 << 19,
+    RUNS_OF_A_SPAN = 2, /* the sample, and its repeats */
     FEWEST_SPANS = 2,
-    SPANS_ON_REQUEST = 8,
+    SPANS_ON_REQUEST = 16,
     FEWEST_COARSE_FLOWS = 1 << 14,
     MOST_SEPARATE_FLOWS = 1 << 18,
     NEGLIGIBLE_PART = 32, /* a round that is at most one in so many need not be timed well */
@@ -34,9 +35,9 @@ struct sampling sampling_start(const struct plan_runner *runner, uint32_t round_
     const uint32_t affordable = FLOWS_FOR_AN_OPERATION / runner->plan.edge_count;
 
     if (runner->sender->method == METHOD_SAMPLED)
-        sampling.span_rounds = (round_count - 2) / SPANS_ON_REQUEST + 1;
+        sampling.span_rounds = MAX(2, (round_count - 2) / SPANS_ON_REQUEST + 1);
     else if (affordable < round_count)
-        sampling.span_rounds = (round_count - 2) / (MAX(affordable, FEWEST_SPANS + 1) - 1) + 1;
+        sampling.span_rounds = (round_count - 2) / MAX(affordable / RUNS_OF_A_SPAN, FEWEST_SPANS) + 1;
     return sampling;
 }
 

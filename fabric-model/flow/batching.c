@@ -6,6 +6,7 @@ enum {
     FIRST_WORK_ALLOWED = 20000000,
     WORK_ALLOWED_FOR_A_HOP = 20,
     OVERRUN_PASSES = 16,
+    FIRST_COARSE_PASSES = 10, /* new flows have no rate to start from */
     COARSE_PASSES = 3,
     WORK_ALLOWED_FOR_A_CHANGE = 100,
     LIVES_IN_MEAN = 64,
@@ -73,7 +74,7 @@ static bool is_coarse(const struct flow_engine *engine)
 uint32_t batching_most_passes(const struct flow_engine *engine)
 {
     if (is_coarse(engine))
-        return COARSE_PASSES;
+        return engine->batching.coarse_life_ps > 0 ? COARSE_PASSES : FIRST_COARSE_PASSES;
     return batch_share(engine) < MOST_BATCH_SHARE ? SOLVER_AMPLE_PASSES : OVERRUN_PASSES;
 }
 
