@@ -115,7 +115,7 @@ def compare(program: str, mix: Json) -> list[Difference]:
     flow, packet = run(program, mix, "flow"), run(program, mix, "packet")
     setting = f"{mix['fabric']['routing']}, {'damaged' if mix['events'] else 'sound'}"
     setting += ", congestion control" if mix["fabric"]["congestion_control"] == "on" else ""
-    warned = {entry["job"] for entry in flow.get("assumptions", []) if "packet engine" in entry["text"]}
+    warned = {entry["job"] for entry in flow["assumptions"] if "packet engine" in entry["text"]}
     return [
         Difference(mix["seed"], setting, f"{job['name']} ({job['kind']})",
                    flow["jobs"][job["name"]]["time_us"], packet["jobs"][job["name"]]["time_us"], job["name"] in warned)

@@ -1,5 +1,10 @@
 #include "fabric-model/engine/assumptions.h"
 
+#include <sys/param.h>
+
+/* A job is told of its unsettled rates when they last this part of it. */
+#define MOST_UNSETTLED_SHARE 0.5
+
 static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_BATCHES] = "Its flows' rates were solved in batches, which makes it a few percent slower.",
     [ASSUMED_SAMPLED_PATHS] =
@@ -13,9 +18,36 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_COUPLED_PIPELINE] =
         "It met other traffic, but was too large to send chunk by chunk, so its edges "
         "advanced together. Try the packet engine.",
+    [ASSUMED_STEADY_RATES] = "For much of it buffers were filling or congestion control was converging, "
+                             "which the flow engine skips. Try the packet engine.",
+    [ASSUMED_OPEN_WINDOW] = "Its shallow queue depth met other traffic, where the flow engine gives it too "
+                            "much. Try the packet engine.",
+    [ASSUMED_TYPICAL_LOSS] = "Lost packets may or may not cost it a timeout; this is a typical run. Try the "
+                             "packet engine with several seeds.",
 };
 
 const char *assumption_text(enum assumption assumption)
 {
     return texts[assumption];
+}
+
+void assumptions_note_unsettled(struct assumptions *assumptions, uint64_t now_ps, uint64_t settling_ps)
+{
+    if (!assumptions || now_ps + settling_ps <= assumptions->settled_at_ps)
+        return;
+    assumptions->unsettled_ps += now_ps + settling_ps - MAX(now_ps, assumptions->settled_at_ps);
+    assumptions->settled_at_ps = now_ps + settling_ps;
+}
+
+void assumptions_conclude(struct assumptions *assumptions, uint64_t started_ps, uint64_t now_ps)
+{
+    if ((double)assumptions->unsettled_ps > MOST_UNSETTLED_SHARE * (double)(now_ps - started_ps))
+        assumptions_add(assumptions, ASSUMED_STEADY_RATES);
+}
+
+void assumptions_settle(struct assumptions *assumptions, uint64_t packet_time_ps)
+{
+    assumptions->made &=
+        ~(1U << ASSUMED_STEADY_RATES | 1U << ASSUMED_OPEN_WINDOW | 1U << ASSUMED_TYPICAL_LOSS);
+    assumptions->packet_time_ps = packet_time_ps;
 }

@@ -11,16 +11,40 @@ enum assumption {
     ASSUMED_SAMPLED_ROUNDS,
     ASSUMED_JOINT_MESSAGES,
     ASSUMED_COUPLED_PIPELINE,
+    /* These are doubts, which a run of the packet engine settles. */
+    ASSUMED_STEADY_RATES,
+    ASSUMED_OPEN_WINDOW,
+    ASSUMED_TYPICAL_LOSS,
     ASSUMPTION_COUNT,
 };
 
 /* Zero is none. */
 struct assumptions {
     uint32_t made;
+    /* It met something on which the engines may differ: other jobs, a fault or a closing window. */
+    bool is_in_doubt;
+    uint64_t packet_time_ps; /* its time on the packet engine; 0 unless that was run as a check */
+    /* The time for which its rates would not yet have settled, and when the latest such stretch ends. */
+    uint64_t unsettled_ps, settled_at_ps;
+    double mean_timeouts; /* that loss is expected to cost it */
 };
 
 /* A sentence for the user, with no subject: it follows the job's name. */
 const char *assumption_text(enum assumption assumption);
+
+/* May be NULL. */
+static inline void assumptions_doubt(struct assumptions *assumptions)
+{
+    if (assumptions)
+        assumptions->is_in_doubt = true;
+}
+
+/* The packet engine's time for the job takes the place of its doubts. */
+void assumptions_settle(struct assumptions *assumptions, uint64_t packet_time_ps);
+/* Real rates take so long from now to reach those that the engine has just given the job. May be NULL. */
+void assumptions_note_unsettled(struct assumptions *assumptions, uint64_t now_ps, uint64_t settling_ps);
+/* Adds what depends on the job's length, as it ends. */
+void assumptions_conclude(struct assumptions *assumptions, uint64_t started_ps, uint64_t now_ps);
 
 /* Traffic that belongs to no job has NULL. */
 static inline void assumptions_add(struct assumptions *assumptions, enum assumption assumption)

@@ -6,11 +6,13 @@
 
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/flow/accounts.h"
+#include "fabric-model/flow/doubts.h"
 #include "fabric-model/flow/paths.h"
 #include "fabric-model/flow/queues.h"
 #include "fabric-model/flow/sharing.h"
 
-/* A burst that fits the sender's window arrives though the way back is dead. A read needs it for its requests. */
+/* A burst that fits the sender's window arrives though the way back is dead. A read needs it for its
+ * requests. */
 static bool needs_no_answer(struct flow_engine *engine, uint32_t index)
 {
     struct fluid_flow *flow = &engine->flows[index];
@@ -66,6 +68,7 @@ static void stall(struct flow_engine *engine, uint32_t leader, uint32_t dead_mem
         first->retry_at_ps = time_after(flow_now_ps(engine), first->is_datagram ? 0 : timeout_ps);
         first->sends_until_ps = flow_after(engine, unanswered_ps(engine, first));
     }
+    assumptions_doubt(first->spec.assumptions);
     first->phase = FLOW_STALLED;
     first->dead_member = dead_member;
     agenda_set(&engine->agenda, leader, first->retry_at_ps);
@@ -111,6 +114,7 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
             return;
         }
         engine->flows[flow].loss = first->is_datagram ? 0 : quality.loss;
+        doubts_note_start(engine, &engine->flows[flow], &quality);
         /* Tuned: members' timeouts overlap in part, so together they cost between the most and the sum. */
         if (quality.loss > 0 || quality.return_loss > 0)
             timeouts = hypot(timeouts, pace_timeouts(engine, first, &quality));
@@ -131,6 +135,7 @@ static void start_sending(struct flow_engine *engine, uint32_t leader)
     first->phase = FLOW_SENDING;
     first->retries = 0;
     first->bottleneck = NO_INDEX;
+    doubts_note_timeouts(first, timeouts);
     shortest_ps += pace_charge_timeouts_ps(engine, first, timeouts);
     if (first->timeouts > 0 && nic_timeout_ps(first->spec.retry, false, 0) == TIME_NEVER) {
         stall(engine, leader, leader);

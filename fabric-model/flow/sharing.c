@@ -8,6 +8,7 @@
 #include "fabric-model/engine/slow_restart.h"
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/balance.h"
+#include "fabric-model/flow/doubts.h"
 #include "fabric-model/flow/queues.h"
 #include "fabric-model/routing/path.h"
 
@@ -296,6 +297,7 @@ static void apply_solution(struct flow_engine *engine)
         set_rate(engine, group->id, group->rate * efficiency(engine, group));
     }
     batching_note_solve(engine);
+    doubts_note_solve(engine);
     for (const struct solver_pipe *answer = solver->pipes; answer < solver->pipes + solver->pipe_count;
          answer++) {
         if (answer->held_lane != NO_INDEX)

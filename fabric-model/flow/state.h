@@ -45,8 +45,8 @@ struct queued_part {
 struct pipe {
     double capacity;
     double lane_capacity;
-    double demand; /* the sum of its flows' caps */
-    double load, usage;   /* while shares are balanced */
+    double demand;      /* the sum of its flows' caps */
+    double load, usage; /* while shares are balanced */
     double loss, ack_loss;
     uint32_t first_hop;
     bool broken;
@@ -104,10 +104,10 @@ struct fluid_flow {
     struct flow_spec spec;
     uint32_t leader, next_member;
     uint32_t first_hop;
-    uint32_t first_ack_hop; /* the pipes against which its acknowledgements go; NO_INDEX for its own */
-    uint32_t generation;    /* tells a timer whether the flow it was set for is still open */
-    bool is_spread;         /* over several strands */
-    bool is_datagram;       /* its callback comes as soon as its one packet has left, or is lost */
+    uint32_t first_ack_hop;  /* the pipes against which its acknowledgements go; NO_INDEX for its own */
+    uint32_t generation;     /* tells a timer whether the flow it was set for is still open */
+    bool is_spread;          /* over several strands */
+    bool is_datagram;        /* its callback comes as soon as its one packet has left, or is lost */
     double unanswered_bytes; /* sent since the way back died */
     struct queued_part queued;
     uint64_t posted_payload_bytes, sent_payload_bytes;
@@ -126,6 +126,8 @@ struct fluid_flow {
     double wire_bytes;           /* the same with the gaps between packets */
     double left_bytes;           /* as of updated_ps */
     double cap, rate;
+    double trip_ps;                 /* on an idle fabric */
+    double solved_rate;             /* its last among other jobs, in this burst or an earlier one */
     double mean_timeouts, timeouts; /* in the whole burst on its present paths: expected, and charged */
     double charged_timeouts;        /* on all the paths that the burst has had */
     uint32_t bottleneck;            /* the switch's pipe that marks or drops its packets, or NO_INDEX */

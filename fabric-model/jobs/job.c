@@ -162,6 +162,7 @@ void job_finish(struct job *job, enum job_status status, const char *reason)
         job->spec->kind->stop(job);
     else
         job->started_ps = job->finished_ps;
+    assumptions_conclude(&job->assumptions, job->started_ps, job->finished_ps);
     for (uint32_t i = 0; i < followers->count; i++)
         if (--batch->jobs[followers->items[i]].unfinished_before == 0)
             schedule_start(batch, followers->items[i]);

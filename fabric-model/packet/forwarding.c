@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "fabric-model/packet/endpoint.h"
-#include "fabric-model/routing/policy.h"
+#include "fabric-model/routing/path.h"
 
 /*
  * Tuned: a packet leaves its turn only for a port with this much of a buffer less backlog. Chasing every
@@ -19,9 +19,8 @@ uint32_t forwarding_look_up(const struct packet_engine *engine, const struct pac
 {
     if (packet->hop >= HOP_LIMIT)
         return NO_INDEX;
-    return routing_policies[engine->base.fabric->settings.routing].port(
-        engine->base.routes, engine->links[packet->came_by].far_device, endpoint_destination(engine, packet),
-        endpoint_entropy(engine, packet));
+    return path_next_port(engine->base.fabric, engine->base.routes, engine->links[packet->came_by].far_device,
+                          endpoint_destination(engine, packet), endpoint_entropy(engine, packet));
 }
 
 /* The time to send what waits here and what the next switch has not passed on, which reveals trouble beyond

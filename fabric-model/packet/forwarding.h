@@ -41,7 +41,7 @@ static inline uint32_t forwarding_port(struct packet_engine *engine, const struc
 
     uint32_t *port = forwarding_memory(engine, packet);
 
-    if (*port == NO_INDEX)
+    if (*port == NO_INDEX || (engine->adaptive && engine->links[*port].down))
         *port = forwarding_look_up(engine, packet);
     return *port;
 }

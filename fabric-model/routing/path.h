@@ -17,6 +17,10 @@ struct path {
     uint32_t length;
 };
 
+/* A switch's output for packets that keep to one route, or NO_INDEX. An adaptive one avoids its own dead
+ * ports. */
+uint32_t path_next_port(const struct fabric *fabric, const struct routes *routes, uint32_t device,
+                        uint32_t to_nic, uint32_t entropy);
 /* False when the routes do not lead there. */
 bool path_find(struct path *path, const struct fabric *fabric, const struct routes *routes, uint32_t from_nic,
                uint32_t to_nic, uint32_t entropy);

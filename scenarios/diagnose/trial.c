@@ -117,8 +117,10 @@ static json_t *rerun(const struct trials *trials, const json_t *settings, struct
     for (size_t i = 0; ok && i < json_array_size(settings); i++)
         ok = json_array_append_new(overrides, json_pack("[sO]", "set", json_array_get(settings, i))) == 0 ||
              error_out_of_memory(error);
-    if (ok && prepare(snapshot, &scenario, &rehearsal, error))
+    if (ok && prepare(snapshot, &scenario, &rehearsal, error)) {
+        scenario->skips_cross_check = true;
         results = run_modelled(scenario, NULL, trials->watch, trials->context, error);
+    }
     rehearsal_close(&rehearsal);
     scenario_destroy(scenario);
     json_decref(snapshot);

@@ -1,11 +1,16 @@
 #include "scenarios/metrics/assumptions.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric-model/base/units.h"
 #include "fabric-model/jobs/traffic.h"
 #include "fabric-model/simulation/simulation.h"
 #include "scenarios/json/fields.h"
+
+/* The engines differ by less than this, unless the results say so. */
+#define MOST_DISAGREEMENT 0.2
 
 struct start {
     uint64_t time_ps;
@@ -66,11 +71,17 @@ static uint32_t *find_gpu_sharers(const struct job_batch *batch)
 static void write_lines(const struct job *job, struct text *lines)
 {
     const uint32_t mtu_bytes = traffic_mtu_bytes(job->spec, job->simulation->fabric);
+    const uint64_t time_ps = job->finished_ps - job->started_ps;
+    const uint64_t packet_time_ps = job->assumptions.packet_time_ps;
 
     for (enum assumption assumption = 0; assumption < ASSUMPTION_COUNT; assumption++) {
         if (assumptions_have(job->assumptions, assumption))
             text_print(lines, "%s\n", assumption_text(assumption));
     }
+    if (packet_time_ps > 0 && fabs((double)time_ps / (double)packet_time_ps - 1) > MOST_DISAGREEMENT)
+        text_print(lines,
+                   "It takes %s here, but %s when packets are followed one by one. Try the packet engine.\n",
+                   units_time(time_ps).text, units_time(packet_time_ps).text);
     if (job->spec->mtu_bytes > mtu_bytes)
         text_print(lines, "It asked for an MTU of %u, and got the fabric's %u.\n", job->spec->mtu_bytes,
                    mtu_bytes);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "scenarios/picture/recording.h"
+#include "scenarios/run/cross_check.h"
 #include "scenarios/run/memory_cap.h"
 
 bool run_start(struct run *run, const struct scenario *scenario, struct simulation *simulation,
@@ -74,14 +75,19 @@ json_t *run_modelled(const struct scenario *scenario, struct report_files *files
                      void *context, struct error *error)
 {
     const bool capped = memory_cap_set();
+    struct fabric *untouched = cross_check_prepare(scenario);
     struct simulation *simulation =
         simulation_create(scenario->fabric, scenario->networks, scenario->engine, scenario->seed, error);
     struct run run = {0};
     json_t *results = NULL;
 
     if (simulation && run_start(&run, scenario, simulation, error) && (!files || run_record(&run, error)) &&
-        advance_to_end(&run, watch, context, error))
+        advance_to_end(&run, watch, context, error)) {
+        if (untouched)
+            cross_check_jobs(scenario, untouched, run.batch);
         results = run_results(&run, files, error);
+    }
+    fabric_destroy(untouched);
     run_free(&run);
     simulation_destroy(simulation);
     if (capped)

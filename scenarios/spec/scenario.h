@@ -46,6 +46,7 @@ struct scenario {
     uint32_t planned_count, job_count, fault_count, expectation_count;
     uint32_t fault_capacity;
     struct index_list fault_entries; /* for each fault, the position of its event */
+    bool skips_cross_check;          /* nobody will read its assumptions */
     bool borrows_fabric;
     bool is_replay; /* of a testbed's history */
     /* Its text, its overrides and every file it drew on. Given this, scenario_restore() opens no file. */
