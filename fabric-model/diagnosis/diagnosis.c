@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "fabric-model/diagnosis/inflows.h"
 #include "fabric-model/diagnosis/roots.h"
-#include "fabric-model/diagnosis/streams.h"
 #include "fabric-model/diagnosis/uplinks.h"
 
 static const struct {

@@ -1,5 +1,6 @@
 /* hot_spot: more is sent to a NIC than its link carries. The NICs of the same jobs share a finding. */
 #include "fabric-model/diagnosis/commands.h"
+#include "fabric-model/diagnosis/inflows.h"
 #include "fabric-model/diagnosis/roots.h"
 #include "fabric-model/diagnosis/streams.h"
 
@@ -17,11 +18,17 @@ static const struct inflow *inflow_of(const struct inquiry *inquiry, const struc
     return &inquiry->inflows[ports[ports[root->port].peer].nic];
 }
 
+/* Otherwise the counters alone show the hot spot, and it is of traffic that no job describes. */
+static bool is_of_jobs(const struct inquiry *inquiry, const struct root *root)
+{
+    return inflow_explains(inflow_of(inquiry, root), root_delay_ps(inquiry, root)) || inquiry->traffic_known;
+}
+
 static uint64_t cause_of(const struct inquiry *inquiry, const struct root *root)
 {
     const struct inflow *inflow = inflow_of(inquiry, root);
 
-    if (inflow->streams < 2)
+    if (!is_of_jobs(inquiry, root))
         return inquiry->fabric->ports[root->port].device;
     return (uint64_t)(inflow->first_job + 1) << 32 | inflow->last_job;
 }
@@ -67,10 +74,10 @@ static void describe(const struct inquiry *inquiry, const struct root *root, str
         text_print(&finding->evidence, "%u links are overloaded. ", finding->place_count / 2);
     root_describe(inquiry, root, &finding->evidence);
     command_show_traffic(&finding->command, inquiry->fabric, root->witness);
-    if (inflow->streams > 1 && inflow->first_job != inflow->last_job) {
+    if (is_of_jobs(inquiry, root) && inflow->first_job != inflow->last_job) {
         advise_on_sharing(inquiry, inflow, finding);
     } else {
-        if (inflow->streams > 1) {
+        if (is_of_jobs(inquiry, root)) {
             finding->job = inflow->first_job;
             text_print(&finding->evidence, " Job %s sends to it from %u NICs at once.",
                        inquiry->seen->jobs[finding->job].spec->name, inflow->streams);

@@ -11,6 +11,14 @@
 #define LEAST_WAIT_SHARE 0.15
 #define LEAST_WAIT_PS (10 * PS_PER_US)
 
+double load_link_ps(const struct inquiry *inquiry, uint32_t port, double bytes)
+{
+    if (!inquiry->fabric->ports[port].rate_bps)
+        return 0;
+    return bytes * 8 * (double)PS_PER_S * (double)inquiry->seen->rate_divisor /
+           (double)inquiry->fabric->ports[port].rate_bps;
+}
+
 double load_busy_ps(const struct inquiry *inquiry, uint32_t port)
 {
     const struct port_counters *counters = inquiry_counters(inquiry, port);
@@ -18,10 +26,7 @@ double load_busy_ps(const struct inquiry *inquiry, uint32_t port)
         (double)counters->xmit_bytes +
         (double)counters->xmit_packets * wire_gap_bytes(inquiry->fabric->settings.link_layer);
 
-    if (!inquiry->fabric->ports[port].rate_bps)
-        return 0;
-    return bytes * 8 * (double)PS_PER_S * (double)inquiry->seen->rate_divisor /
-           (double)inquiry->fabric->ports[port].rate_bps;
+    return load_link_ps(inquiry, port, bytes);
 }
 
 double load_wait_ps(const struct inquiry *inquiry, uint32_t port)

@@ -7,6 +7,8 @@
 
 #include "fabric-model/diagnosis/inquiry.h"
 
+/* The time that the port's cable needs for so many bytes. */
+double load_link_ps(const struct inquiry *inquiry, uint32_t port, double bytes);
 /* The time that the cable needed for what the port sent. */
 double load_busy_ps(const struct inquiry *inquiry, uint32_t port);
 double load_wait_ps(const struct inquiry *inquiry, uint32_t port);

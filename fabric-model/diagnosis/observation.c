@@ -59,6 +59,7 @@ bool observation_of_simulation(struct observation *observation, struct simulatio
             .status = job->status,
             .started_ps = job->started_ps,
             .finished_ps = job->status == JOB_RUNNING ? simulation->timeline.now_ps : job->finished_ps,
+            .bytes = job_moved_bytes(job),
             .gbps = metric_or_zero(job, "gbps"),
             .slowest_flow_gbps = metric_or_zero(job, "min_flow_gbps"),
             .fastest_flow_gbps = metric_or_zero(job, "max_flow_gbps"),

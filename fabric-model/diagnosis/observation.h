@@ -16,6 +16,7 @@ struct observed_job {
     struct job_traffic traffic;
     enum job_status status;
     uint64_t started_ps, finished_ps;
+    double bytes;                                      /* of payload that crossed the fabric */
     double gbps, slowest_flow_gbps, fastest_flow_gbps; /* 0 where its kind reports none */
 };
 

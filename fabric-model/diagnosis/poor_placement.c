@@ -2,23 +2,33 @@
  * poor_placement: a collective that crosses between SUs more than it must, where the links that it crosses
  * are congested. A scattered job that nothing holds up is not reported.
  */
+#include <math.h>
 #include <stdlib.h>
 
 #include "fabric-model/diagnosis/commands.h"
+#include "fabric-model/diagnosis/load.h"
 #include "fabric-model/diagnosis/roots.h"
 #include "fabric-model/diagnosis/streams.h"
+
+/* A job is blamed for a root only if its time and its bytes each come to this share of the root's delay. */
+#define LEAST_INVOLVED_SHARE 0.1
+/* A job that kept its NICs busy for this share of its time was not held up. */
+#define UNHINDERED_SHARE 0.9
 
 struct unit {
     uint32_t nodes;
     uint32_t last_job; /* the last that was seen in it, plus 1 */
-    uint32_t root;     /* the busiest above its leaves, plus 1 */
+};
+
+struct leaf {
+    uint32_t root; /* the busiest on its uplinks, plus 1 */
     bool explained;
 };
 
 struct spread {
     uint32_t nodes, sus, fewest_sus;
     uint32_t crossings; /* from one SU to another, round the ring of ranks */
-    uint32_t root;      /* the busiest above any of its SUs, or NO_INDEX */
+    uint32_t root;      /* the busiest above any of its leaves, or NO_INDEX */
 };
 
 static uint32_t su_at(const struct fabric *fabric, const struct job_spec *spec, uint32_t position)
@@ -26,12 +36,52 @@ static uint32_t su_at(const struct fabric *fabric, const struct job_spec *spec, 
     return fabric->nodes[traffic_node(spec, position)].su;
 }
 
-/* The SU whose leaf has the root for an uplink; NO_INDEX for any other root. */
-static uint32_t su_below(const struct fabric *fabric, const struct root *root)
+/* The leaf that has the root for an uplink; NO_INDEX for any other root. */
+static uint32_t leaf_below(const struct fabric *fabric, const struct root *root)
 {
-    const struct device *device = port_device(fabric, root_uplink(fabric, root));
+    const uint32_t device = fabric->ports[root_uplink(fabric, root)].device;
 
-    return device->tier == 1 && device->su < fabric->su_count ? device->su : NO_INDEX;
+    return fabric->devices[device].tier == 1 && fabric->devices[device].su < fabric->su_count ? device
+                                                                                              : NO_INDEX;
+}
+
+/* The busiest root above the job's NICs that it could have had a part in, or NO_INDEX. */
+static uint32_t find_root(const struct inquiry *inquiry, const struct observed_job *job,
+                          const struct leaf *leaves)
+{
+    const double time_ps = (double)(job->finished_ps - job->started_ps);
+    const double stream_bytes = job_stream_bytes(inquiry, job);
+    struct stream_walk walk = {.fabric = inquiry->fabric, .job = job};
+    uint32_t busiest = NO_INDEX;
+
+    for (struct nic_pair stream; stream_next(&walk, &stream);) {
+        const uint32_t port = inquiry->fabric->nics[stream.to_nic].port;
+        const uint32_t leaf = fabric_peer_switch(inquiry->fabric, port);
+
+        if (leaf == NO_INDEX || !leaves[leaf].root ||
+            load_link_ps(inquiry, port, stream_bytes) >= UNHINDERED_SHARE * time_ps)
+            continue;
+
+        const struct root *root = &inquiry->roots[leaves[leaf].root - 1];
+
+        if (fmin(time_ps, load_link_ps(inquiry, root->port, job->bytes)) >=
+                LEAST_INVOLVED_SHARE * root_delay_ps(inquiry, root) &&
+            leaves[leaf].root - 1 < busiest)
+            busiest = leaves[leaf].root - 1;
+    }
+    return busiest;
+}
+
+static void explain_leaves(const struct inquiry *inquiry, const struct observed_job *job, struct leaf *leaves)
+{
+    struct stream_walk walk = {.fabric = inquiry->fabric, .job = job};
+
+    for (struct nic_pair stream; stream_next(&walk, &stream);) {
+        const uint32_t leaf = fabric_peer_switch(inquiry->fabric, inquiry->fabric->nics[stream.to_nic].port);
+
+        if (leaf != NO_INDEX)
+            leaves[leaf].explained = true;
+    }
 }
 
 static struct spread measure(const struct inquiry *inquiry, uint32_t job, struct unit *units,
@@ -48,8 +98,6 @@ static struct spread measure(const struct inquiry *inquiry, uint32_t job, struct
         spread.crossings += su_at(fabric, spec, i) != su_at(fabric, spec, (i + 1) % spread.nodes);
         spread.sus += unit->last_job != job + 1;
         unit->last_job = job + 1;
-        if (unit->root && unit->root - 1 < spread.root)
-            spread.root = unit->root - 1;
     }
     return spread;
 }
@@ -61,7 +109,7 @@ static bool is_poor(const struct observed_job *job, const struct spread *spread)
            (job->traffic.pattern != PATTERN_ALL_TO_ALL && spread->crossings > 2 * spread->sus);
 }
 
-static void report(struct inquiry *inquiry, uint32_t job, const struct spread *spread, struct unit *units)
+static void report(struct inquiry *inquiry, uint32_t job, const struct spread *spread)
 {
     const struct fabric *fabric = inquiry->fabric;
     const struct job_spec *spec = inquiry->seen->jobs[job].spec;
@@ -69,10 +117,8 @@ static void report(struct inquiry *inquiry, uint32_t job, const struct spread *s
     struct finding *finding = inquiry_add(inquiry, FINDING_POOR_PLACEMENT);
 
     finding->job = job;
-    for (uint32_t i = 0; i < spread->nodes; i++) {
+    for (uint32_t i = 0; i < spread->nodes; i++)
         finding_add_place(inquiry, finding, PLACE_NODE, traffic_node(spec, i));
-        units[su_at(fabric, spec, i)].explained = true;
-    }
     if (spread->sus > spread->fewest_sus)
         text_print(&finding->evidence, "Job %s has %u nodes in %u SUs, where %u would hold them", spec->name,
                    spread->nodes, spread->sus, spread->fewest_sus);
@@ -93,36 +139,46 @@ static void report(struct inquiry *inquiry, uint32_t job, const struct spread *s
     }
 }
 
-void check_placement(struct inquiry *inquiry)
+static void examine_jobs(struct inquiry *inquiry, struct unit *units, struct leaf *leaves)
 {
     const struct fabric *fabric = inquiry->fabric;
     uint32_t largest = 1;
 
-    if (inquiry->root_count == 0 || fabric->su_count < 2)
-        return;
-
-    struct unit *units = inquiry_array(inquiry, fabric->su_count, sizeof *units);
-
-    if (!units)
-        return;
     for (uint32_t node = 0; node < fabric->node_count; node++)
         if (++units[fabric->nodes[node].su].nodes > largest)
             largest++;
     for (uint32_t i = inquiry->root_count; i-- > 0;)
-        if (su_below(fabric, &inquiry->roots[i]) != NO_INDEX)
-            units[su_below(fabric, &inquiry->roots[i])].root = i + 1;
+        if (leaf_below(fabric, &inquiry->roots[i]) != NO_INDEX)
+            leaves[leaf_below(fabric, &inquiry->roots[i])].root = i + 1;
     for (uint32_t job = 0; job < inquiry->seen->job_count; job++) {
         const struct observed_job *seen = &inquiry->seen->jobs[job];
 
-        if (!job_is_collective(seen) || seen->finished_ps <= seen->started_ps)
+        if (!job_is_collective(seen) || !job_has_run(seen))
             continue;
 
-        const struct spread spread = measure(inquiry, job, units, largest);
+        struct spread spread = measure(inquiry, job, units, largest);
 
-        if (spread.root != NO_INDEX && is_poor(seen, &spread))
-            report(inquiry, job, &spread, units);
+        if (is_poor(seen, &spread))
+            spread.root = find_root(inquiry, seen, leaves);
+        if (spread.root != NO_INDEX) {
+            report(inquiry, job, &spread);
+            explain_leaves(inquiry, seen, leaves);
+        }
     }
     for (struct root *root = inquiry->roots; root < inquiry->roots + inquiry->root_count; root++)
-        root->explained |= su_below(fabric, root) != NO_INDEX && units[su_below(fabric, root)].explained;
+        root->explained |= leaf_below(fabric, root) != NO_INDEX && leaves[leaf_below(fabric, root)].explained;
+}
+
+void check_placement(struct inquiry *inquiry)
+{
+    if (inquiry->root_count == 0 || inquiry->fabric->su_count < 2)
+        return;
+
+    struct unit *units = inquiry_array(inquiry, inquiry->fabric->su_count, sizeof *units);
+    struct leaf *leaves = inquiry_array(inquiry, inquiry->fabric->device_count, sizeof *leaves);
+
+    if (units && leaves)
+        examine_jobs(inquiry, units, leaves);
     free(units);
+    free(leaves);
 }

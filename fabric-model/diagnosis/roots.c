@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "fabric-model/base/units.h"
+#include "fabric-model/diagnosis/inflows.h"
 #include "fabric-model/diagnosis/load.h"
-#include "fabric-model/diagnosis/streams.h"
 #include "fabric-model/routing/path.h"
 
 /* A feeder is a port that sends into the switch. An output can cause its wait only if the output was sending
@@ -34,7 +34,6 @@ enum {
 struct output {
     uint32_t port;
     double busy_ps, wait_ps;
-    bool candidate; /* for a root */
     bool waits;
     bool single_stream; /* an input that never waited brought just what it sent */
 };
@@ -51,14 +50,15 @@ static uint32_t nic_behind(const struct fabric *fabric, uint32_t port)
     return fabric->ports[fabric->ports[port].peer].nic;
 }
 
-static bool is_known_incast(const struct inquiry *inquiry, uint32_t port)
+/* Whether the jobs send enough at once to the NIC behind the port to account for the delay. */
+static bool is_known_incast(const struct inquiry *inquiry, uint32_t port, double delay_ps)
 {
     const uint32_t nic = nic_behind(inquiry->fabric, port);
 
-    return nic != NO_INDEX && inquiry->inflows[nic].streams > 1;
+    return nic != NO_INDEX && inflow_explains(&inquiry->inflows[nic], delay_ps);
 }
 
-static bool may_be_root(const struct inquiry *inquiry, uint32_t port)
+static bool may_be_root(const struct inquiry *inquiry, uint32_t port, double delay_ps)
 {
     const struct port_counters *counters = inquiry_counters(inquiry, port);
 
@@ -66,7 +66,7 @@ static bool may_be_root(const struct inquiry *inquiry, uint32_t port)
         return false;
     if (nic_behind(inquiry->fabric, port) == NO_INDEX)
         return port_joins_switches(inquiry->fabric, port);
-    return is_known_incast(inquiry, port) ||
+    return is_known_incast(inquiry, port, delay_ps) ||
            (!inquiry->traffic_known &&
             (double)counters->xmit_bytes >= INCAST_RATIO * (double)counters->rcv_bytes);
 }
@@ -104,7 +104,8 @@ static bool may_feed(const struct inquiry *inquiry, uint32_t feeder, uint32_t ou
     const uint32_t nic = nic_behind(inquiry->fabric, output);
 
     return may_turn(inquiry->fabric, feeder, output) &&
-           (nic == NO_INDEX || load_may_carry(inquiry, feeder, nic));
+           (nic == NO_INDEX ||
+            (load_may_carry(inquiry, feeder, nic) && inflow_may_come_by(inquiry, nic, feeder)));
 }
 
 /* A stream that has a link to itself keeps it as busy as an incast would. */
@@ -147,11 +148,12 @@ static void trace_feeder(struct root_search *search, uint32_t feeder)
         const bool blamed = inquiry->blamed[output->port];
 
         if (output->busy_ps + output->wait_ps < LEAST_COVERED_SHARE * wait_ps ||
-            !(blamed || branch || output->candidate) || !may_feed(inquiry, feeder, output->port))
+            !(blamed || branch || may_be_root(inquiry, output->port, wait_ps)) ||
+            !may_feed(inquiry, feeder, output->port))
             continue;
         if (blamed || branch) {
             explained = true;
-        } else if (is_known_incast(inquiry, output->port)) {
+        } else if (is_known_incast(inquiry, output->port, wait_ps)) {
             explained = true;
             add_root(search, output->port, feeder, true);
         } else {
@@ -185,15 +187,11 @@ static void examine_switch(struct root_search *search, const struct device *devi
         if (ports[port].peer == NO_INDEX)
             continue;
 
-        const struct output output = {port,
-                                      load_busy_ps(inquiry, port),
-                                      load_wait_ps(inquiry, port),
-                                      may_be_root(inquiry, port),
-                                      load_waits(inquiry, port),
-                                      false};
+        const struct output output = {port, load_busy_ps(inquiry, port), load_wait_ps(inquiry, port),
+                                      load_waits(inquiry, port), false};
 
         search->outputs[search->output_count++] = output;
-        if (output.candidate && !output.waits && marks_or_drops(inquiry, port))
+        if (!output.waits && marks_or_drops(inquiry, port) && may_be_root(inquiry, port, 0))
             add_root(search, port, port, false);
         if (load_waits(inquiry, ports[port].peer))
             waiting[waiting_count++] = ports[port].peer;
@@ -253,7 +251,7 @@ static void move_to_receivers(struct root_search *search, struct root *receivers
     for (uint32_t nic = 0; nic < fabric->nic_count; nic++) {
         const uint32_t port = fabric->ports[fabric->nics[nic].port].peer;
 
-        if (fabric_peer_switch(fabric, fabric->nics[nic].port) != NO_INDEX && may_be_root(inquiry, port))
+        if (fabric_peer_switch(fabric, fabric->nics[nic].port) != NO_INDEX && may_be_root(inquiry, port, 0))
             receivers[count++] = (struct root){.port = port, .busy_ps = load_busy_ps(inquiry, port)};
     }
     qsort(receivers, count, sizeof *receivers, busiest_first);
@@ -264,7 +262,8 @@ static void move_to_receivers(struct root_search *search, struct root *receivers
             if (nic_behind(fabric, root.port) != NO_INDEX ||
                 receivers[at].busy_ps < ONWARD_SHARE * root.busy_ps)
                 break;
-            if (leads_to(inquiry, root.port, receivers[at].port)) {
+            if (may_be_root(inquiry, receivers[at].port, root_delay_ps(inquiry, &root)) &&
+                leads_to(inquiry, root.port, receivers[at].port)) {
                 inquiry->roots[i].explained = true;
                 add_root(search, receivers[at].port, root.witness, root.waited);
                 break;
@@ -319,6 +318,17 @@ void survey_roots(struct inquiry *inquiry)
     }
     free(search.root_of_port);
     free(receivers);
+}
+
+double root_delay_ps(const struct inquiry *inquiry, const struct root *root)
+{
+    const struct port_counters *witness = inquiry_counters(inquiry, root->witness);
+
+    if (root->waited)
+        return load_wait_ps(inquiry, root->witness);
+    return load_busy_ps(inquiry, root->witness) *
+           fmin(1, (double)(witness->marked_packets + witness->xmit_discards) /
+                       fmax(1, (double)witness->xmit_packets));
 }
 
 void root_describe(const struct inquiry *inquiry, const struct root *root, struct text *text)

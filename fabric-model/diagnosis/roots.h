@@ -18,6 +18,8 @@ struct root {
 /* Fills `roots`. Those that a fault accounts for are left out. */
 void survey_roots(struct inquiry *inquiry);
 
+/* How long its witness waited, or marked or dropped packets: what a cause must account for. */
+double root_delay_ps(const struct inquiry *inquiry, const struct root *root);
 /* Appends what the root sent, and what its witness counted. */
 void root_describe(const struct inquiry *inquiry, const struct root *root, struct text *text);
 /* Of a root between switches: the end of its cable in the lower tier, whose uplink it is. */

@@ -1,21 +1,21 @@
 /* A job counts from its start to its end, though some of its streams may end sooner. */
 #include "fabric-model/diagnosis/streams.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 bool job_is_collective(const struct observed_job *job)
 {
     return job->traffic.pattern == PATTERN_RING || job->traffic.pattern == PATTERN_ALL_TO_ALL;
 }
 
-static bool has_run(const struct observed_job *job)
+bool job_has_run(const struct observed_job *job)
 {
     return job->status != JOB_WAITING && job->finished_ps > job->started_ps;
 }
 
 bool jobs_overlap(const struct observed_job *one, const struct observed_job *other)
 {
-    return has_run(one) && has_run(other) && one->started_ps < other->finished_ps &&
+    return job_has_run(one) && job_has_run(other) && one->started_ps < other->finished_ps &&
            other->started_ps < one->finished_ps;
 }
 
@@ -90,75 +90,19 @@ bool stream_next(struct stream_walk *walk, struct nic_pair *stream)
     return walk->job->traffic.pattern != PATTERN_UNKNOWN && next_in_ring(walk, stream);
 }
 
-struct edge {
-    uint64_t at_ps;
-    uint32_t job;
-    bool starts;
-};
-
-/* At one instant, ends come before starts. */
-static int by_time(const void *one, const void *other)
+double job_stream_bytes(const struct inquiry *inquiry, const struct observed_job *job)
 {
-    const struct edge *first = one;
-    const struct edge *second = other;
-
-    if (first->at_ps != second->at_ps)
-        return first->at_ps < second->at_ps ? -1 : 1;
-    if (first->starts != second->starts)
-        return first->starts ? 1 : -1;
-    return (first->job > second->job) - (first->job < second->job);
-}
-
-/* The streams that run into a NIC now. The sum of their jobs' numbers names the job of a single one. */
-struct running {
-    uint32_t streams;
-    uint32_t first_job;
-    uint64_t job_sum;
-};
-
-static void follow_edge(struct inquiry *inquiry, const struct edge *edge, struct running *running)
-{
-    struct stream_walk walk = {.fabric = inquiry->fabric, .job = &inquiry->seen->jobs[edge->job]};
-
-    for (struct nic_pair stream; stream_next(&walk, &stream);) {
-        struct running *now = &running[stream.to_nic];
-
-        if (!edge->starts) {
-            now->streams--;
-            now->job_sum -= edge->job;
-            continue;
-        }
-        if (now->streams <= 1)
-            now->first_job = now->streams ? (uint32_t)now->job_sum : edge->job;
-        now->job_sum += edge->job;
-        if (++now->streams > inquiry->inflows[stream.to_nic].streams)
-            inquiry->inflows[stream.to_nic] = (struct inflow){now->streams, now->first_job, edge->job};
-    }
-}
-
-void survey_inflows(struct inquiry *inquiry)
-{
-    const struct observation *seen = inquiry->seen;
-    struct edge *edges = inquiry_array(inquiry, seen->job_count, 2 * sizeof *edges);
-    struct running *running = inquiry_array(inquiry, inquiry->fabric->nic_count, sizeof *running);
+    const struct fabric *fabric = inquiry->fabric;
+    const double mtu_bytes = traffic_mtu_bytes(job->spec, fabric);
+    const double packet_bytes =
+        job->traffic.message_bytes ? fmin((double)job->traffic.message_bytes, mtu_bytes) : mtu_bytes;
+    struct stream_walk walk = {.fabric = fabric, .job = job};
     uint32_t count = 0;
 
-    inquiry->inflows = inquiry_array(inquiry, inquiry->fabric->nic_count, sizeof *inquiry->inflows);
-    inquiry->traffic_known = seen->job_count > 0;
-    if (edges && running && inquiry->inflows) {
-        for (uint32_t i = 0; i < seen->job_count; i++) {
-            const struct observed_job *job = &seen->jobs[i];
-
-            inquiry->traffic_known &= job->traffic.pattern != PATTERN_UNKNOWN;
-            if (!has_run(job))
-                continue;
-            edges[count++] = (struct edge){job->started_ps, i, true};
-            edges[count++] = (struct edge){job->finished_ps, i, false};
-        }
-        qsort(edges, count, sizeof *edges, by_time);
-        for (uint32_t i = 0; i < count; i++)
-            follow_edge(inquiry, &edges[i], running);
-    }
-    free(edges);
-    free(running);
+    for (struct nic_pair stream; stream_next(&walk, &stream);)
+        count++;
+    /* Where data goes both ways, either way may have had nearly all of it. */
+    if (job->traffic.pattern == PATTERN_PAIRS)
+        count = traffic_pair_count(job->spec);
+    return job->bytes / fmax(1, count) * (1 + wire_header_bytes(fabric->settings.link_layer) / packet_bytes);
 }

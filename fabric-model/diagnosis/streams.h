@@ -5,16 +5,8 @@
 #include "fabric-model/diagnosis/inquiry.h"
 #include "fabric-model/jobs/traffic.h"
 
-/* The most streams that ran into one NIC at once, and the jobs of the first and last of them to start. */
-struct inflow {
-    uint32_t streams;
-    uint32_t first_job, last_job;
-};
-
-/* Fills `inflows` and `traffic_known`. */
-void survey_inflows(struct inquiry *inquiry);
-
 bool job_is_collective(const struct observed_job *job);
+bool job_has_run(const struct observed_job *job);
 bool jobs_overlap(const struct observed_job *one, const struct observed_job *other);
 uint32_t job_lane(const struct inquiry *inquiry, uint32_t job);
 /* Adds REMEDY_OWN_LANE and returns its service level, or NO_INDEX when no lane is free while the job runs. */
@@ -29,5 +21,7 @@ struct stream_walk {
 
 /* False at the end. A permutation's senders are NO_INDEX, since its settings do not say who they are. */
 bool stream_next(struct stream_walk *walk, struct nic_pair *stream);
+/* What one of the job's streams put on the wire, on average. */
+double job_stream_bytes(const struct inquiry *inquiry, const struct observed_job *job);
 
 #endif

@@ -2,10 +2,13 @@
  * victim_flow: a job that sends nothing to a hot spot, but shares a lane of a link with the traffic that is
  * backed up behind it. Counters do not say where a packet was going, so this takes the jobs' settings.
  */
+#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/units.h"
 #include "fabric-model/diagnosis/commands.h"
+#include "fabric-model/diagnosis/inflows.h"
 #include "fabric-model/diagnosis/load.h"
 #include "fabric-model/diagnosis/roots.h"
 #include "fabric-model/diagnosis/streams.h"
@@ -13,6 +16,8 @@
 
 /* Of its link's rate: a job whose slowest flow gets this much is no victim. */
 #define UNHARMED_SHARE 0.8
+/* Of a victim's time: the least for which the hot spot must have lasted. */
+#define LEAST_EXPOSED_SHARE 0.05
 
 /* The ports that wait on the way to one hot spot. */
 struct tree {
@@ -22,48 +27,84 @@ struct tree {
     uint32_t *marks;  /* by port: the number of the last tree that it was in */
     uint32_t *queue;  /* by device */
     uint32_t *queued; /* by device: like `marks` */
+    uint32_t length;  /* of the queue */
 };
 
-/* Goes back along every busy way to the NIC, since the queue need not start at the last switch. */
-static void grow_tree(const struct inquiry *inquiry, struct tree *tree)
+static void add_port(const struct inquiry *inquiry, struct tree *tree, uint32_t port)
 {
-    const struct fabric *fabric = inquiry->fabric;
-    uint32_t length = 1;
+    const uint32_t next = fabric_peer_switch(inquiry->fabric, port);
 
-    tree->queue[0] = fabric->ports[tree->root->port].device;
-    tree->queued[tree->queue[0]] = tree->number;
-    for (uint32_t next = 0; next < length; next++) {
-        const struct device *device = &fabric->devices[tree->queue[next]];
-
-        for (uint32_t port = device->first_port; port < device->first_port + device->port_count; port++) {
-            const uint32_t before = fabric_peer_switch(fabric, port);
-            const uint32_t feeder = fabric->ports[port].peer;
-
-            if (before == NO_INDEX || !inquiry_counters(inquiry, feeder)->xmit_bytes ||
-                !load_may_carry(inquiry, feeder, tree->nic))
-                continue;
-            if (load_waits(inquiry, feeder))
-                tree->marks[feeder] = tree->number;
-            if (tree->queued[before] != tree->number) {
-                tree->queued[before] = tree->number;
-                tree->queue[length++] = before;
-            }
-        }
+    if (load_waits(inquiry, port))
+        tree->marks[port] = tree->number;
+    if (next != NO_INDEX && tree->queued[next] != tree->number) {
+        tree->queued[next] = tree->number;
+        tree->queue[tree->length++] = next;
     }
 }
 
-/* Whether the job sends to the hot spot. Its senders' own links are then part of the tree. */
-static bool joins_in(const struct inquiry *inquiry, struct tree *tree, uint32_t job)
+/* Follows every way from the senders to the NIC, since the queue need not start at the last switch. */
+static void grow_tree(const struct inquiry *inquiry, struct tree *tree)
 {
+    for (uint32_t next = 0; next < tree->length; next++) {
+        uint32_t exits[MAX_DEVICE_PORTS];
+        const uint32_t count = load_exits(inquiry, tree->queue[next], tree->nic, exits);
+
+        for (uint32_t i = 0; i < count; i++)
+            if (inquiry_counters(inquiry, exits[i])->xmit_bytes)
+                add_port(inquiry, tree, exits[i]);
+    }
+}
+
+/* Any node of a collective or a permutation may be the sender, on the hot spot's rail. */
+static void add_nodes(const struct inquiry *inquiry, struct tree *tree, const struct job_spec *spec)
+{
+    const struct fabric *fabric = inquiry->fabric;
+    const uint32_t rail = tree->nic - fabric->nodes[fabric->nics[tree->nic].node].first_nic;
+
+    for (uint32_t i = 0; i < traffic_node_count(spec, fabric); i++) {
+        const struct node *node = &fabric->nodes[traffic_node(spec, i)];
+
+        if (node->first_nic + rail % node->nic_count != tree->nic)
+            add_port(inquiry, tree, fabric->nics[node->first_nic + rail % node->nic_count].port);
+    }
+}
+
+/* The time for which a job ran while the hot spot's link was contended. */
+static double exposed_ps(const struct inflow *inflow, const struct observed_job *job)
+{
+    return fmax(0, (double)MIN(inflow->until_ps, job->finished_ps) -
+                       (double)MAX(inflow->from_ps, job->started_ps));
+}
+
+enum role {
+    ROLE_BYSTANDER,
+    ROLE_SENDER,  /* to the present hot spot, but too little or at another time */
+    ROLE_CULPRIT, /* whose data backs up behind it */
+    ROLE_VICTIM,  /* of any so far */
+};
+
+/* A culprit's own links become part of the tree. */
+static enum role join_in(const struct inquiry *inquiry, struct tree *tree, uint32_t job)
+{
+    const struct nic *nics = inquiry->fabric->nics;
     struct stream_walk walk = {.fabric = inquiry->fabric, .job = &inquiry->seen->jobs[job]};
-    bool found = false;
+    const double link_ps = load_link_ps(inquiry, nics[tree->nic].port, job_stream_bytes(inquiry, walk.job));
+    const bool backs_up =
+        fmin(link_ps, exposed_ps(&inquiry->inflows[tree->nic], walk.job)) >= LEAST_CONTENTION_PS;
+    enum role role = ROLE_BYSTANDER;
 
     for (struct nic_pair stream; stream_next(&walk, &stream);) {
-        found |= stream.to_nic == tree->nic;
-        if (stream.to_nic == tree->nic && stream.from_nic != NO_INDEX)
-            tree->marks[inquiry->fabric->nics[stream.from_nic].port] = tree->number;
+        if (stream.to_nic != tree->nic)
+            continue;
+        if (!backs_up)
+            return ROLE_SENDER;
+        role = ROLE_CULPRIT;
+        if (walk.job->traffic.pattern == PATTERN_PAIRS)
+            add_port(inquiry, tree, nics[stream.from_nic].port);
+        else
+            add_nodes(inquiry, tree, walk.job->spec);
     }
-    return found;
+    return role;
 }
 
 /* The last port of the tree that a stream may cross, or NO_INDEX. */
@@ -89,7 +130,7 @@ static uint32_t shared_port(const struct inquiry *inquiry, const struct tree *tr
 static bool may_be_victim(const struct inquiry *inquiry, const struct observed_job *job,
                           struct nic_pair stream)
 {
-    if (stream.from_nic == NO_INDEX || inquiry->inflows[stream.to_nic].streams > 1)
+    if (stream.from_nic == NO_INDEX)
         return false;
 
     const uint32_t port = inquiry->fabric->nics[stream.from_nic].port;
@@ -97,6 +138,7 @@ static bool may_be_victim(const struct inquiry *inquiry, const struct observed_j
         (double)inquiry->fabric->ports[port].rate_bps / 1e9 / (double)inquiry->seen->rate_divisor;
 
     return load_waits(inquiry, port) && job->slowest_flow_gbps < UNHARMED_SHARE * line_gbps &&
+           !inflow_explains(&inquiry->inflows[stream.to_nic], load_wait_ps(inquiry, port)) &&
            !inquiry->blamed[inquiry->fabric->nics[stream.to_nic].port];
 }
 
@@ -153,35 +195,38 @@ static bool examine_job(struct inquiry *inquiry, const struct tree *tree, uint32
     return false;
 }
 
-enum role {
-    ROLE_BYSTANDER,
-    ROLE_SENDER, /* to the present hot spot */
-    ROLE_VICTIM, /* of any so far */
-};
+/* Whether the hot spot lasted for enough of the job's time to be why it was slow. */
+static bool may_have_slowed(const struct inflow *inflow, const struct observed_job *job)
+{
+    return fmin(inflow->contention_ps, exposed_ps(inflow, job)) >=
+           LEAST_EXPOSED_SHARE * (double)(job->finished_ps - job->started_ps);
+}
 
-/* Of the senders, only the first few are compared with each job. */
+/* Of the culprits, only the first few are compared with each job. */
 static void examine_tree(struct inquiry *inquiry, struct tree *tree, enum role *roles)
 {
     const struct observation *seen = inquiry->seen;
-    uint32_t senders[MAX_DEVICE_PORTS];
-    uint32_t sender_count = 0;
+    uint32_t culprits[MAX_DEVICE_PORTS];
+    uint32_t culprit_count = 0;
 
-    grow_tree(inquiry, tree);
+    tree->length = 0;
     for (uint32_t job = 0; job < seen->job_count; job++) {
-        const bool sends = joins_in(inquiry, tree, job);
+        const enum role role = join_in(inquiry, tree, job);
 
         if (roles[job] != ROLE_VICTIM)
-            roles[job] = sends ? ROLE_SENDER : ROLE_BYSTANDER;
-        if (sends && sender_count < ARRAY_LENGTH(senders))
-            senders[sender_count++] = job;
+            roles[job] = role;
+        if (role == ROLE_CULPRIT && culprit_count < ARRAY_LENGTH(culprits))
+            culprits[culprit_count++] = job;
     }
+    grow_tree(inquiry, tree);
     for (uint32_t job = 0; job < seen->job_count; job++) {
         bool exposed = false;
 
-        for (uint32_t i = 0; i < sender_count && roles[job] == ROLE_BYSTANDER && !exposed; i++)
-            exposed = jobs_overlap(&seen->jobs[job], &seen->jobs[senders[i]]) &&
-                      job_lane(inquiry, job) == job_lane(inquiry, senders[i]);
-        if (exposed && examine_job(inquiry, tree, job))
+        for (uint32_t i = 0; i < culprit_count && roles[job] == ROLE_BYSTANDER && !exposed; i++)
+            exposed = jobs_overlap(&seen->jobs[job], &seen->jobs[culprits[i]]) &&
+                      job_lane(inquiry, job) == job_lane(inquiry, culprits[i]);
+        if (exposed && may_have_slowed(&inquiry->inflows[tree->nic], &seen->jobs[job]) &&
+            examine_job(inquiry, tree, job))
             roles[job] = ROLE_VICTIM;
     }
 }
