@@ -52,7 +52,7 @@ def measured_gbs(setup: Setup, row: dict[str, str]) -> float:
         return float(row["busbw_gbs"])
     ranks = setup.nodes * setup.gpus_per_node
     passes = 2 if setup.collective == "all_reduce" else 1
-    factor = 1.0 if setup.collective in ("broadcast", "sendrecv") else passes * (ranks - 1) / ranks
+    factor = 1.0 if setup.collective in ("broadcast", "reduce", "sendrecv") else passes * (ranks - 1) / ranks
     return int(row["bytes"]) * factor / float(row["time_us"]) / 1e3
 
 

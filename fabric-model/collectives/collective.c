@@ -9,6 +9,9 @@ const char *const collective_names[] = {
     [COLLECTIVE_ALLTOALL] = "alltoall",
     [COLLECTIVE_BROADCAST] = "broadcast",
     [COLLECTIVE_SENDRECV] = "sendrecv",
+    [COLLECTIVE_REDUCE] = "reduce",
+    [COLLECTIVE_GATHER] = "gather",
+    [COLLECTIVE_SCATTER] = "scatter",
     [COLLECTIVE_COUNT] = NULL,
 };
 
@@ -32,9 +35,22 @@ double protocol_payload_share(enum protocol protocol)
     return shares[protocol];
 }
 
+bool collective_has_root(enum collective collective)
+{
+    return collective == COLLECTIVE_BROADCAST || collective == COLLECTIVE_REDUCE ||
+           collective == COLLECTIVE_GATHER || collective == COLLECTIVE_SCATTER;
+}
+
+bool collective_is_sends(enum collective collective)
+{
+    return collective == COLLECTIVE_ALLTOALL || collective == COLLECTIVE_SENDRECV ||
+           collective == COLLECTIVE_GATHER || collective == COLLECTIVE_SCATTER;
+}
+
 double collective_bus_factor(enum collective collective, uint32_t ranks)
 {
-    if (collective == COLLECTIVE_BROADCAST || collective == COLLECTIVE_SENDRECV)
+    if (collective == COLLECTIVE_BROADCAST || collective == COLLECTIVE_REDUCE ||
+        collective == COLLECTIVE_SENDRECV)
         return 1;
     return (collective == COLLECTIVE_ALL_REDUCE ? 2.0 : 1.0) * (ranks - 1) / ranks;
 }

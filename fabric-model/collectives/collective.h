@@ -19,6 +19,9 @@ enum collective {
     COLLECTIVE_ALLTOALL,
     COLLECTIVE_BROADCAST,
     COLLECTIVE_SENDRECV,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_GATHER,
+    COLLECTIVE_SCATTER,
     COLLECTIVE_COUNT,
 };
 
@@ -27,7 +30,7 @@ enum algorithm {
     ALGORITHM_RING,
     ALGORITHM_TREE,
     ALGORITHM_NVLS,
-    ALGORITHM_P2P, /* alltoall and sendrecv have no other, so nobody asks for it */
+    ALGORITHM_P2P, /* what is made of sends has no other, so nobody asks for it */
 };
 
 /* Each ends in NULL. */
@@ -39,6 +42,9 @@ struct collective_call {
     enum collective collective;
     enum algorithm algorithm;
     uint64_t size_bytes; /* as in nccl-tests: the larger of one rank's two buffers */
+    uint32_t root;       /* a rank of the group, for a collective that has one */
+    /* A bit for each protocol that NCCL_PROTO leaves out; one must remain. Sends take no notice of it. */
+    uint32_t excluded_protocols;
 };
 
 /* A line of nccl-tests' table. The time is the mean of the call's repeats. */
@@ -47,9 +53,13 @@ struct collective_row {
     enum algorithm asked_for;
     const char *algorithm, *protocol;
     uint64_t size_bytes;
+    uint32_t root;
     double time_us, algbw_gbs, busbw_gbs;
 };
 
+bool collective_has_root(enum collective collective);
+/* Whether NCCL makes it of sends and receives. */
+bool collective_is_sends(enum collective collective);
 /* Bus bandwidth over algorithm bandwidth, as nccl-tests' doc/PERFORMANCE.md defines it. */
 double collective_bus_factor(enum collective collective, uint32_t ranks);
 

@@ -76,6 +76,20 @@ void communicator_free(struct communicator *communicator)
     free(communicator->nics);
 }
 
+struct seat communicator_seat(const struct communicator *communicator, uint32_t rank)
+{
+    assert(rank < communicator->ranks);
+
+    const uint32_t node = communicator->gpus[rank].node;
+    struct seat seat = {0};
+
+    while (communicator->members[seat.position].node != node)
+        seat.position++;
+    for (uint32_t before = 0; before < rank; before++)
+        seat.local_rank += communicator->gpus[before].node == node;
+    return seat;
+}
+
 void communicator_survey(struct communicator *communicator, const struct fabric *fabric, uint32_t mtu_bytes,
                          uint64_t rate_divisor)
 {

@@ -38,6 +38,13 @@ void communicator_free(struct communicator *communicator);
 void communicator_survey(struct communicator *communicator, const struct fabric *fabric, uint32_t mtu_bytes,
                          uint64_t rate_divisor);
 
+/* Where a rank is: the position of its node, and how many of the node's ranks come before it. */
+struct seat {
+    uint32_t position, local_rank;
+};
+
+struct seat communicator_seat(const struct communicator *communicator, uint32_t rank);
+
 /* The NIC for a rail of the node at this position. A node with fewer rails uses its own again. */
 static inline uint32_t communicator_nic(const struct communicator *communicator, uint32_t position,
                                         uint32_t rail)

@@ -1,4 +1,5 @@
-/* sendrecv and transfers between groups, and what all of NCCL's sends and receives have in common. */
+/* sendrecv, gather, scatter and transfers between groups, and what all of NCCL's sends and receives have in
+ * common. */
 #include "fabric-model/collectives/p2p.h"
 
 void p2p_add_send(struct plan *plan, const struct stream *stream, uint32_t from_nic, uint32_t to_nic)
@@ -27,24 +28,93 @@ static uint32_t channels_per_peer(const struct communicator *communicator)
     return CHANNELS_PER_RAIL * batches <= channels ? CHANNELS_PER_RAIL : 1;
 }
 
+static double peer_gbs(const struct communicator *communicator)
+{
+    return channels_per_peer(communicator) * communicator->hardware->nccl.p2p_channel_gbs /
+           communicator->slowdown;
+}
+
+/*
+ * In one node a send starts with its rank's share of the channels, if it has the bytes for them, and doubles
+ * them while each has too much to carry (NCCL's enqueue.cc).
+ */
+static double local_send_us(const struct communicator *communicator, double size_bytes)
+{
+    const struct local_sends *sends = &communicator->hardware->nccl.local_sends;
+    uint32_t share = sends->channels;
+
+    while (share > 1 && (uint64_t)share * communicator->ranks > sends->channels)
+        share /= 2;
+
+    double channels = fmax(1, fmin(share, ceil(size_bytes / (double)sends->least_part_bytes)));
+
+    while (size_bytes / channels > (double)sends->most_part_bytes && 2 * channels <= sends->channels)
+        channels *= 2;
+    return transfer_us(size_bytes,
+                       communicator->hardware->nvlink.gbs * fmin(1, channels * sends->channel_share));
+}
+
 /* Each rank sends to the next, so only a node's last GPU uses the network. */
 static void plan_sendrecv(const struct operation *operation, struct plan *plan)
 {
     const struct communicator *communicator = operation->communicator;
-    const double gbs = channels_per_peer(communicator) * communicator->hardware->nccl.p2p_channel_gbs /
-                       communicator->slowdown;
-    const struct stream stream = plan_stream(operation->size_bytes, transfer_us(operation->size_bytes, gbs));
+    const double size_bytes = operation->size_bytes;
+    const struct stream stream = plan_stream(size_bytes, transfer_us(size_bytes, peer_gbs(communicator)));
 
-    for (uint32_t from = 0; communicator->node_count > 1 && from < communicator->node_count; from++)
+    if (communicator->node_count == 1) {
+        plan_nvlink(plan, communicator, size_bytes,
+                    local_send_us(communicator, size_bytes) * communicator->slowdown);
+        return;
+    }
+    for (uint32_t from = 0; from < communicator->node_count; from++)
         p2p_add_send(plan, &stream, communicator_nic(communicator, from, 0),
                      communicator_nic(communicator, (from + 1) % communicator->node_count, 0));
-    p2p_send_locally(communicator, operation->size_bytes, plan);
+    p2p_send_locally(communicator, size_bytes, plan);
+}
+
+/* With PXN, a node's parts cross NVLink to the root's rail and travel as one. */
+static void plan_gather(const struct operation *operation, struct plan *plan)
+{
+    const struct communicator *communicator = operation->communicator;
+    const struct seat root = communicator_seat(communicator, operation->root);
+    const double part_bytes = operation->size_bytes / communicator->ranks;
+
+    for (uint32_t from = 0; from < communicator->node_count; from++) {
+        const struct stream stream = plan_stream(part_bytes * communicator->members[from].gpus,
+                                                 transfer_us(part_bytes, peer_gbs(communicator)));
+
+        if (from != root.position)
+            p2p_add_send(plan, &stream, communicator_nic(communicator, from, root.local_rank),
+                         communicator_nic(communicator, root.position, root.local_rank));
+    }
+    p2p_send_locally(communicator, part_bytes * (communicator->most_gpus - 1), plan);
+}
+
+/* With PXN, each part leaves the root's node on its destination's rail. */
+static void plan_scatter(const struct operation *operation, struct plan *plan)
+{
+    const struct communicator *communicator = operation->communicator;
+    const struct seat root = communicator_seat(communicator, operation->root);
+    const double part_bytes = operation->size_bytes / communicator->ranks;
+    const struct stream stream = plan_stream(part_bytes, transfer_us(part_bytes, peer_gbs(communicator)));
+
+    for (uint32_t to = 0; to < communicator->node_count; to++) {
+        for (uint32_t gpu = 0; to != root.position && gpu < communicator->members[to].gpus; gpu++)
+            p2p_add_send(plan, &stream, communicator_nic(communicator, root.position, gpu),
+                         communicator_nic(communicator, to, gpu));
+    }
+    p2p_send_locally(communicator, operation->size_bytes * local_share(communicator), plan);
 }
 
 static void plan_sends(const struct operation *operation, uint32_t round, struct plan *plan)
 {
     (void)round;
-    plan_sendrecv(operation, plan);
+    if (operation->collective == COLLECTIVE_GATHER)
+        plan_gather(operation, plan);
+    else if (operation->collective == COLLECTIVE_SCATTER)
+        plan_scatter(operation, plan);
+    else
+        plan_sendrecv(operation, plan);
     plan->startup_us += p2p_launch_us(operation->communicator->hardware, operation->size_bytes);
     plan->startup_us *= operation->communicator->slowdown;
 }

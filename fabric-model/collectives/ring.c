@@ -1,6 +1,7 @@
 /*
  * Rings, one on each rail. A ring enters a node by the rail's NIC, visits every GPU over NVLink and leaves by
- * the same NIC. A broadcast is a ring without its closing edge.
+ * the same NIC. A broadcast is a ring without the edge into its root, and a reduce without the edge out of
+ * it.
  */
 #include "fabric-model/collectives/algorithms.h"
 
@@ -56,7 +57,7 @@ static void plan_rings(const struct operation *operation, uint32_t round, struct
 {
     const struct communicator *communicator = operation->communicator;
     const uint32_t nodes = communicator->node_count;
-    const bool is_chain = operation->collective == COLLECTIVE_BROADCAST;
+    const bool is_chain = collective_has_root(operation->collective);
 
     (void)round;
     plan->startup_us = tuning_latency(operation)->ring.launch_us * communicator->slowdown;
@@ -72,6 +73,9 @@ static void plan_rings(const struct operation *operation, uint32_t round, struct
     }
 
     const struct stream stream = is_chain ? chain_stream(operation) : ring_stream(operation);
+    const uint32_t first = is_chain ? communicator_seat(communicator, operation->root).position +
+                                          (operation->collective == COLLECTIVE_REDUCE)
+                                    : 0;
 
     plan_nvlink_beside(plan, communicator, stream.bytes * communicator->rails * local_share(communicator),
                        &stream);
@@ -80,8 +84,8 @@ static void plan_rings(const struct operation *operation, uint32_t round, struct
         for (uint32_t node = 0; node < nodes - is_chain; node++) {
             const uint32_t next = (node + 1) % nodes;
 
-            plan_add_edge(plan, communicator_nic(communicator, node, rail),
-                          communicator_nic(communicator, next, rail), node, next);
+            plan_add_edge(plan, communicator_nic(communicator, (first + node) % nodes, rail),
+                          communicator_nic(communicator, (first + next) % nodes, rail), node, next);
         }
     }
 }

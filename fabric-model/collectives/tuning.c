@@ -1,6 +1,8 @@
 /* The constants here are those of NCCL 2.26's src/graph/tuning.cc that hold for every GPU. */
 #include "fabric-model/collectives/tuning.h"
 
+#include <assert.h>
+
 #define LL128_EFFICIENCY 0.92
 #define TREE_EFFICIENCY 0.92
 #define TREE_LL_EFFICIENCY (1 / 3.8)
@@ -9,6 +11,19 @@
 
 enum {
     NVLS_LEAST_GPUS = 3,
+    TREE_LEAST_BYTES = 64,
+    TREE_SIZES = 23,
+};
+
+/* treeCorrectionFactor: the percent of its bandwidth that `auto` expects of a tree, as 64 B doubles to 256
+ * MiB. */
+static const uint8_t tree_percents[PROTOCOL_COUNT][TREE_SIZES] = {
+    [PROTOCOL_LL] = {100, 100, 100, 100, 90, 80, 70, 70,  70,  70,  60, 50,
+                     40,  40,  50,  60,  70, 80, 90, 100, 100, 100, 100},
+    [PROTOCOL_LL128] = {100, 100, 100, 100, 100, 90, 80, 80, 80, 70,  60, 60,
+                        60,  60,  60,  60,  80,  90, 90, 90, 90, 100, 100},
+    [PROTOCOL_SIMPLE] = {90, 90, 90, 90, 90, 90, 90, 80, 70, 60, 60, 50,
+                         50, 50, 50, 60, 70, 80, 70, 70, 80, 90, 90},
 };
 
 const struct protocol_latency *tuning_latency(const struct operation *operation)
@@ -121,16 +136,36 @@ static double estimate_ring_us(const struct operation *operation)
                                     bus_gbs);
 }
 
+/* A GPU's NVLink carries a channel for each GPU, and its own twice. With fewer GPUs, each channel is faster.
+ */
+static double nvls_channel_gbs(const struct communicator *communicator)
+{
+    const struct hardware *hardware = communicator->hardware;
+    const double share = (hardware->gpu.per_node + 1.0) / (communicator->ranks + 1.0);
+
+    return fmax(hardware->nccl.nvls_estimate_gbs,
+                fmin(hardware->nccl.nvls_estimate_gbs * share, hardware->nccl.nvls_estimate_most_gbs));
+}
+
 static double nvls_gbs(const struct communicator *communicator)
 {
     const struct nccl_model *nccl = &communicator->hardware->nccl;
 
     if (communicator->node_count == 1)
-        return communicator->ranks * nccl->nvls_estimate_gbs * nccl->nvls_efficiency;
+        return communicator->ranks * nvls_channel_gbs(communicator) * nccl->nvls_efficiency;
 
     const double rail_gbs = communicator->nic_gbs / (communicator->node_count > 2 ? 2 : 1);
 
     return communicator->rails * fmin(nccl->nvls_estimate_gbs, rail_gbs) * nccl->nvls_efficiency;
+}
+
+static double tree_correction(const struct operation *operation)
+{
+    const int32_t doublings = ilogb(fmax(1, operation->size_bytes / TREE_LEAST_BYTES));
+
+    if (operation->size_bytes < TREE_LEAST_BYTES || doublings >= TREE_SIZES)
+        return 1;
+    return tree_percents[operation->protocol][doublings] / 100.0;
 }
 
 static double estimate_us(const struct operation *operation)
@@ -138,38 +173,45 @@ static double estimate_us(const struct operation *operation)
     if (operation->algorithm == ALGORITHM_RING)
         return estimate_ring_us(operation);
 
-    const double gbs = operation->algorithm == ALGORITHM_NVLS ? nvls_gbs(operation->communicator)
-                                                              : tuning_tree_gbs(operation);
+    const double gbs = operation->algorithm == ALGORITHM_NVLS
+                           ? nvls_gbs(operation->communicator)
+                           : tuning_tree_gbs(operation) * tree_correction(operation);
 
     return tuning_tree_latency_us(operation) + transfer_us(operation->size_bytes, gbs);
 }
 
-static bool is_available(const struct operation *operation, enum algorithm algorithm)
+static bool is_available(const struct communicator *communicator, const struct collective_call *call,
+                         enum algorithm algorithm, enum protocol protocol)
 {
+    if (call->excluded_protocols >> protocol & 1)
+        return false;
     if (algorithm == ALGORITHM_RING)
         return true;
-    return operation->collective == COLLECTIVE_ALL_REDUCE &&
+    return call->collective == COLLECTIVE_ALL_REDUCE &&
            (algorithm == ALGORITHM_TREE ||
-            (algorithm == ALGORITHM_NVLS && operation->communicator->hardware->nvlink.nvls &&
-             operation->communicator->fewest_gpus >= NVLS_LEAST_GPUS));
+            (algorithm == ALGORITHM_NVLS && protocol == PROTOCOL_SIMPLE &&
+             communicator->hardware->nvlink.nvls && communicator->fewest_gpus >= NVLS_LEAST_GPUS));
 }
 
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call)
 {
-    struct operation best = {communicator, call->collective, ALGORITHM_P2P, PROTOCOL_SIMPLE,
-                             (double)call->size_bytes};
-    const bool forced = is_available(&best, call->algorithm);
+    struct operation best = {communicator,    call->collective,         ALGORITHM_P2P,
+                             PROTOCOL_SIMPLE, (double)call->size_bytes, call->root};
     double best_us = HUGE_VAL;
+    bool forced = false;
 
-    if (call->collective == COLLECTIVE_ALLTOALL || call->collective == COLLECTIVE_SENDRECV)
+    if (collective_is_sends(call->collective))
         return best;
+    for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++)
+        forced |= is_available(communicator, call, call->algorithm, protocol);
     for (enum algorithm algorithm = ALGORITHM_RING; algorithm <= ALGORITHM_NVLS; algorithm++) {
-        if (forced ? algorithm != call->algorithm : !is_available(&best, algorithm))
-            continue;
-        for (enum protocol protocol = algorithm == ALGORITHM_NVLS ? PROTOCOL_SIMPLE : PROTOCOL_LL;
-             protocol < PROTOCOL_COUNT; protocol++) {
-            const struct operation candidate = {communicator, call->collective, algorithm, protocol,
-                                                best.size_bytes};
+        for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+            if ((forced && algorithm != call->algorithm) ||
+                !is_available(communicator, call, algorithm, protocol))
+                continue;
+
+            const struct operation candidate = {communicator, call->collective, algorithm,
+                                                protocol,     best.size_bytes,  call->root};
             const double time_us = estimate_us(&candidate);
 
             if (time_us < best_us) {
@@ -178,5 +220,6 @@ struct operation tuning_choose(const struct communicator *communicator, const st
             }
         }
     }
+    assert(best.algorithm != ALGORITHM_P2P);
     return best;
 }

@@ -18,9 +18,10 @@ struct operation {
     enum algorithm algorithm;
     enum protocol protocol;
     double size_bytes;
+    uint32_t root;
 };
 
-/* An algorithm that the collective or the nodes do not have is taken as auto. */
+/* An algorithm that the collective, the nodes or the call's protocols rule out is taken as auto. */
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call);
 
 const struct protocol_latency *tuning_latency(const struct operation *operation);

@@ -59,6 +59,14 @@ static const struct key_spec ceiling_keys[] = {
     {0},
 };
 
+static const struct key_spec local_send_keys[] = {
+    {"channels", KEY_COUNT, KEY_FIELD(struct local_sends, channels), .least = 1, .most = UINT16_MAX},
+    {"channel_share", KEY_FRACTION, KEY_FIELD(struct local_sends, channel_share)},
+    {"least_part", BYTES(struct local_sends, least_part_bytes)},
+    {"most_part", BYTES(struct local_sends, most_part_bytes)},
+    {0},
+};
+
 static const struct key_spec nccl_keys[] = {
     {PART("ll", struct nccl_model, protocols[PROTOCOL_LL], protocol_keys)},
     {PART("ll128", struct nccl_model, protocols[PROTOCOL_LL128], protocol_keys)},
@@ -69,6 +77,8 @@ static const struct key_spec nccl_keys[] = {
     {"ring_ll128_rate", RATE(struct nccl_model, ring_ll128_gbs)},
     {"nvls_latency", LATENCY(struct nccl_model, nvls_latency_us)},
     {"nvls_estimate", RATE(struct nccl_model, nvls_estimate_gbs)},
+    {"nvls_estimate_most", RATE(struct nccl_model, nvls_estimate_most_gbs)},
+    {PART("local_sends", struct nccl_model, local_sends, local_send_keys)},
     {"nvls_efficiency", KEY_FRACTION, KEY_FIELD(struct nccl_model, nvls_efficiency)},
     {"p2p_channel_rate", RATE(struct nccl_model, p2p_channel_gbs)},
     {"p2p_message", LATENCY(struct nccl_model, p2p_message_us)},
@@ -95,6 +105,8 @@ bool hardware_check(const struct hardware *hardware, struct error *error)
                          units_time(nic->send_latency_ps + nic->receive_latency_ps).text);
     if (!pci_check(&hardware->pci, error))
         return false;
+    if (hardware->nccl.local_sends.channel_share <= 0)
+        return error_set(error, ERROR_INPUT, "channel_share must be above 0");
     return hardware->nccl.nvls_efficiency > 0 ||
            error_set(error, ERROR_INPUT, "nvls_efficiency must be above 0; without NVLS, set `nvls: off`");
 }

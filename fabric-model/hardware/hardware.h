@@ -61,12 +61,21 @@ struct gpu_ceiling {
     double ll_gbs, tree_ll128_gbs, tree_gbs;
 };
 
+/* How a send between the GPUs of one node is divided among channels. */
+struct local_sends {
+    uint32_t channels;
+    double channel_share; /* of a GPU's NVLink rate, that one channel can fill */
+    uint64_t least_part_bytes, most_part_bytes;
+};
+
 struct nccl_model {
     struct protocol_latency protocols[PROTOCOL_COUNT];
     struct gpu_ceiling one_node, two_nodes, more_nodes;
     double ring_ll128_gbs; /* for each rail */
     double nvls_latency_us;
     double nvls_estimate_gbs, nvls_efficiency; /* what `auto` expects of each GPU */
+    double nvls_estimate_most_gbs;             /* the same, with only a few of a node's GPUs */
+    struct local_sends local_sends;
     double p2p_channel_gbs, p2p_message_us;
     uint64_t loaded_step_bytes; /* a smaller step on a rail pays only its share of `loaded_step_us` */
     uint64_t stage_most_bytes;  /* what a stage of a tree takes in before it passes anything on */

@@ -7,6 +7,7 @@ struct sweep_settings {
     struct graph_settings graph;
     struct size_range size;
     uint32_t factor; /* 0 unless it is set */
+    uint32_t root;
 };
 
 enum {
@@ -14,7 +15,9 @@ enum {
     MOST_FACTOR = 1024,
 };
 
+/* A collective without a root takes all but the first. */
 static const struct key_spec keys[] = {
+    ROOT_KEY(struct sweep_settings),
     {"size", KEY_SIZE_RANGE, KEY_FIELD(struct sweep_settings, size), .least = 1, .most = JOB_MOST_BYTES,
      .required = true, .description = "As nccl-tests means it, or a range such as 1KiB..1GiB."},
     {"factor", KEY_COUNT, KEY_FIELD(struct sweep_settings, factor), .least = 2, .most = MOST_FACTOR,
@@ -32,13 +35,22 @@ static enum collective collective_of(const struct job_spec *spec)
     return collective;
 }
 
-static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+static struct collective_call first_call(const struct job_spec *spec)
 {
     const struct sweep_settings *settings = spec->settings;
 
+    return (struct collective_call){collective_of(spec), settings->graph.algorithm,
+                                    settings->size.first_bytes, .root = settings->root};
+}
+
+static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+{
+    const struct sweep_settings *settings = spec->settings;
+    const struct collective_call call = first_call(spec);
+
     if (settings->factor && !settings->size.last_bytes)
         return error_set(error, ERROR_INPUT, "\"factor\" needs a range of sizes, such as size: 8..8GiB");
-    return graph_job_check(spec, fabric, error);
+    return graph_job_check(spec, fabric, error) && graph_job_check_root(spec, fabric, &call, error);
 }
 
 static struct job_traffic describe(const struct job_spec *spec, const struct fabric *fabric)
@@ -47,6 +59,10 @@ static struct job_traffic describe(const struct job_spec *spec, const struct fab
 
     if (collective_of(spec) == COLLECTIVE_ALLTOALL)
         traffic.pattern = PATTERN_ALL_TO_ALL;
+    else if (collective_of(spec) == COLLECTIVE_SENDRECV)
+        traffic.rails = 1;
+    else if (collective_is_sends(collective_of(spec)))
+        traffic.pattern = PATTERN_UNKNOWN;
     return traffic;
 }
 
@@ -56,9 +72,7 @@ static void start(struct job *job)
     const uint64_t factor = settings->factor ? settings->factor : DEFAULT_FACTOR;
     struct workload *workload = graph_job_open(job);
     struct task task = {
-        .kind = TASK_COLLECTIVE,
-        .runs = settings->graph.count,
-        .call = {collective_of(job->spec), settings->graph.algorithm, settings->size.first_bytes}};
+        .kind = TASK_COLLECTIVE, .runs = settings->graph.count, .call = first_call(job->spec)};
 
     if (!workload)
         return;
@@ -90,16 +104,20 @@ static const struct sweep_settings defaults = {.graph = GRAPH_DEFAULTS};
 static const char *const metrics[] = {"gbps",      "bytes",     "ranks", "operation_us",
                                       "algbw_gbs", "busbw_gbs", NULL};
 
-#define SWEEP_KIND(kind_name)                                                                                \
+#define SWEEP_KIND(kind_name, has_root)                                                                      \
     {                                                                                                        \
-        .name = (kind_name), .ends = JOB_ON_NODES, .keys = keys, JOB_DEFAULTS(defaults), .metrics = metrics, \
-        .check = check, .describe = describe, .start = start, .stop = stop, .progress = graph_job_progress,  \
-        .moved_bytes = graph_job_moved_bytes, .assumed = graph_job_assumed, .uses_gpus = true,               \
+        .name = (kind_name), .ends = JOB_ON_NODES, .keys = &keys[(has_root) ? 0 : 1],                        \
+        JOB_DEFAULTS(defaults), .metrics = metrics, .check = check, .describe = describe, .start = start,    \
+        .stop = stop, .progress = graph_job_progress, .moved_bytes = graph_job_moved_bytes,                  \
+        .assumed = graph_job_assumed, .uses_gpus = true,                                                     \
     }
 
-const struct job_kind all_reduce_job_kind = SWEEP_KIND("all_reduce");
-const struct job_kind all_gather_job_kind = SWEEP_KIND("all_gather");
-const struct job_kind reduce_scatter_job_kind = SWEEP_KIND("reduce_scatter");
-const struct job_kind alltoall_job_kind = SWEEP_KIND("alltoall");
-const struct job_kind broadcast_job_kind = SWEEP_KIND("broadcast");
-const struct job_kind sendrecv_job_kind = SWEEP_KIND("sendrecv");
+const struct job_kind all_reduce_job_kind = SWEEP_KIND("all_reduce", false);
+const struct job_kind all_gather_job_kind = SWEEP_KIND("all_gather", false);
+const struct job_kind reduce_scatter_job_kind = SWEEP_KIND("reduce_scatter", false);
+const struct job_kind alltoall_job_kind = SWEEP_KIND("alltoall", false);
+const struct job_kind broadcast_job_kind = SWEEP_KIND("broadcast", true);
+const struct job_kind sendrecv_job_kind = SWEEP_KIND("sendrecv", false);
+const struct job_kind reduce_job_kind = SWEEP_KIND("reduce", true);
+const struct job_kind gather_job_kind = SWEEP_KIND("gather", true);
+const struct job_kind scatter_job_kind = SWEEP_KIND("scatter", true);

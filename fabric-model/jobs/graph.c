@@ -21,6 +21,30 @@ static uint32_t most_gpus(const struct job_spec *spec, const struct fabric *fabr
     return settings->gpus_per_node ? settings->gpus_per_node : fabric->hardware.gpu.per_node;
 }
 
+static uint32_t gpus_on(const struct job_spec *spec, const struct fabric *fabric, uint32_t node)
+{
+    const struct graph_settings *settings = spec->settings;
+
+    return settings->gpus_per_node ? settings->gpus_per_node
+                                   : MIN(fabric->hardware.gpu.per_node, fabric->nodes[node].nic_count);
+}
+
+bool graph_job_check_root(const struct job_spec *spec, const struct fabric *fabric,
+                          const struct collective_call *call, struct error *error)
+{
+    uint32_t ranks = 0;
+
+    if (call->root == 0)
+        return true;
+    if (!collective_has_root(call->collective))
+        return error_set(error, ERROR_INPUT, "%s has no \"root\"", collective_names[call->collective]);
+    for (uint32_t i = 0; i < traffic_node_count(spec, fabric); i++)
+        ranks += gpus_on(spec, fabric, traffic_node(spec, i));
+    return call->root < ranks ||
+           error_set(error, ERROR_INPUT, "\"root\" is %u, but the job's ranks are 0 to %u", call->root,
+                     ranks - 1);
+}
+
 bool graph_job_check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
 {
     const struct graph_settings *settings = spec->settings;
@@ -50,7 +74,6 @@ struct workload *graph_job_open(struct job *job)
 {
     const struct fabric *fabric = job->simulation->fabric;
     const struct job_spec *spec = job->spec;
-    const struct graph_settings *settings = spec->settings;
     const uint32_t most = most_gpus(spec, fabric);
     struct gpu *gpus = calloc((size_t)traffic_node_count(spec, fabric) * most, sizeof *gpus);
     struct graph_job *graph = job->state = gpus ? calloc(1, sizeof *graph) : NULL;
@@ -58,7 +81,7 @@ struct workload *graph_job_open(struct job *job)
 
     for (uint32_t i = 0; graph && i < traffic_node_count(spec, fabric); i++) {
         const uint32_t node = traffic_node(spec, i);
-        const uint32_t count = settings->gpus_per_node ? most : MIN(most, fabric->nodes[node].nic_count);
+        const uint32_t count = gpus_on(spec, fabric, node);
 
         for (uint32_t index = 0; index < count; index++)
             gpus[ranks++] = (struct gpu){node, index};
@@ -107,6 +130,15 @@ void graph_job_run(struct job *job, uint64_t steps)
         .done = ended,
         .context = job,
     };
+    for (uint32_t i = 0; i < graph->workload.task_count; i++) {
+        const struct task *task = &graph->workload.tasks[i];
+
+        /* A job without `nodes` was checked against the fabric as it will have grown. */
+        if (task->kind == TASK_COLLECTIVE && task->call.root >= graph->workload.groups[task->group].ranks) {
+            job_finish(job, JOB_UNREACHABLE, "its root is on a node that the fabric has not grown to yet");
+            return;
+        }
+    }
     job->rows = calloc(graph->workload.task_count + (size_t)1, sizeof *job->rows);
     if (!job->rows)
         traffic_out_of_memory(job);
@@ -135,6 +167,7 @@ static struct collective_row row_of(const struct task *task, const struct task_r
         .algorithm = operation_algorithm(&(struct operation){.algorithm = record->algorithm})->name,
         .protocol = protocol_names[record->protocol],
         .size_bytes = task->call.size_bytes,
+        .root = task->call.root,
         .time_us = time_us,
         .algbw_gbs = algbw_gbs,
         .busbw_gbs = algbw_gbs * collective_bus_factor(task->call.collective, ranks),

@@ -26,6 +26,13 @@ struct graph_settings {
             .description = "NCCL's algorithm; by default the fastest."                                       \
     }
 
+#define ROOT_KEY(type)                                                                                       \
+    {                                                                                                        \
+        "root", KEY_COUNT, KEY_FIELD(type, root),                                                            \
+            .most = UINT32_MAX,                                                                              \
+            .description = "The rank that a broadcast or scatter starts at, or a reduce or gather ends at."  \
+    }
+
 /* `counted` describes the key `count`. */
 #define GRAPH_KEYS(counted)                                                                                  \
     {"count",    KEY_COUNT,          KEY_FIELD(struct graph_settings, count),                                \
@@ -62,6 +69,10 @@ void graph_job_run(struct job *job, uint64_t steps);
 /* Gives the job a row for each collective that has ended, and the metrics gbps, bytes and ranks. */
 void graph_job_measure(struct job *job);
 void graph_job_close(struct job *job);
+
+/* Refuses a root that is none of the job's ranks, or that the collective has no use for. */
+bool graph_job_check_root(const struct job_spec *spec, const struct fabric *fabric,
+                          const struct collective_call *call, struct error *error);
 
 /* For struct job_kind. The traffic is taken to be a ring on each rail. */
 bool graph_job_check(const struct job_spec *spec, const struct fabric *fabric, struct error *error);

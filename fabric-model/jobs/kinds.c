@@ -14,6 +14,9 @@
     KIND(reduce_scatter)                                                                                     \
     KIND(alltoall)                                                                                           \
     KIND(broadcast)                                                                                          \
+    KIND(reduce)                                                                                             \
+    KIND(gather)                                                                                             \
+    KIND(scatter)                                                                                            \
     KIND(sendrecv)                                                                                           \
     KIND(training)
 

@@ -13,6 +13,7 @@ static const struct key_spec call_keys[] = {
     {"size", KEY_SIZE, KEY_FIELD(struct collective_call, size_bytes), .least = 1, .most = JOB_MOST_BYTES,
      .required = true, .description = "As nccl-tests means it."},
     ALGORITHM_KEY(struct collective_call),
+    ROOT_KEY(struct collective_call),
     {0},
 };
 
@@ -26,6 +27,17 @@ static const struct key_spec keys[] = {
     GRAPH_KEYS("How many steps."),
     {0},
 };
+
+static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
+{
+    const struct training_settings *settings = spec->settings;
+    const struct collective_call *calls = settings->calls.entries;
+    bool ok = graph_job_check(spec, fabric, error);
+
+    for (uint32_t i = 0; ok && i < settings->calls.count; i++)
+        ok = graph_job_check_root(spec, fabric, &calls[i], error);
+    return ok;
+}
 
 static void start(struct job *job)
 {
@@ -88,7 +100,7 @@ const struct job_kind training_job_kind = {
     JOB_DEFAULTS(defaults),
     .metrics = (const char *const[]){"gbps", "bytes", "ranks", "steps", "step_us", "communication_share",
                                      "busbw_gbs", NULL},
-    .check = graph_job_check,
+    .check = check,
     .describe = graph_job_traffic,
     .start = start,
     .stop = stop,

@@ -200,7 +200,7 @@ static void start_run(struct executor *executor, uint32_t index)
     if (task->kind == TASK_TRANSFER) {
         (void)survey(executor, task->transfer.to_group);
         active->operation = tuning_choose(
-            group, &(struct collective_call){COLLECTIVE_SENDRECV, ALGORITHM_AUTO, task->transfer.size_bytes});
+            group, &(struct collective_call){COLLECTIVE_SENDRECV, .size_bytes = task->transfer.size_bytes});
     } else {
         active->operation = tuning_choose(group, &task->call);
     }

@@ -56,10 +56,16 @@ nccl:
   ring_ll128_rate: 36.7GB/s    # tuning: perChMaxRingLL128Bws
   nvls_latency: 25us           # tuning: from the launch of an NVLS kernel to its first result
   nvls_estimate: 40GB/s        # tuning: the speed that the search finds for each GPU
+  nvls_estimate_most: 60GB/s   # tuning: the fastest that the search tries
   nvls_efficiency: 0.833333333333  # tuning: five sixths
   p2p_channel_rate: 22.5GB/s   # fitted: sendrecv between nodes gets 24.9 with one channel and about 44 with two
+  local_sends:
+    channels: 32               # fitted: sendrecv in one node starts on 4 channels with 8 GPUs, and on 8 with 4
+    channel_share: 6.25%       # fitted: the same 22.5GB/s as between nodes
+    least_part: 64KiB          # tuning: an eighth of a chunk of 512 KiB
+    most_part: 16MiB           # tuning: 32 chunks
   p2p_message: 3us             # fitted: what each message of an alltoall costs the thread that posts it
   loaded_step_size: 64KiB      # assumed
   stage_most: 16MiB            # tuning: 16 channels of 8 GPUs' 128 KiB
-  stage_whole: 1.5MiB          # fitted: on one, two and four nodes
+  stage_whole: 1.75MiB         # fitted: on one, two and four nodes
   stage_rate: 200GB/s          # fitted: on the same runs

@@ -12,20 +12,22 @@ enum {
  * parts. */
 static const struct description {
     const char *redop;
-    int32_t root;
     bool has_parts;
 } descriptions[COLLECTIVE_COUNT] = {
-    [COLLECTIVE_ALL_REDUCE] = {"sum", -1, false},    [COLLECTIVE_ALL_GATHER] = {"none", -1, true},
-    [COLLECTIVE_REDUCE_SCATTER] = {"sum", -1, true}, [COLLECTIVE_ALLTOALL] = {"none", -1, true},
-    [COLLECTIVE_BROADCAST] = {"none", 0, false},     [COLLECTIVE_SENDRECV] = {"none", -1, false},
+    [COLLECTIVE_ALL_REDUCE] = {"sum", false},    [COLLECTIVE_ALL_GATHER] = {"none", true},
+    [COLLECTIVE_REDUCE_SCATTER] = {"sum", true}, [COLLECTIVE_ALLTOALL] = {"none", true},
+    [COLLECTIVE_BROADCAST] = {"none", false},    [COLLECTIVE_SENDRECV] = {"none", false},
+    [COLLECTIVE_REDUCE] = {"sum", false},        [COLLECTIVE_GATHER] = {"none", true},
+    [COLLECTIVE_SCATTER] = {"none", true},
 };
 
 static json_t *describe_row(const struct collective_row *row)
 {
-    return json_pack("{ss sI so so so ss ss}", "kind", collective_names[row->collective], "size_bytes",
+    return json_pack("{ss sI so so so ss ss so*}", "kind", collective_names[row->collective], "size_bytes",
                      (json_int_t)row->size_bytes, "time_us", number_json(row->time_us), "algbw_gbs",
                      number_json(row->algbw_gbs), "busbw_gbs", number_json(row->busbw_gbs), "algorithm",
-                     row->algorithm, "protocol", row->protocol);
+                     row->algorithm, "protocol", row->protocol, "root",
+                     collective_has_root(row->collective) ? json_integer(row->root) : NULL);
 }
 
 json_t *report_collective_keys(const struct job *job)
@@ -64,8 +66,10 @@ static double print_row(json_t *row, double ranks, bool with_kind, struct text *
     const double count = floor(size_bytes / FLOAT_BYTES / (description->has_parts ? ranks : 1));
 
     text_print(out, "%12.0f  %12.0f  %6s  %6s  %5d  %10.2f  %7.2f  %7.2f  %5s  %6s%s%s\n", size_bytes, count,
-               "float", description->redop, description->root, read.time_us, read.algbw_gbs, read.busbw_gbs,
-               read.algorithm, read.protocol, with_kind ? "  " : "", with_kind ? kind : "");
+               "float", description->redop,
+               json_object_get(row, "root") ? (int32_t)number_at(row, "root") : -1, read.time_us,
+               read.algbw_gbs, read.busbw_gbs, read.algorithm, read.protocol, with_kind ? "  " : "",
+               with_kind ? kind : "");
     return read.busbw_gbs;
 }
 

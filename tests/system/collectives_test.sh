@@ -45,6 +45,48 @@ test_one_node_uses_only_nvlink() {
     expect_json out '.jobs.j.status == "ok" and .jobs.j.busbw_gbs == 0'
 }
 
+# Measured on H200s at 8 GiB (stas00/ml-engineering, network/README.md): NVLS beats the ring from five GPUs on.
+test_auto_takes_nvls_from_five_gpus() {
+    local gpus gbs=([4]=363.3 414.2 435.6 460.0 473.1)
+    for gpus in "${!gbs[@]}"; do
+        run_job 1 "kind: all_reduce, size: 8GiB, gpus_per_node: $gpus"
+        expect_json out ".jobs.j | (.busbw_gbs / ${gbs[gpus]} - 1 | fabs) < 0.03 and (.algorithm == \"nvls\") == ($gpus > 4)"
+    done
+}
+
+# On four nodes at 256 KiB, NCCL expects 40% of an LL tree's 10.2 GB/s: 99 us in all, against 69 us for LL128.
+# Without that correction LL would win, at 61 us against 68 us.
+test_auto_expects_less_of_a_tree_at_middle_sizes() {
+    run_job 4 'kind: all_reduce, size: 256KiB'
+    expect_json out '.jobs.j | .algorithm == "tree" and .protocol == "LL128"'
+}
+
+# Measured on H100s from 32 MiB to 512 MiB (xxrjun/nccl-tests-cluster).
+test_sendrecv_in_a_node_takes_more_channels_as_it_grows() {
+    local near='[[.jobs.j.rows[].busbw_gbs], .measured] | transpose | all(.[0] / .[1] - 1 | fabs < 0.1)'
+    run_job 1 'kind: sendrecv, size: 32MiB..512MiB'
+    expect_json out ".measured = [79.5, 81.6, 161.4, 295.9, 354.7] | $near"
+    run_job 1 'kind: sendrecv, size: 32MiB..512MiB, gpus_per_node: 4'
+    expect_json out ".measured = [148.5, 156.7, 161.8, 297.4, 354.6] | $near"
+}
+
+# Rank 11 is the fourth GPU of the second node. Acknowledgements go the other way, and are few.
+test_data_starts_or_ends_at_the_root() {
+    local root='.ports["node0002/3"]'
+    run_job 4 'kind: broadcast, size: 1GiB, root: 11'
+    expect_json out "$root | .xmit_bytes > 134e6 and .rcv_bytes < 2e6"
+    run_job 4 'kind: reduce, size: 1GiB, root: 11'
+    expect_json out "$root | .rcv_bytes > 134e6 and .xmit_bytes < 2e6"
+    expect_json out '.jobs.j | .rows[0].root == 11 and .busbw_gbs == .algbw_gbs'
+    run_job 4 'kind: gather, size: 1GiB, root: 11'
+    expect_json out ".jobs.j.bytes == 805306368 and $root.rcv_bytes > 805306368 and .jobs.j.busbw_gbs < 50 * 31 / 24"
+    run_job 4 'kind: scatter, size: 1GiB, root: 11'
+    expect_json out ".jobs.j.bytes == 805306368 and $root.xmit_bytes > 805306368 / 8"
+    refuses 'kind: reduce, size: 8, root: 16' "ranks are 0 to 15"
+    refuses 'kind: all_reduce, size: 8, root: 1' 'unknown key "root"'
+    refuses 'kind: training, compute: 1ms, collectives: [{kind: alltoall, size: 8, root: 1}]' 'has no "root"'
+}
+
 test_a_job_uses_as_many_rails_as_gpus() {
     run_job 2 'kind: alltoall, size: 1MiB, gpus_per_node: 2'
     expect_json out '.ports | keys == ["node0001/0", "node0001/1", "node0002/0", "node0002/1"]'

@@ -77,10 +77,11 @@ static void one_job(struct script *script, const struct play *play)
         assert_true(index_list_add(&spec->nodes, node));
     if (rig_key(spec, "collectives")) {
         rig_set(spec, "compute", PS_PER_US);
-        rig_set_calls(spec,
-                      (struct collective_call[]){{COLLECTIVE_ALL_REDUCE, ALGORITHM_AUTO, 16 * KIB},
-                                                 {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, 16 * KIB}},
-                      2);
+        rig_set_calls(
+            spec,
+            (struct collective_call[]){{COLLECTIVE_ALL_REDUCE, ALGORITHM_AUTO, .size_bytes = 16 * KIB},
+                                       {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, .size_bytes = 16 * KIB}},
+            2);
     }
 }
 

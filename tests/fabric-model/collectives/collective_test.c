@@ -2,6 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fabric-model/collectives/tuning.h"
+#include "tests/support/fabrics.h"
 #include "tests/support/rig.h"
 
 #define NODES 16
@@ -42,7 +44,7 @@ static void each_collective_sends_what_its_definition_needs(void **state)
         {"all_reduce", ALGORITHM_RING, 2, 0}, {"all_reduce", ALGORITHM_TREE, 2, 0},
         {"all_gather", ALGORITHM_AUTO, 1, 0}, {"reduce_scatter", ALGORITHM_AUTO, 1, 0},
         {"alltoall", ALGORITHM_AUTO, 1, 0},   {"broadcast", ALGORITHM_AUTO, 1, 0},
-        {"sendrecv", ALGORITHM_AUTO, 1, 1},
+        {"sendrecv", ALGORITHM_AUTO, 1, 1},   {"reduce", ALGORITHM_AUTO, 1, 0},
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
@@ -88,7 +90,8 @@ static void a_link_that_narrows_halfway_slows_the_second_half(void **state)
 
 static void a_dead_link_ends_the_job(void **state)
 {
-    static const char *const kinds[] = {"all_reduce", "alltoall", "broadcast", "sendrecv"};
+    static const char *const kinds[] = {"all_reduce", "alltoall", "broadcast", "sendrecv",
+                                        "reduce",     "gather",   "scatter"};
 
     for (size_t i = 0; i < 2 * ARRAY_LENGTH(kinds); i++) {
         const bool from_the_start = i % 2;
@@ -141,8 +144,8 @@ static void a_straggler_stretches_every_training_step(void **state)
     rig_set(spec, "count", 3);
     rig_set(spec, "compute", PS_PER_MS);
     rig_set_calls(spec,
-                  (struct collective_call[]){{COLLECTIVE_ALL_GATHER, ALGORITHM_AUTO, MIB},
-                                             {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, MIB}},
+                  (struct collective_call[]){{COLLECTIVE_ALL_GATHER, ALGORITHM_AUTO, .size_bytes = MIB},
+                                             {COLLECTIVE_ALLTOALL, ALGORITHM_AUTO, .size_bytes = MIB}},
                   2);
     rig.fabric->nodes[NODES - 1].host.slowdown = 2;
     rig_run(&rig);
@@ -191,6 +194,28 @@ static void the_engines_agree_within_a_fifth_and_nearly_always_a_twentieth(void 
     expect_within(close, 0.9 * draws, draws);
 }
 
+static void a_call_keeps_to_the_protocols_that_it_allows(void **state)
+{
+    const struct gpu gpus[] = {{0, 0}, {0, 1}, {0, 2}, {0, 3}};
+    struct fabric *fabric = fabrics_equip(rig_fat_tree(4, NULL));
+    struct communicator group;
+
+    (void)state;
+    assert_true(communicator_init(&group, fabric, gpus, ARRAY_LENGTH(gpus)));
+    for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+        for (enum algorithm algorithm = 0; algorithm < ALGORITHM_P2P; algorithm++) {
+            const struct collective_call call = {COLLECTIVE_ALL_REDUCE, algorithm, .size_bytes = MIB,
+                                                 .excluded_protocols = ~(1U << protocol)};
+            const struct operation chosen = tuning_choose(&group, &call);
+
+            assert_int_equal(chosen.protocol, protocol);
+            assert_true(chosen.algorithm != ALGORITHM_NVLS || protocol == PROTOCOL_SIMPLE);
+        }
+    }
+    communicator_free(&group);
+    fabric_destroy(fabric);
+}
+
 int main(void)
 {
     const struct CMUnitTest on_each[] = {
@@ -203,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_straggler_stretches_every_training_step),
     };
     const struct CMUnitTest on_both[] = {
+        cmocka_unit_test(a_call_keeps_to_the_protocols_that_it_allows),
         cmocka_unit_test(the_engines_agree_within_a_fifth_and_nearly_always_a_twentieth)};
 
     return rig_on_each_engine(on_each, ARRAY_LENGTH(on_each)) + cmocka_run_group_tests(on_both, NULL, NULL);

@@ -45,7 +45,7 @@ static uint32_t add_group(struct bench *bench, uint32_t first_node, uint32_t las
 static uint32_t add_ring(struct bench *bench, uint32_t group, uint64_t size_bytes, uint32_t after)
 {
     const struct task task = {TASK_COLLECTIVE, group,
-                              .call = {COLLECTIVE_ALL_REDUCE, ALGORITHM_RING, size_bytes}};
+                              .call = {COLLECTIVE_ALL_REDUCE, ALGORITHM_RING, .size_bytes = size_bytes}};
 
     return workload_add_task(&bench->workload, task, after);
 }
