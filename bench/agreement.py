@@ -3,7 +3,6 @@
 
 import argparse
 import json
-import math
 import random
 import statistics
 import subprocess
@@ -160,7 +159,7 @@ def main() -> int:
     median = statistics.median(difference.part for difference in differences)
     warned = sum(difference.warned for difference in differences)
     met = (median <= MEDIAN_TARGET and differences[0].part <= WORST_TARGET
-           and warned <= math.ceil(WARNED_TARGET * len(differences)))
+           and warned <= WARNED_TARGET * len(differences))
     print(f"Targets of {MEDIAN_TARGET:.0%} in the median, {WORST_TARGET:.0%} at worst without a warning, "
           f"and {WARNED_TARGET:.0%} warned: {'met' if met else 'MISSED'}")
     return 0 if met else 1

@@ -23,6 +23,7 @@ struct assumptions {
     uint32_t made;
     /* It met something on which the engines may differ: other jobs, a fault or a closing window. */
     bool is_in_doubt;
+    bool makes_queues;       /* in which other jobs' acknowledgements may wait */
     uint64_t packet_time_ps; /* its time on the packet engine; 0 unless that was run as a check */
     /* The time for which its rates would not yet have settled, and when the latest such stretch ends. */
     uint64_t unsettled_ps, settled_at_ps;

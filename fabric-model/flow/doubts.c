@@ -81,6 +81,8 @@ void doubts_note_solve(struct flow_engine *engine)
         /* The flow engine drops nothing and takes no timeout for an overflowing queue. */
         if (solver->settings->lossy && flow->bottleneck != NO_INDEX)
             assumptions_doubt(flow->spec.assumptions);
+        if (flow->spec.assumptions && group->rate < group->cap)
+            flow->spec.assumptions->makes_queues = true;
         if (!several)
             continue;
         assumptions_doubt(flow->spec.assumptions);

@@ -272,6 +272,9 @@ void senders_attach(struct flow_engine *engine)
     for (uint32_t i = 0; i < engine->flow_pool.count; i++) {
         const struct fluid_flow *flow = &engine->flows[i];
 
+        if (flow->phase != FLOW_IDLE && flow->spec.paths_changed)
+            flow->spec.paths_changed(flow->spec.context, flow->spec.tag,
+                                     &engine->bursts[flow->first_burst].shortest_ps);
         if (flow->phase == FLOW_SENDING)
             start_sending(engine, i);
         else if (flow->phase == FLOW_STALLED &&

@@ -6,6 +6,7 @@
 
 enum {
     MOST_PORTS = 8192,
+    MOST_PAIRED_JOBS = 4096,
     /* Each takes a bounded number of events. Together they are about a second. */
     MOST_ADVANCES = 300,
 };
@@ -21,6 +22,19 @@ struct fabric *cross_check_prepare(const struct scenario *scenario)
         scenario->fabric->port_count > MOST_PORTS)
         return NULL;
     return fabric_copy(scenario->fabric, &error);
+}
+
+/* It compares every pair, so it leaves very many jobs to the engine's own doubts. */
+static void doubt_jobs_beside_queues(const struct job_batch *batch)
+{
+    for (uint32_t i = 0; batch->count <= MOST_PAIRED_JOBS && i < batch->count; i++) {
+        const struct job *maker = &batch->jobs[i];
+
+        for (struct job *job = batch->jobs;
+             maker->assumptions.makes_queues && job < batch->jobs + batch->count; job++)
+            if (job != maker && job->started_ps < maker->finished_ps && maker->started_ps < job->finished_ps)
+                assumptions_doubt(&job->assumptions);
+    }
 }
 
 static bool is_worth_waiting_for(const struct job *job)
@@ -42,6 +56,7 @@ void cross_check_jobs(const struct scenario *scenario, struct fabric *fabric, co
 {
     struct error error;
 
+    doubt_jobs_beside_queues(batch);
     if (count_awaited(batch, NULL) == 0)
         return;
 

@@ -3,12 +3,12 @@
 # shellcheck source=tests/system/harness.sh
 source "$(dirname "$0")/harness.sh"
 
-test_most_job_times_agree() {
-    # It exits with 1 when its worst job misses the benchmark's target, which this test does not hold it to.
-    python3 "$RAILYARD_SOURCE/bench/agreement.py" "$RAILYARD" --mixes 16 >table || true
-    cat table
-    awk '$1 == "all" && $2 >= 32 && $3 + 0 <= 5 && $4 + 0 <= 20 { good = 1 } END { exit !good }' table ||
-        fail "the median is above 5% or the 90th percentile above 20%"
+test_job_times_agree_or_say_that_they_do_not() {
+    expect_exit 0 python3 "$RAILYARD_SOURCE/bench/agreement.py" "$RAILYARD" --mixes 12
+    cat out
+    # A warning excuses a job, so the engine's own errors are held too.
+    awk '$1 == "all" && $2 >= 32 && $4 + 0 <= 15 { good = 1 } END { exit !good }' out ||
+        fail "the 90th percentile is above 15%"
 }
 
 test_a_ring_runs_ahead_of_its_slowest_edge() {
