@@ -137,10 +137,12 @@ def main() -> int:
     parser.add_argument("--mixes", type=int, default=200)
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--transfers-only", action="store_true")
+    parser.add_argument("--no-storage", action="store_true")
     parser.add_argument("--worst", type=int, default=3, help="how many of the worst jobs to list")
     parser.add_argument("--show", type=int, metavar="SEED", help="print that mix's scenario instead")
     options = parser.parse_args()
-    kinds = ["write", "read", "send", "incast", "incast", "permutation", "permutation", "storage"]
+    kinds = ["write", "read", "send", "incast", "incast", "permutation", "permutation"]
+    kinds += [] if options.no_storage else ["storage"]
     kinds += [] if options.transfers_only else COLLECTIVES
     if options.show is not None:
         print(json.dumps(draw_mix(options.show, kinds)))

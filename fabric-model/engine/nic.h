@@ -54,7 +54,7 @@ static inline uint64_t nic_timeout_ps(struct retry_policy policy, bool lossy, ui
         return TIME_NEVER;
     if (!lossy || retries > NIC_EARLY_RETRIES)
         return timeout_ps;
-    return timeout_ps >> (retries ? NIC_EARLY_RETRIES + 1 - retries : NIC_EARLY_RETRIES);
+    return MIN(timeout_ps, NIC_TIMEOUT_PS) >> (retries ? NIC_EARLY_RETRIES + 1 - retries : NIC_EARLY_RETRIES);
 }
 
 /* What is left of the turnaround once a request has paid for being sent and received. */

@@ -34,7 +34,8 @@ static inline uint32_t forwarding_port(struct packet_engine *engine, const struc
 {
     if (engine->adaptive && packet->kind == PACKET_DATA)
         return forwarding_least_loaded(engine, packet);
-    if (remembered != NO_INDEX && packet->routes_epoch == engine->routes_epoch)
+    if (remembered != NO_INDEX && packet->routes_epoch == engine->routes_epoch &&
+        !(engine->adaptive && engine->links[remembered].down))
         return remembered;
     if (!forwarding_remembers(engine, packet))
         return forwarding_look_up(engine, packet);
