@@ -9,12 +9,15 @@ enum {
     FIRST_COARSE_PASSES = 10, /* new flows have no rate to start from */
     COARSE_PASSES = 3,
     WORK_ALLOWED_FOR_A_CHANGE = 100,
+    HUGE_PROBLEM_GROUPS = 1 << 15,
     LIVES_IN_MEAN = 64,
 };
 
 /* The bounds of batch_share(), once the allowance is used up. */
 #define LEAST_BATCH_SHARE 0.01
 #define MOST_BATCH_SHARE 0.1
+/* While a huge coarse problem is still huge, its last flows are far from their end. */
+#define HUGE_BATCH_SHARE 0.3
 #define COARSE_MAJORITY 0.9
 
 /* The solver's work so far, over its allowance. */
@@ -48,7 +51,8 @@ void batching_ask_for_solve(struct flow_engine *engine, double life_ps)
     if (strain(engine) > 1 && batching->changes * WORK_ALLOWED_FOR_A_CHANGE < batching->last_work)
         delay_ps = MAX(delay_ps, MOST_BATCH_SHARE * batching->mean_life_ps);
     if (batching->coarse_life_ps > 0)
-        delay_ps = MOST_BATCH_SHARE * batching->coarse_life_ps;
+        delay_ps = (engine->solver.group_count > HUGE_PROBLEM_GROUPS ? HUGE_BATCH_SHARE : MOST_BATCH_SHARE) *
+                   batching->coarse_life_ps;
 
     const uint64_t at_ps = flow_after(engine, delay_ps);
 
