@@ -10,6 +10,7 @@
 #define CLOCK_SERVICE "clock"
 #define CLOCK_VARIABLE "RAILYARD_CLOCK"
 #define CLOCK_MODEL "model"
+#define CLOCK_WALL "wall"
 
 /* The lowest bit of `activity`. The rest counts what the program has done. */
 #define CLOCK_IDLE UINT64_C(1)
@@ -20,7 +21,10 @@ struct clock_page {
     _Atomic uint64_t met_wall_clock; /* 1 once a message has gone to or come from an unclocked program */
     /* The program's. */
     _Atomic uint64_t activity;
-    _Atomic uint64_t sent, handled; /* the relay's frames */
+    _Atomic uint64_t sent, handled; /* the relay's frames, and the NCCL service's requests and replies */
+    _Atomic uint64_t uses_gpus;
+    _Atomic uint64_t holds;   /* the GPU libraries have work to do */
+    _Atomic uint64_t waiting; /* 1 while it waits for a GPU */
 };
 
 #endif

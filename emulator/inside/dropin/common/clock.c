@@ -19,6 +19,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "emulator/inside/dropin/common/clock_gpu.h"
 #include "emulator/inside/dropin/common/clock_parts.h"
 #include "emulator/inside/dropin/common/connect.h"
 #include "emulator/inside/protocol/clock.h"
@@ -27,6 +28,8 @@
 /* No two readings are equal, and a program that only waits for its clock sees it run. */
 #define READING_PS UINT64_C(100)
 #define SPINNING_READING_PS PS_PER_US
+/* MPI reads the clock all through a barrier, which may stand in a timed loop. */
+#define GPU_READING_PS UINT64_C(1)
 
 enum {
     IDLE_POLLS = 16, /* in a row: enough to have tried each of the program's queues */
@@ -35,6 +38,9 @@ enum {
     WATCH_NS = 200000,
     WATCHES_BEFORE_PARKING = 50,
     NAP_NS = 1000000,
+    /* A program that uses GPUs says when it waits, so its watcher can be patient and cheap. */
+    GPU_SPINNING_CPU_NS = 10000000,
+    GPU_WATCH_NS = 10000000,
 };
 
 /* What a forked child keeps. */
@@ -45,7 +51,8 @@ static struct {
 
 static struct clock_state {
     struct clock_page *_Atomic page; /* NULL under the wall clock */
-    pthread_once_t joining;
+    pthread_once_t joining, joining_for_gpus;
+    _Atomic bool uses_gpus;
     uint64_t joined_ps; /* since the process started */
     int socket;
     _Atomic pid_t thread; /* the last of the program's to call */
@@ -54,7 +61,7 @@ static struct clock_state {
     _Atomic uint32_t nappers, parked;       /* futexes: 1 while somebody waits */
     _Atomic uint64_t now_ps, page_ps;
     _Atomic int64_t sleeps; /* of the thread that spins on its clock */
-} state = {.joining = PTHREAD_ONCE_INIT};
+} state = {.joining = PTHREAD_ONCE_INIT, .joining_for_gpus = PTHREAD_ONCE_INIT};
 static _Thread_local pid_t thread_id;
 
 static uint64_t kernel_clock_ns(clockid_t clock)
@@ -236,7 +243,9 @@ uint64_t clock_read_ps(void)
 {
     int saved_errno = errno;
     uint64_t step_ps;
-    if (state.readings >= SPINNING_READINGS) {
+    if (state.uses_gpus) {
+        step_ps = take_model_step_ps() + GPU_READING_PS;
+    } else if (state.readings >= SPINNING_READINGS) {
         step_ps = spinning_step_ps();
     } else {
         if (++state.readings == SPINNING_READINGS)
@@ -266,18 +275,20 @@ static void *watch(void *unused)
     uint64_t last_cpu_ns = 0;
     for (uint32_t unchanged = 0;; unchanged++) {
         uint64_t activity = state.page->activity;
+        const bool gpus = state.uses_gpus;
         if (activity != last_activity) {
             last_activity = activity;
             last_cpu_ns = kernel_clock_ns(state.thread_clock);
             unchanged = 0;
         } else if (activity & CLOCK_IDLE) {
-            if (unchanged >= WATCHES_BEFORE_PARKING)
+            if (gpus || unchanged >= WATCHES_BEFORE_PARKING)
                 doze(&state.parked, activity, NULL);
-        } else if (kernel_clock_ns(state.thread_clock) - last_cpu_ns > SPINNING_CPU_NS ||
+        } else if (kernel_clock_ns(state.thread_clock) - last_cpu_ns >
+                       (gpus ? GPU_SPINNING_CPU_NS : SPINNING_CPU_NS) ||
                    watched_thread_sleeps()) {
             become_idle(activity);
         }
-        nanosleep(&(struct timespec){.tv_nsec = WATCH_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = gpus ? GPU_WATCH_NS : WATCH_NS}, NULL);
     }
     return unused;
 }
@@ -315,7 +326,7 @@ static void return_to_wall_clock(void)
 {
     if (state.page)
         close(state.socket);
-    state = (struct clock_state){.joining = PTHREAD_ONCE_INIT};
+    state = (struct clock_state){.joining = PTHREAD_ONCE_INIT, .joining_for_gpus = PTHREAD_ONCE_INIT};
     thread_id = 0;
 }
 
@@ -345,7 +356,7 @@ static void join(void)
         state.page = NULL;
         close(state.socket);
         warn("keeps the wall clock, because it cannot reach the testbed's");
-    } else if (!process.traps_cycles) {
+    } else if (process.wants_model && !process.traps_cycles) {
         warn("reads the real cycle counter, which this machine cannot trap; figures from it are not the "
              "model's");
     }
@@ -355,6 +366,87 @@ void clock_join(void)
 {
     if (process.wants_model)
         pthread_once(&state.joining, join);
+}
+
+static void join_for_gpus(void)
+{
+    const char *choice = getenv(CLOCK_VARIABLE);
+    if (!process.wants_model && choice && strcmp(choice, CLOCK_WALL) == 0) {
+        warn("keeps the wall clock, so any time or bandwidth that it prints is this machine's and not the "
+             "fabric's; unset " CLOCK_VARIABLE " to measure the fabric");
+        return;
+    }
+    if (!process.start_ns) {
+        process.start_ns = clock_wall_ns();
+        pthread_atfork(NULL, NULL, return_to_wall_clock);
+    }
+    pthread_once(&state.joining, join);
+    if (!state.page)
+        return;
+    state.uses_gpus = true;
+    state.page->uses_gpus = 1;
+    railyard_clock_seen();
+}
+
+bool railyard_clock_join(void)
+{
+    pthread_once(&state.joining_for_gpus, join_for_gpus);
+    return state.uses_gpus;
+}
+
+void railyard_clock_hold(void)
+{
+    if (state.uses_gpus)
+        state.page->holds++;
+}
+
+void railyard_clock_release(void)
+{
+    if (state.uses_gpus && --state.page->holds == 0 && (state.page->activity & CLOCK_IDLE))
+        ring_doorbell();
+}
+
+void railyard_clock_sent(void)
+{
+    if (state.uses_gpus)
+        state.page->sent++;
+}
+
+void railyard_clock_handled(void)
+{
+    if (!state.uses_gpus)
+        return;
+    state.page->handled++;
+    if (state.page->holds == 0 && (state.page->activity & CLOCK_IDLE))
+        ring_doorbell();
+}
+
+void railyard_clock_woken(void)
+{
+    if (!state.uses_gpus)
+        return;
+    state.page->waiting = 0;
+    note_news();
+}
+
+void railyard_clock_seen(void)
+{
+    if (state.uses_gpus)
+        watch_this_thread();
+    railyard_clock_woken();
+}
+
+void railyard_clock_waiting(void)
+{
+    if (!state.uses_gpus)
+        return;
+    state.page->waiting = 1;
+    become_idle(state.page->activity);
+}
+
+uint64_t railyard_clock_event_ps(void)
+{
+    return state.uses_gpus ? state.page->elapsed_ps : clock_wall_ns() * PS_PER_NS;
 }
 
 /* The cycle counter is trapped from the start, so that it has one frequency for life and in every thread. */
