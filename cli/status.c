@@ -51,6 +51,10 @@ static void write_text(const json_t *status, struct text *out)
                    string_at(status, "datapath"), units_count(count_at(status, "rate_scale")).text);
     text_print(out, "fabric     %s: nodes %s, switches %s\n", string_at(fabric, "name"),
                units_count(count_at(fabric, "nodes")).text, units_count(count_at(fabric, "switches")).text);
+    const json_t *gpus = json_object_get(status, "gpus");
+    if (json_is_object(gpus))
+        text_print(out, "GPUs       %s on each node: %s, emulated\n",
+                   units_count(count_at(gpus, "per_node")).text, string_at(gpus, "name"));
     size_t i;
     const json_t *item;
     json_array_foreach (json_object_get(status, "networks"), i, item)

@@ -23,7 +23,8 @@ static bool load_and_open(const struct invocation *invocation, const json_t *sna
 {
     struct live_service_options options = {.datapath = invocation_option(invocation, "datapath"),
                                            .private_tmp =
-                                               invocation_option(invocation, "private-tmp") != NULL};
+                                               invocation_option(invocation, "private-tmp") != NULL,
+                                           .gpus = invocation_option(invocation, "gpus") != NULL};
     const char *listen = invocation_option(invocation, "listen");
     if (!http_address_parse(listen ? listen : HTTP_DEFAULT_ADDRESS, &options.address, error))
         return error_prefix(error, "--listen: ");
@@ -178,6 +179,7 @@ static bool run(struct invocation *invocation, struct error *error)
 static const struct command_option options[] = {
     {"datapath", "NAME", "Run programs over this data path: soft (default) or rxe"},
     {"private-tmp", NULL, "Give each node a /tmp of its own, as Slurm and PMIx need"},
+    {"gpus", NULL, "Give each node emulated GPUs, with NCCL and nvidia-smi"},
     OPTION_LISTEN,
     OPTION_SET,
     {0},

@@ -71,7 +71,7 @@ static bool assemble(struct testbed *testbed, const struct testbed_config *confi
     testbed->simulation->host = &testbed->nodes;
     testbed->fabric->listener = (struct growth_listener){on_grown, testbed};
     const struct datapath_context context = {&testbed->pacer, &testbed->taps, &testbed->nodes.tenancy,
-                                             config->private_tmp};
+                                             config->private_tmp, config->gpus};
     if (config->datapath->create(&context, &testbed->nodes.state, error))
         return true;
     pacer_stop(&testbed->pacer);
@@ -80,6 +80,13 @@ static bool assemble(struct testbed *testbed, const struct testbed_config *confi
 
 struct testbed *testbed_create(const struct testbed_config *config, struct error *error)
 {
+    if (config->gpus && !config->datapath->has_gpus) {
+        error_format(error, ERROR_INPUT,
+                     "the %s data path has no emulated GPUs; use the soft one, or start without `--gpus` and "
+                     "`gpus: on`",
+                     config->datapath->name);
+        return NULL;
+    }
     struct testbed *testbed = malloc(sizeof *testbed);
     if (!testbed) {
         (void)error_out_of_memory(error);
@@ -89,7 +96,8 @@ struct testbed *testbed_create(const struct testbed_config *config, struct error
                                 .networks = config->networks,
                                 .nodes = {.datapath = config->datapath,
                                           .pacer = &testbed->pacer,
-                                          .private_tmp = config->private_tmp}};
+                                          .private_tmp = config->private_tmp,
+                                          .gpus = config->gpus}};
     int status = uv_loop_init(&testbed->loop);
     if (status < 0) {
         error_format(error, ERROR_MACHINE, "cannot start an event loop: %s", uv_strerror(status));

@@ -26,6 +26,7 @@ struct testbed_config {
     const char *engine; /* NULL for the default; a data path may insist on its own */
     const struct datapath *datapath;
     bool private_tmp; /* each node has its own /tmp */
+    bool gpus;        /* each node has emulated GPUs */
 };
 
 struct testbed {

@@ -141,6 +141,8 @@ static bool start(struct live_service *service, const struct live_service_option
         service->scenario->datapath = options->datapath;
     if (options->private_tmp)
         service->scenario->private_tmp = true;
+    if (options->gpus)
+        service->scenario->gpus = true;
     service->testbed = live_testbed_create(service->scenario, error);
     /* Stored instances may run on nodes that came with a growth, so the events come back before they do. */
     if (!service->testbed ||

@@ -11,6 +11,7 @@
 struct live_service_options {
     const char *datapath;        /* unless NULL, overrides the scenario's */
     bool private_tmp;            /* if set, overrides the scenario's */
+    bool gpus;                   /* the same */
     struct http_address address; /* with port 0, the stored port is tried first */
 };
 

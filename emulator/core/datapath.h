@@ -23,6 +23,7 @@ struct datapath_context {
     const struct taps *taps;
     const struct tenancy *tenancy;
     bool private_tmp; /* each node is to have its own /tmp */
+    bool gpus;        /* each node is to have emulated GPUs */
 };
 
 struct datapath {
@@ -32,6 +33,7 @@ struct datapath {
     /* Its programs' RDMA crosses the fabric as frames, which needs the packet engine. */
     bool sends_frames;
     bool has_model_clock;
+    bool has_gpus;
 
     /* Sets `*state`. What only programs need is set up when the first one starts. If it fails with `*state`
      * set, it has stopped itself and must still be destroyed. */
@@ -73,6 +75,7 @@ struct nodes {
     struct pacer *pacer;
     struct tenancy tenancy;
     bool private_tmp;
+    bool gpus;
     LIST_HEAD(, command_scope) command_scopes;
 };
 

@@ -45,6 +45,7 @@ struct service {
 struct services {
     struct pacer *pacer;
     const struct tenancy *tenancy;
+    bool gpus;                          /* the nodes have emulated GPUs */
     const struct service *const *table; /* ends in NULL */
     void **states;                      /* by row of the table */
     uint32_t count;                     /* of those that have been created */

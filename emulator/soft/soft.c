@@ -155,9 +155,13 @@ static bool create(const struct datapath_context *context, void **state, struct 
     }
     *state = soft;
     soft->nodes = nodes;
-    soft->holder.options = context->private_tmp ? HOLDER_PRIVATE_TMP : 0;
-    soft->services = (struct services){
-        .pacer = pacer, .tenancy = context->tenancy, .table = service_table, .states = soft->service_states};
+    soft->holder.options =
+        (context->private_tmp ? HOLDER_PRIVATE_TMP : 0) | (context->gpus ? HOLDER_GPUS : 0);
+    soft->services = (struct services){.pacer = pacer,
+                                       .tenancy = context->tenancy,
+                                       .gpus = context->gpus,
+                                       .table = service_table,
+                                       .states = soft->service_states};
     return create_services(soft, error);
 }
 
@@ -165,6 +169,7 @@ const struct datapath soft_datapath = {
     .name = "soft",
     .rate_divisor = 1,
     .has_model_clock = true,
+    .has_gpus = true,
     .create = create,
     .stop = stop,
     .destroy = destroy,

@@ -49,6 +49,7 @@ struct sysfs_node {
 struct sysfs {
     struct pacer *pacer;
     const struct relay *relay;
+    bool gpus;
     struct sysfs_node **nodes; /* NULL until its holder asks */
     uint32_t shown_nodes;
     bool changed;         /* since the last pass */
@@ -245,6 +246,9 @@ static void add_devices(const struct sysfs *sysfs, uint32_t node)
         sysfs_add_counters(device);
         show_state(own, device);
     }
+    if (sysfs->gpus)
+        sysfs_add_gpus(&root, &fabric->hardware, fabric->nodes[node].name, own->device_count,
+                       full_slot(fabric, fabric->nodes[node].first_nic, fabric->settings.pcie));
 }
 
 /* Returns 0 or an errno. The client is the node's holder. */
@@ -299,6 +303,7 @@ static void *create(const struct services *services, struct error *error)
     }
     *sysfs = (struct sysfs){.pacer = services->pacer,
                             .relay = service_state(services, &relay_service),
+                            .gpus = services->gpus,
                             .nodes = nodes,
                             .watcher = {.turned = on_turned, .context = sysfs},
                             .subscription = {.changed = on_changed, .context = sysfs}};

@@ -1,7 +1,7 @@
 /*
  * One of a node's devices, as Linux shows a ConnectX (Documentation/ABI/stable/sysfs-class-infiniband).
  * sysfs_adapter.c has its InfiniBand classes, sysfs_counters.c its counters, and sysfs_pci.c its PCI
- * function.
+ * function. sysfs_gpus.c has the GPUs beside the devices.
  */
 #ifndef EMULATOR_SOFT_SYSFS_DEVICE_H
 #define EMULATOR_SOFT_SYSFS_DEVICE_H
@@ -43,6 +43,12 @@ struct sysfs_device {
 void sysfs_add_function(const struct sysfs_folder *root, struct sysfs_device *device,
                         const struct hardware *hardware, struct pcie_slot designed);
 void sysfs_show_function(const struct sysfs_device *device);
+
+/* After the node's `device_count` devices, whose switches the GPUs share. */
+void sysfs_add_gpus(const struct sysfs_folder *root, const struct hardware *hardware, const char *node_name,
+                    uint32_t device_count, struct pcie_slot slot);
+void sysfs_add_gpu_function(const struct sysfs_folder *root, const struct hardware *hardware, uint32_t index,
+                            bool has_switch, struct pcie_slot slot);
 
 void sysfs_add_classes(const struct sysfs_folder *root);
 /* Sets `device->port`. */

@@ -1,4 +1,4 @@
-/* A device's PCI function, and the bridges above it (Documentation/ABI/testing/sysfs-bus-pci). */
+/* The PCI function of a NIC or a GPU, and the bridges above it (Documentation/ABI/testing/sysfs-bus-pci). */
 #include <endian.h>
 #include <inttypes.h>
 #include <linux/pci_regs.h>
@@ -11,9 +11,12 @@
 /* From the PCI ID repository. */
 enum {
     VENDOR_MELLANOX = 0x15b3,
+    VENDOR_NVIDIA = 0x10de,
+    DEVICE_H100 = 0x2330,
     DEVICE_CONNECTX_7_BRIDGE = 0x1979,
     CLASS_ETHERNET = 0x0200,
     CLASS_INFINIBAND = 0x0207,
+    CLASS_3D_CONTROLLER = 0x0302,
     CLASS_BRIDGE = 0x0604,
 };
 
@@ -23,7 +26,7 @@ static const char *const link_speeds[NEWEST_PCIE_GENERATION + 1] = {NULL,   "2.5
 struct function {
     const struct pci_place *place;
     enum pci_hop hop;
-    uint16_t device_id, class;
+    uint16_t vendor_id, device_id, class;
     struct pcie_slot slot;
 };
 
@@ -36,7 +39,7 @@ static void put_word(uint8_t *field, uint16_t value)
 static void add_configuration(const struct sysfs_folder *folder, const struct function *function)
 {
     uint8_t header[PCI_STD_HEADER_SIZEOF] = {[PCI_COMMAND] = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER};
-    put_word(&header[PCI_VENDOR_ID], VENDOR_MELLANOX);
+    put_word(&header[PCI_VENDOR_ID], function->vendor_id);
     put_word(&header[PCI_DEVICE_ID], function->device_id);
     put_word(&header[PCI_CLASS_DEVICE], function->class);
     if (function->hop != PCI_ENDPOINT) {
@@ -83,9 +86,9 @@ static struct sysfs_folder add_function(const struct sysfs_folder *root, const s
     add_bus(root, bridge, address);
     sysfs_link(&devices, pci_name_of(address).text, &folder);
     sysfs_link(&folder, "subsystem", &bus);
-    sysfs_constant(&folder, "vendor", "0x%04x", VENDOR_MELLANOX);
+    sysfs_constant(&folder, "vendor", "0x%04x", function->vendor_id);
     sysfs_constant(&folder, "device", "0x%04x", function->device_id);
-    sysfs_constant(&folder, "subsystem_vendor", "0x%04x", VENDOR_MELLANOX);
+    sysfs_constant(&folder, "subsystem_vendor", "0x%04x", function->vendor_id);
     sysfs_constant(&folder, "subsystem_device", "0x0000");
     sysfs_constant(&folder, "class", "0x%04x00", function->class);
     sysfs_constant(&folder, "revision", "0x00");
@@ -98,40 +101,68 @@ static struct sysfs_folder add_function(const struct sysfs_folder *root, const s
     return folder;
 }
 
+/* Adds an endpoint and the bridges on the way to it, of which those above `first_new` exist. */
+static struct sysfs_folder add_endpoint(const struct sysfs_folder *root, const struct function *endpoint,
+                                        enum pci_hop first_new, const char *driver_name)
+{
+    const struct pci_address *path = endpoint->place->path;
+    const uint32_t processors = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+    struct sysfs_folder folder = sysfs_make_folder(root, "devices/pci%04x:%02x", path->domain, path->bus);
+    for (enum pci_hop hop = PCI_ROOT_PORT; hop < PCI_HOPS; hop++) {
+        const struct function bridge = {endpoint->place,          hop,          VENDOR_MELLANOX,
+                                        DEVICE_CONNECTX_7_BRIDGE, CLASS_BRIDGE, endpoint->slot};
+        if (hop < first_new) {
+            folder = sysfs_folder(&folder, "%s", pci_name_of(path[hop]).text);
+            continue;
+        }
+        folder = add_function(root, &folder, hop == PCI_ENDPOINT ? endpoint : &bridge);
+        add_processors(&folder, processors);
+    }
+    sysfs_constant(&folder, "uevent", "DRIVER=%s\nPCI_CLASS=%X00\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s",
+                   driver_name, endpoint->class, endpoint->vendor_id, endpoint->device_id,
+                   pci_name_of(path[PCI_ENDPOINT]).text);
+
+    const struct sysfs_folder driver = sysfs_make_folder(root, "bus/pci/drivers/%s", driver_name);
+    sysfs_link(&folder, "driver", &driver);
+    sysfs_link(&driver, pci_name_of(path[PCI_ENDPOINT]).text, &folder);
+    return folder;
+}
+
+static void show_link(const struct sysfs_folder *function, struct pcie_slot slot)
+{
+    sysfs_variable(function, "current_link_speed", "%s GT/s PCIe", link_speeds[slot.generation]);
+    sysfs_variable(function, "current_link_width", "%u", slot.width);
+}
+
+void sysfs_add_gpu_function(const struct sysfs_folder *root, const struct hardware *hardware, uint32_t index,
+                            bool has_switch, struct pcie_slot slot)
+{
+    const struct pci_place place = pci_place_of(&hardware->pci, PCI_GPU, index);
+    const struct function gpu = {&place, PCI_ENDPOINT, VENDOR_NVIDIA, DEVICE_H100, CLASS_3D_CONTROLLER, slot};
+    const struct sysfs_folder folder =
+        add_endpoint(root, &gpu, has_switch ? PCI_DOWNSTREAM_PORT : PCI_ROOT_PORT, "nvidia");
+    show_link(&folder, slot);
+}
+
 void sysfs_add_function(const struct sysfs_folder *root, struct sysfs_device *device,
                         const struct hardware *hardware, struct pcie_slot designed)
 {
     const struct wire_device *verbs = &device->state.verbs;
     const struct pci_place place = pci_place_of(&hardware->pci, PCI_NIC, device->number);
-    const uint32_t processors = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
-    struct sysfs_folder folder =
-        sysfs_make_folder(root, "devices/pci%04x:%02x", place.path->domain, place.path->bus);
-    struct function function = {&place, PCI_ROOT_PORT, DEVICE_CONNECTX_7_BRIDGE, CLASS_BRIDGE, designed};
-    for (; function.hop < PCI_HOPS; function.hop++) {
-        if (function.hop == PCI_ENDPOINT) {
-            function.device_id = (uint16_t)verbs->device_id;
-            function.class = verbs->roce ? CLASS_ETHERNET : CLASS_INFINIBAND;
-        }
-        folder = add_function(root, &folder, &function);
-        add_processors(&folder, processors);
-    }
-    device->function = folder;
-    sysfs_constant(&folder, "uevent", "DRIVER=mlx5_core\nPCI_CLASS=%X00\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s",
-                   function.class, VENDOR_MELLANOX, function.device_id,
-                   pci_name_of(place.path[PCI_ENDPOINT]).text);
+    const struct function nic = {&place,
+                                 PCI_ENDPOINT,
+                                 VENDOR_MELLANOX,
+                                 (uint16_t)verbs->device_id,
+                                 verbs->roce ? CLASS_ETHERNET : CLASS_INFINIBAND,
+                                 designed};
+    device->function = add_endpoint(root, &nic, PCI_ROOT_PORT, "mlx5_core");
 
-    const struct sysfs_folder driver = sysfs_make_folder(root, "bus/pci/drivers/mlx5_core");
-    sysfs_link(&folder, "driver", &driver);
-    sysfs_link(&driver, pci_name_of(place.path[PCI_ENDPOINT]).text, &folder);
-
-    const struct sysfs_folder interfaces = sysfs_make_folder(&folder, "net");
+    const struct sysfs_folder interfaces = sysfs_make_folder(&device->function, "net");
     const struct sysfs_folder interface = sysfs_folder(root, "devices/virtual/net/%s", device->interface);
     sysfs_link(&interfaces, device->interface, &interface);
 }
 
 void sysfs_show_function(const struct sysfs_device *device)
 {
-    sysfs_variable(&device->function, "current_link_speed", "%s GT/s PCIe",
-                   link_speeds[device->state.slot.generation]);
-    sysfs_variable(&device->function, "current_link_width", "%u", device->state.slot.width);
+    show_link(&device->function, device->state.slot);
 }

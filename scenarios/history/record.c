@@ -116,6 +116,8 @@ static json_t *describe_setting(const struct recorder *recorder)
     put(&setting, "engine", json_string(recorder->cloud->simulation->engine->ops->name));
     if (recorder->scenario->private_tmp)
         put(&setting, "private_tmp", json_true());
+    if (recorder->scenario->gpus)
+        put(&setting, "gpus", json_true());
     for (uint32_t i = 0; i < ARRAY_LENGTH(keys); i++) {
         if (value_get(recorder->root, keys[i]))
             put(&setting, keys[i], value_to_json(value_get(recorder->root, keys[i])));

@@ -103,6 +103,11 @@ static bool check_datapath(const struct scenario *scenario, const struct nodes *
                          "%s asks for private_tmp, but the testbed was started without it; use `railyard up "
                          "--private-tmp`",
                          scenario->name);
+    if (scenario->gpus && !nodes->gpus && scenario_has_commands(scenario))
+        return error_set(
+            error, ERROR_INPUT,
+            "%s asks for gpus, but the testbed was started without them; use `railyard up --gpus`",
+            scenario->name);
     if (!scenario->datapath || !scenario_has_commands(scenario) || strcmp(scenario->datapath, running) == 0)
         return true;
     return error_set(error, ERROR_INPUT,

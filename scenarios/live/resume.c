@@ -10,6 +10,7 @@
 #define SCENARIO_PROPERTY "testbed.scenario"
 #define DATAPATH_PROPERTY "testbed.datapath"
 #define PRIVATE_TMP_PROPERTY "testbed.private_tmp"
+#define GPUS_PROPERTY "testbed.gpus"
 #define PORT_PROPERTY "testbed.port"
 
 bool resume_load(struct store *store, struct scenario **scenario, struct error *error)
@@ -26,6 +27,7 @@ bool resume_load(struct store *store, struct scenario **scenario, struct error *
                             "cannot resume the stored scenario (`railyard down --purge` discards it): ");
     (*scenario)->datapath = datapath->name;
     (*scenario)->private_tmp = json_is_true(store_property(store, PRIVATE_TMP_PROPERTY));
+    (*scenario)->gpus = json_is_true(store_property(store, GPUS_PROPERTY));
     return true;
 }
 
@@ -74,6 +76,7 @@ bool resume_save(struct store *store, const struct scenario *scenario, const cha
     store_set_property(store, SCENARIO_PROPERTY, json_incref(scenario->snapshot));
     store_set_property(store, DATAPATH_PROPERTY, json_string(datapath));
     store_set_property(store, PRIVATE_TMP_PROPERTY, json_boolean(scenario->private_tmp));
+    store_set_property(store, GPUS_PROPERTY, json_boolean(scenario->gpus));
     store_set_property(store, PORT_PROPERTY, json_integer(port));
     return store_commit(store, error);
 }

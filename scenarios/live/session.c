@@ -46,6 +46,7 @@ struct testbed *live_testbed_create_healthy(const struct scenario *scenario, str
                                     .seed = scenario->seed,
                                     .engine = scenario->engine,
                                     .private_tmp = scenario->private_tmp,
+                                    .gpus = scenario->gpus,
                                     .datapath = datapath_find(scenario->datapath, error)};
     return config.datapath ? testbed_create(&config, error) : NULL;
 }

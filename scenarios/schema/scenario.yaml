@@ -90,6 +90,7 @@ properties:
   engine: {description: The flow engine is fast; the packet engine follows every packet., choices: [flow, packet]}
   datapath: {description: "What carries command jobs: drop-in libraries, or guests with Soft-RoCE.", choices: [soft, rxe]}
   private_tmp: {<<: *on_off, description: Gives each node a /tmp of its own.}
+  gpus: {<<: *on_off, description: "Gives each soft node emulated GPUs, with NCCL and nvidia-smi."}
   replay: {<<: *on_off, description: "Makes `up` put every event in force, as a history needs."}
 
   fabric:

@@ -47,6 +47,7 @@ static const struct key top_keys[] = {
     {.name = "engine", .read = read_engine},
     {.name = "datapath", .read = read_datapath},
     {"private_tmp", read_on_off, FIELD(struct scenario, private_tmp)},
+    {"gpus", read_on_off, FIELD(struct scenario, gpus)},
     {"replay", read_on_off, FIELD(struct scenario, is_replay)},
     {"fabric", .compound = true},
     {"networks", .compound = true},

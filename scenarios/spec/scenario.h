@@ -32,6 +32,7 @@ struct scenario {
     const char *engine;   /* one of simulation_engine_name() */
     const char *datapath; /* "soft" or "rxe"; NULL when the scenario does not say */
     bool private_tmp;     /* each node has its own /tmp */
+    bool gpus;            /* each node has emulated GPUs */
     struct fabric *fabric;
     struct fabric *grown; /* a copy as the `grow` events will leave it; NULL without any */
     uint32_t growth_count;

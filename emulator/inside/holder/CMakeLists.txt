@@ -4,7 +4,7 @@
 add_executable(railyard-keeper folders.c forwarder.c holder.c mounts.c namespaces.c software.c sysfs.c tmp.c)
 target_link_libraries(railyard-keeper PRIVATE railyard_agent_parts railyard_dropin_common)
 
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/soft)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/soft/gpus)
 add_dependencies(railyard_emulator railyard-keeper)
 install(TARGETS railyard-keeper DESTINATION lib/railyard)
 

@@ -27,6 +27,7 @@ static const struct package {
     uint32_t options; /* that the node must have */
 } packages[] = {
     {".", 0},
+    {"gpus", HOLDER_GPUS},
 };
 
 static void add_library(const char *folder, const char *name, struct text *preloads)

@@ -22,6 +22,7 @@ enum holder_argument {
 
 enum holder_option {
     HOLDER_PRIVATE_TMP = 1 << 0,
+    HOLDER_GPUS = 1 << 1,
 };
 
 enum holder_socket {
