@@ -83,7 +83,6 @@ static struct sysfs_folder add_function(const struct sysfs_folder *root, const s
     const struct sysfs_folder folder = sysfs_make_folder(bridge, "%s", pci_name_of(address).text);
     const struct sysfs_folder bus = sysfs_folder(root, "bus/pci");
     const struct sysfs_folder devices = sysfs_folder(&bus, "devices");
-    add_bus(root, bridge, address);
     sysfs_link(&devices, pci_name_of(address).text, &folder);
     sysfs_link(&folder, "subsystem", &bus);
     sysfs_constant(&folder, "vendor", "0x%04x", function->vendor_id);
@@ -115,6 +114,9 @@ static struct sysfs_folder add_endpoint(const struct sysfs_folder *root, const s
             folder = sysfs_folder(&folder, "%s", pci_name_of(path[hop]).text);
             continue;
         }
+        /* A switch's downstream ports share one bus. */
+        if (hop == PCI_ROOT_PORT || hop > first_new)
+            add_bus(root, &folder, path[hop]);
         folder = add_function(root, &folder, hop == PCI_ENDPOINT ? endpoint : &bridge);
         add_processors(&folder, processors);
     }
