@@ -8,3 +8,4 @@ target_link_libraries(railyard_emulator PUBLIC railyard_model PkgConfig::EMULATO
 add_subdirectory(inside/agent)
 add_subdirectory(inside/dropin)
 add_subdirectory(inside/holder)
+add_subdirectory(inside/tools)

@@ -23,6 +23,7 @@ void sysfs_add_gpus(const struct sysfs_folder *root, const struct hardware *hard
     memcpy(node.name, hardware->gpu.name, sizeof node.name);
     node.memory_bytes = hardware->gpu.memory_bytes;
     node.count = hardware->gpu.per_node;
+    node.nvlinks = hardware->nvlink.links;
     for (uint32_t index = 0; index < node.count; index++) {
         const struct pci_place place = pci_place_of(&hardware->pci, PCI_GPU, index);
         struct node_gpu *gpu = &node.gpus[index];

@@ -12,7 +12,6 @@
 enum {
     VENDOR_MELLANOX = 0x15b3,
     VENDOR_NVIDIA = 0x10de,
-    DEVICE_H100 = 0x2330,
     DEVICE_CONNECTX_7_BRIDGE = 0x1979,
     CLASS_ETHERNET = 0x0200,
     CLASS_INFINIBAND = 0x0207,
@@ -140,7 +139,8 @@ void sysfs_add_gpu_function(const struct sysfs_folder *root, const struct hardwa
                             bool has_switch, struct pcie_slot slot)
 {
     const struct pci_place place = pci_place_of(&hardware->pci, PCI_GPU, index);
-    const struct function gpu = {&place, PCI_ENDPOINT, VENDOR_NVIDIA, DEVICE_H100, CLASS_3D_CONTROLLER, slot};
+    const struct function gpu = {
+        &place, PCI_ENDPOINT, VENDOR_NVIDIA, (uint16_t)hardware->gpu.device_id, CLASS_3D_CONTROLLER, slot};
     const struct sysfs_folder folder =
         add_endpoint(root, &gpu, has_switch ? PCI_DOWNSTREAM_PORT : PCI_ROOT_PORT, "nvidia");
     show_link(&folder, slot);

@@ -13,6 +13,7 @@ static const struct key_spec gpu_keys[] = {
     {"name", KEY_NAME, KEY_FIELD(struct gpu_model, name)},
     {"memory", BYTES(struct gpu_model, memory_bytes)},
     {"per_node", KEY_COUNT, KEY_FIELD(struct gpu_model, per_node), .least = 1, .most = MAX_GPUS_PER_NODE},
+    {"device_id", KEY_COUNT, KEY_FIELD(struct gpu_model, device_id), .least = 1, .most = UINT16_MAX - 1},
     {0},
 };
 
@@ -21,6 +22,7 @@ static const struct key_spec nvlink_keys[] = {
     {"nvls", KEY_ON_OFF, KEY_FIELD(struct nvlink_model, nvls)},
     {"nvls_rate", RATE(struct nvlink_model, nvls_gbs)},
     {"nvls_tree_rate", RATE(struct nvlink_model, nvls_tree_gbs)},
+    {"links", KEY_COUNT, KEY_FIELD(struct nvlink_model, links), .least = 1, .most = UINT8_MAX},
     {0},
 };
 

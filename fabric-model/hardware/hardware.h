@@ -19,6 +19,7 @@ struct gpu_model {
     char name[MODEL_NAME_BYTES];
     uint64_t memory_bytes;
     uint32_t per_node;
+    uint32_t device_id;
 };
 
 /* The GPUs of one node are an NVLink domain, joined by a switch that never blocks. */
@@ -26,6 +27,7 @@ struct nvlink_model {
     double gbs; /* the payload that one GPU can send */
     bool nvls;  /* the switch can reduce */
     double nvls_gbs, nvls_tree_gbs;
+    uint32_t links; /* of one GPU; only shown */
 };
 
 struct nic_model {

@@ -7,12 +7,14 @@ gpu:
   name: NVIDIA H100 80GB HBM3   # published: as nvidia-smi names it
   memory: 80GiB                 # published: NVIDIA's H100 datasheet
   per_node: 8                   # published: the DGX SuperPOD reference architecture, RA-11333-001
+  device_id: 9008               # published: 0x2330 in the PCI ID repository
 
 nvlink:
   rate: 360GB/s            # fitted: rings in one node level off at 355 to 368, of 450 nominal
   nvls: on                 # published: NCCL has NVLS from the third generation of NVSwitch
   nvls_rate: 308GB/s       # fitted: through the switch's reduction, in one node
   nvls_tree_rate: 281GB/s  # fitted: the same with a tree between nodes behind it
+  links: 18                # published: nvidia-smi shows NV18 between the GPUs
 
 nic:
   name: ConnectX-7         # published: RA-11333-001

@@ -3,3 +3,4 @@ base: h100
 gpu:
   name: NVIDIA H200   # published: as nvidia-smi names it
   memory: 141GiB      # published: NVIDIA's H200 datasheet
+  device_id: 9013     # published: 0x2335 in the PCI ID repository

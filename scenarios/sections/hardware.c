@@ -42,8 +42,8 @@ static const char *shipped_text(struct reader *reader, const char *name, struct 
 /* A file without a base takes these from the default hardware. */
 static bool is_optional(const char *key)
 {
-    static const char *const keys[] = {"pci",      "device_id",          "board_id",
-                                       "firmware", "nvls_estimate_most", "local_sends"};
+    static const char *const keys[] = {
+        "pci", "device_id", "board_id", "firmware", "nvls_estimate_most", "local_sends", "links"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         if (strcmp(key, keys[i]) == 0)

@@ -9,6 +9,7 @@
  * /etc has both. */
 #define NODE_SOFTWARE "/etc/.railyard"
 #define NODE_LIBRARIES NODE_SOFTWARE "/lib"
+#define NODE_PYTHON NODE_SOFTWARE "/python.zip"
 #define PRELOAD_LIST "/etc/ld.so.preload"
 
 /* These two return false and set errno. */

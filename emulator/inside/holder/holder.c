@@ -19,6 +19,7 @@
 struct node_agent {
     struct agent agent;
     struct forwarder forwarder;
+    uint32_t options;
 };
 
 static void on_message(const struct agent *agent, const struct message *message, const char *payload)
@@ -32,11 +33,12 @@ static void on_message(const struct agent *agent, const struct message *message,
 
 static void enter(const struct agent *agent, const char *directory)
 {
-    (void)agent;
     /* The loader takes LD_PRELOAD before the node's list, and would find the system's library for a bare
      * name. */
     variable_join("LD_LIBRARY_PATH", NODE_LIBRARIES, getenv("LD_LIBRARY_PATH"));
     variable_append("PATH", "/usr/sbin:/sbin");
+    if (((const struct node_agent *)agent)->options & HOLDER_GPUS)
+        variable_append("PYTHONPATH", NODE_PYTHON);
     must(setenv("OSM_CACHE_DIR", NODE_SCRATCH, 0) == 0 && setenv("OSM_TMP_DIR", NODE_SCRATCH, 0) == 0,
          "set opensm's folders");
     must(chdir(directory) == 0, "work in %s", directory);
@@ -94,8 +96,8 @@ static int try_node(void)
 
 static int hold_node(char **arguments)
 {
-    struct node_agent node = {.agent = {.on_message = on_message, .enter = enter}};
     const uint32_t options = (uint32_t)strtoul(arguments[HOLDER_OPTIONS], NULL, 10);
+    struct node_agent node = {.agent = {.on_message = on_message, .enter = enter}, .options = options};
     const struct agent_setup *setup = &node.agent.setup;
     struct forwarder *forwarder = &node.forwarder;
     char *numbers = arguments[HOLDER_SOCKETS];

@@ -30,13 +30,19 @@ static const struct package {
     {"gpus", HOLDER_GPUS},
 };
 
+static void add_file(const char *folder, const char *name, const char *target)
+{
+    file_write(target, "", 0);
+    must(bind_over(path_join(folder, name).text, target), "show %s/%s", folder, name);
+}
+
 static void add_library(const char *folder, const char *name, struct text *preloads)
 {
     struct path library = path_join(NODE_LIBRARIES, name);
-    file_write(library.text, "", 0);
-    must(bind_over(path_join(folder, name).text, library.text), "show %s/%s", folder, name);
+    add_file(folder, name, library.text);
     text_print(preloads, "%s\n", library.text);
     *strrchr(library.text, '.') = '\0';
+    (void)unlink(library.text); /* of two versions, the later gets the link */
     must(symlink(name, library.text) == 0, "link %s", library.text);
 }
 
@@ -91,8 +97,9 @@ void software_install(const char *folder, uint32_t options)
 {
     struct text preloads = {0};
     make_folders(NODE_LIBRARIES);
-    file_write(FIRST_LIBRARY, "", 0);
-    must(bind_over(path_join(folder, HOLDER_HOOKS).text, FIRST_LIBRARY), "show %s/" HOLDER_HOOKS, folder);
+    add_file(folder, HOLDER_HOOKS, FIRST_LIBRARY);
+    if (options & HOLDER_GPUS)
+        add_file(folder, "gpus/python.zip", NODE_PYTHON);
     text_print(&preloads, FIRST_LIBRARY "\n");
     for (size_t i = 0; i < ARRAY_LENGTH(packages); i++) {
         if ((packages[i].options & options) != packages[i].options)

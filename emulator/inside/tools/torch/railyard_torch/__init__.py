@@ -1,0 +1,28 @@
+"""Gives a CPU build of PyTorch the `nccl` backend, over the emulated GPUs of a Railyard node.
+
+A node has this package on its PYTHONPATH, and `import torch` calls register() through the `torch.backends` entry point.
+"""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from importlib import import_module
+from typing import Any
+
+NCCL_TIMEOUT = timedelta(minutes=10)  # PyTorch's default for this backend
+
+
+def create_group(store: Any, rank: int, size: int, timeout: timedelta) -> object:
+    from .group import NcclGroup
+
+    return NcclGroup(store, rank, size, timeout)
+
+
+def register() -> None:
+    distributed: Any = import_module("torch.distributed")
+    if not distributed.is_available() or distributed.is_nccl_available():
+        return
+    distributed.Backend.register_backend("nccl", create_group, devices=["cpu"])
+    distributed.distributed_c10d.default_pg_nccl_timeout = NCCL_TIMEOUT
+    # Scripts choose their backend by this. PyTorch's own copy guards its C++ class, and stays false.
+    distributed.is_nccl_available = lambda: True
