@@ -127,7 +127,8 @@ bool balance_shares(struct flow_engine *engine)
         note_usages(engine);
         for (const struct solver_group *group = solver->groups; group < end; group++)
             for (uint32_t flow = group->id; flow != NO_INDEX; flow = engine->flows[flow].next_member)
-                any |= engine->flows[flow].is_spread && balance_flow(engine, &engine->flows[flow], group->rate);
+                any |=
+                    engine->flows[flow].is_spread && balance_flow(engine, &engine->flows[flow], group->rate);
         solver->work += solver->step_count;
         moved |= any;
     }
