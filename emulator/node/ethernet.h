@@ -14,6 +14,7 @@ enum {
     ARP_FRAME_BYTES = 42,
     /* As RoCE adapters map them by default: DSCP 0 to 7 is priority 0, and so on up to 7. */
     DSCPS_PER_SERVICE_LEVEL = 8,
+    ECN_BITS = 2, /* of a traffic class, below its DSCP */
 };
 
 struct arp_request {
@@ -48,5 +49,13 @@ enum mac_family {
 void ethernet_make_mac(enum mac_family family, uint32_t number, uint8_t mac[MAC_BYTES]);
 /* NO_INDEX for a MAC of another family. */
 uint32_t ethernet_mac_number(enum mac_family family, const uint8_t mac[MAC_BYTES]);
+
+/* RoCE takes the priority from the traffic class, unless that names no class of service. */
+static inline uint8_t roce_service_level(uint8_t traffic_class, uint8_t sl)
+{
+    const uint8_t dscp = traffic_class >> ECN_BITS;
+
+    return dscp ? dscp / DSCPS_PER_SERVICE_LEVEL : sl;
+}
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "emulator/inside/protocol/clock.h"
@@ -21,6 +22,14 @@ enum {
     /* The model goes on without a program that is neither idle nor heard from: a debugger has stopped it. */
     STALL_TIMEOUT_MS = 2000,
     TICK_MS = 1,
+
+    /* A GPU program is dormant once it has slept for so long, or has made no GPU call for so long. */
+    DORMANT_ASLEEP_MS = 500,
+    DORMANT_AWAKE_MS = 10000,
+    /* It is awake when it uses so much processor time from one sample to the next. */
+    SAMPLE_MS = 100,
+    AWAKE_CPU_NS = 1000000,
+    LONGEST_HOLD_MS = 120000, /* of its libraries' copying and adding, for one call */
 };
 
 struct clocked_program {
@@ -35,6 +44,9 @@ struct clocked_program {
     bool held, has_sent;
     bool awaited; /* it has neither sent nor received, and no start barrier has timed out on it */
     bool was_idle;
+    uint64_t gpu_calls, cpu_ns; /* when last looked at */
+    uint64_t last_call_ms, last_awake_ms;
+    uint32_t wanted;
     LIST_ENTRY(clocked_program) link;
 };
 
@@ -44,7 +56,7 @@ struct model_clock {
     uint64_t in_flight;
     uint64_t published_ps;
     bool in_barrier;
-    uint64_t barrier_since_ms;
+    uint64_t barrier_since_ms, sampled_ms;
     uv_timer_t tick;
 };
 
@@ -70,7 +82,8 @@ static bool is_idle(const struct clocked_program *program)
         return false;
     if (program->held)
         return true;
-    return (atomic_load(&page->activity) & CLOCK_IDLE) && atomic_load(&page->sent) <= program->received;
+    return atomic_load(&page->holds) == 0 && (atomic_load(&page->activity) & CLOCK_IDLE) &&
+           atomic_load(&page->sent) <= program->received;
 }
 
 /* A program that woke while the model followed the wall clock has read the time, so its clock skips this
@@ -106,6 +119,39 @@ static bool barrier_holds(struct model_clock *clock)
     return false;
 }
 
+static bool is_awake(const struct clocked_program *program)
+{
+    return program->gpu_calls > 0 && now_ms(program->clock) - program->last_awake_ms < DORMANT_ASLEEP_MS;
+}
+
+static bool gpu_program_holds(struct clocked_program *program)
+{
+    const struct model_clock *clock = program->clock;
+    const uint64_t calls = atomic_load(&program->page->gpu_calls);
+    if (calls != program->gpu_calls)
+        program->last_call_ms = program->last_awake_ms = program->last_seen_ms = now_ms(clock);
+    program->gpu_calls = calls;
+    if (!is_awake(program))
+        return false;
+    const uint64_t silent_ms = now_ms(clock) - program->last_call_ms;
+    if (atomic_load(&program->page->holds) > 0 && silent_ms < LONGEST_HOLD_MS)
+        program->last_seen_ms = now_ms(clock);
+    return silent_ms < DORMANT_AWAKE_MS &&
+           (clock->in_flight == 0 || (program->wanted > 0 && !atomic_load(&program->page->waiting)));
+}
+
+/* Wall time is about to come in. */
+static void note_overrun(const struct model_clock *clock)
+{
+    struct clocked_program *program;
+    bool any_awake = false;
+    LIST_FOREACH(program, &clock->programs, link)
+    any_awake |= is_awake(program);
+    LIST_FOREACH(program, &clock->programs, link)
+    if (any_awake && program->gpu_calls > 0)
+        atomic_store(&program->page->overran, 1);
+}
+
 static enum pace choose_pace(void *context)
 {
     struct model_clock *clock = context;
@@ -116,6 +162,7 @@ static enum pace choose_pace(void *context)
     LIST_FOREACH(program, &clock->programs, link)
     {
         program->was_idle = is_idle(program);
+        wait |= gpu_program_holds(program);
         if (program->was_idle)
             program->last_seen_ms = now_ms(clock);
         else if (now_ms(clock) - program->last_seen_ms < STALL_TIMEOUT_MS)
@@ -123,7 +170,10 @@ static enum pace choose_pace(void *context)
     }
     if (wait)
         return PACE_WAIT;
-    return clock->in_flight > 0 ? PACE_AHEAD : PACE_USUAL;
+    if (clock->in_flight > 0)
+        return PACE_AHEAD;
+    note_overrun(clock);
+    return PACE_USUAL;
 }
 
 void model_clock_received(struct model_clock *clock, pid_t pid)
@@ -132,7 +182,7 @@ void model_clock_received(struct model_clock *clock, pid_t pid)
     if (!program)
         return;
     program->received++;
-    program->last_seen_ms = now_ms(clock);
+    program->last_call_ms = program->last_awake_ms = program->last_seen_ms = now_ms(clock);
     if (program->has_sent)
         return;
     if (program->handed == 0) {
@@ -157,6 +207,15 @@ void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held)
     struct clocked_program *program = find_program(clock, pid);
     if (program)
         program->held = held;
+}
+
+void model_clock_want(struct model_clock *clock, pid_t pid, bool is_wanted)
+{
+    struct clocked_program *program = find_program(clock, pid);
+    if (program && is_wanted)
+        program->wanted++;
+    else if (program && program->wanted > 0)
+        program->wanted--;
 }
 
 /* Frames that were in the socket will never be counted by the other side. */
@@ -212,7 +271,7 @@ static void remove_program(struct clocked_program *program)
     uv_timer_stop(&clock->tick);
 }
 
-/* This and the tick only have to wake the loop: the pacer asks on every turn. */
+/* It only has to wake the loop, as the tick does too: the pacer asks on every turn. */
 static void on_doorbell(uv_poll_t *poll, int status, int events)
 {
     struct clocked_program *program = poll->data;
@@ -222,9 +281,28 @@ static void on_doorbell(uv_poll_t *poll, int status, int events)
         remove_program(program);
 }
 
+static void sample_cpu(struct clocked_program *program)
+{
+    clockid_t cpu_clock;
+    struct timespec used;
+    if (program->gpu_calls == 0 || clock_getcpuclockid(program->pid, &cpu_clock) != 0 ||
+        clock_gettime(cpu_clock, &used) != 0)
+        return;
+    const uint64_t cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+    if (cpu_ns - program->cpu_ns >= AWAKE_CPU_NS)
+        program->last_awake_ms = now_ms(program->clock);
+    program->cpu_ns = cpu_ns;
+}
+
 static void on_tick(uv_timer_t *timer)
 {
-    (void)timer;
+    struct model_clock *clock = timer->data;
+    struct clocked_program *program;
+    if (now_ms(clock) - clock->sampled_ms < SAMPLE_MS)
+        return;
+    clock->sampled_ms = now_ms(clock);
+    LIST_FOREACH(program, &clock->programs, link)
+    sample_cpu(program);
 }
 
 static void accept_program(void *state, const struct service_client *client)
@@ -264,6 +342,7 @@ static void *create(const struct services *services, struct error *error)
     }
     clock->pacer = services->pacer;
     uv_timer_init(clock->pacer->loop, &clock->tick);
+    clock->tick.data = clock;
     return clock;
 }
 

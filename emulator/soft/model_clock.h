@@ -3,7 +3,11 @@
  * do. When all are idle it runs ahead to the next delivery, or, with none of their messages on the way,
  * follows the wall clock. A program that lies on its page can only delay the model, and only for a while.
  *
- * The relay reports on every process; those that are not clocked are ignored.
+ * Programs that use GPUs wait for each other in barriers that the model cannot see, and those must take no
+ * time. So the model follows the wall clock only once they are all dormant, and does not run ahead while a
+ * call waits for one that is not.
+ *
+ * The relay and the NCCL service report on every process; those that are not clocked are ignored.
  */
 #ifndef EMULATOR_SOFT_MODEL_CLOCK_H
 #define EMULATOR_SOFT_MODEL_CLOCK_H
@@ -20,6 +24,9 @@ void model_clock_handed(struct model_clock *clock, pid_t pid);
 /* The relay has stopped reading from the process, or reads again. */
 void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held);
 void model_clock_disconnected(struct model_clock *clock, pid_t pid);
+
+/* Other ranks begin, or cease, to wait for a call from the process. It is counted. */
+void model_clock_want(struct model_clock *clock, pid_t pid, bool is_wanted);
 
 /* A message is sent. True when either end is clocked; model_clock_landed() must then follow. */
 bool model_clock_launched(struct model_clock *clock, pid_t from, pid_t to);

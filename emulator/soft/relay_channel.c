@@ -16,7 +16,6 @@
 
 enum {
     SMALLEST_MTU_BYTES = 256,
-    ECN_BITS = 2, /* of a traffic class, below its DSCP */
     /*
      * For a receiver with so many datagrams unread, as a stopped one has, those of a connection complete only
      * once they are read, and any others are dropped.
@@ -302,12 +301,10 @@ static uint64_t due_ps(struct relay_channel *channel, const struct wire_frame *f
     return channel->spec.from_nic == channel->spec.to_nic ? loop_back_ps(channel, frame) : TIME_NEVER;
 }
 
-/* RoCE takes the priority from the traffic class, unless that names no class of service. */
 static uint8_t service_level_of(const struct relay_channel *channel, const struct wire_frame *frame)
 {
-    uint8_t dscp = frame->traffic_class >> ECN_BITS;
     bool is_roce = channel->relay->fabric->settings.link_layer == LINK_LAYER_ROCE;
-    return is_roce && dscp ? dscp / DSCPS_PER_SERVICE_LEVEL : frame->sl;
+    return is_roce ? roce_service_level(frame->traffic_class, frame->sl) : frame->sl;
 }
 
 /* It is the requester that retries, whether its request or the reply is lost. */

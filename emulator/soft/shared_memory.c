@@ -24,10 +24,10 @@ int shared_memory_read_only(int memory)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-bool shared_memory_send(int socket, int memory)
+ssize_t shared_memory_write(int socket, int memory, const void *bytes, size_t length)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+    struct msghdr message = {.msg_iov = &(struct iovec){(void *)(uintptr_t)bytes, length},
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
@@ -35,7 +35,14 @@ bool shared_memory_send(int socket, int memory)
     *rights = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof memory), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), &memory, sizeof memory);
-    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+    if (memory < 0)
+        message.msg_controllen = 0;
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool shared_memory_send(int socket, int memory)
+{
+    return shared_memory_write(socket, memory, "", 1) == 1;
 }
 
 void *shared_memory_offer(int socket, const char *name, size_t bytes)

@@ -11,11 +11,12 @@
 #include "emulator/soft/acceptor.h"
 #include "emulator/soft/cm.h"
 #include "emulator/soft/holder.h"
+#include "emulator/soft/nccl.h"
 #include "emulator/soft/relay.h"
 #include "emulator/soft/sysfs.h"
 
 static const struct service *const service_table[] = {
-    &mad_service, &model_clock_service, &relay_service, &cm_service, &sysfs_service, NULL,
+    &mad_service, &model_clock_service, &relay_service, &cm_service, &sysfs_service, &nccl_service, NULL,
 };
 
 struct soft_node {

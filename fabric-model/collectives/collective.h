@@ -10,6 +10,7 @@
 enum {
     NCCL_TIMEOUT_EXPONENT = 20,
     NCCL_RETRY_COUNT = 7,
+    NCCL_MOST_QPS = 128, /* NCCL_IB_MAX_QPS */
 };
 
 enum collective {
@@ -45,6 +46,7 @@ struct collective_call {
     uint32_t root;       /* a rank of the group, for a collective that has one */
     /* A bit for each protocol that NCCL_PROTO leaves out; one must remain. Sends take no notice of it. */
     uint32_t excluded_protocols;
+    uint32_t excluded_algorithms; /* the same for NCCL_ALGO */
 };
 
 /* A line of nccl-tests' table. The time is the mean of the call's repeats. */

@@ -7,6 +7,7 @@
 /* A GPU uses the NIC of its own index, modulo its node's NICs. */
 struct gpu {
     uint32_t node, index;
+    uint32_t nic_offset; /* it uses the NIC so much further on, as NCCL_IB_HCA can make it */
 };
 
 struct member_node {
@@ -56,7 +57,8 @@ static inline uint32_t communicator_nic(const struct communicator *communicator,
 
 static inline uint32_t gpu_nic(const struct fabric *fabric, struct gpu gpu)
 {
-    return fabric->nodes[gpu.node].first_nic + gpu.index % fabric->nodes[gpu.node].nic_count;
+    return fabric->nodes[gpu.node].first_nic +
+           (gpu.index + gpu.nic_offset) % fabric->nodes[gpu.node].nic_count;
 }
 
 #endif

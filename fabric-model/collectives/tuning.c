@@ -183,7 +183,7 @@ static double estimate_us(const struct operation *operation)
 static bool is_available(const struct communicator *communicator, const struct collective_call *call,
                          enum algorithm algorithm, enum protocol protocol)
 {
-    if (call->excluded_protocols >> protocol & 1)
+    if (call->excluded_protocols >> protocol & 1 || call->excluded_algorithms >> algorithm & 1)
         return false;
     if (algorithm == ALGORITHM_RING)
         return true;
@@ -191,6 +191,16 @@ static bool is_available(const struct communicator *communicator, const struct c
            (algorithm == ALGORITHM_TREE ||
             (algorithm == ALGORITHM_NVLS && protocol == PROTOCOL_SIMPLE &&
              communicator->hardware->nvlink.nvls && communicator->fewest_gpus >= NVLS_LEAST_GPUS));
+}
+
+bool tuning_can_run(const struct communicator *communicator, const struct collective_call *call)
+{
+    bool can = collective_is_sends(call->collective);
+
+    for (enum algorithm algorithm = ALGORITHM_RING; algorithm <= ALGORITHM_NVLS; algorithm++)
+        for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++)
+            can |= is_available(communicator, call, algorithm, protocol);
+    return can;
 }
 
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call)

@@ -21,6 +21,8 @@ struct operation {
     uint32_t root;
 };
 
+/* Whether the exclusions leave a way to run the call, as tuning_choose() requires. */
+bool tuning_can_run(const struct communicator *communicator, const struct collective_call *call);
 /* An algorithm that the collective, the nodes or the call's protocols rule out is taken as auto. */
 struct operation tuning_choose(const struct communicator *communicator, const struct collective_call *call);
 

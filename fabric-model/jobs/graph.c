@@ -9,7 +9,6 @@
 #include "fabric-model/simulation/simulation.h"
 
 enum {
-    NCCL_MOST_QPS = 128, /* NCCL_IB_MAX_QPS */
     MOST_REPEATS = 1000000,
     TREE_EDGES_PER_NIC = 4,
 };
@@ -84,7 +83,7 @@ struct workload *graph_job_open(struct job *job)
         const uint32_t count = gpus_on(spec, fabric, node);
 
         for (uint32_t index = 0; index < count; index++)
-            gpus[ranks++] = (struct gpu){node, index};
+            gpus[ranks++] = (struct gpu){.node = node, .index = index};
     }
 
     const bool ok = graph && workload_add_group(&graph->workload, fabric, gpus, ranks) != NO_INDEX;

@@ -19,7 +19,7 @@
 
 #define NCCL_SERVICE "nccl"
 /* Only the pages that are touched take memory. */
-#define NCCL_MOST_SHARED_BYTES (UINT64_C(1) << 42)
+#define NCCL_MOST_SHARED_BYTES (UINT64_C(1) << 62)
 /* Of one rank's larger buffer, and of a send. */
 #define NCCL_MOST_CALL_BYTES (UINT64_C(1) << 40)
 #define NCCL_EVERY_HCA UINT64_MAX

@@ -196,7 +196,7 @@ static void the_engines_agree_within_a_fifth_and_nearly_always_a_twentieth(void 
 
 static void a_call_keeps_to_the_protocols_that_it_allows(void **state)
 {
-    const struct gpu gpus[] = {{0, 0}, {0, 1}, {0, 2}, {0, 3}};
+    const struct gpu gpus[] = {{.index = 0}, {.index = 1}, {.index = 2}, {.index = 3}};
     struct fabric *fabric = fabrics_equip(rig_fat_tree(4, NULL));
     struct communicator group;
 

@@ -38,7 +38,7 @@ static uint32_t add_group(struct bench *bench, uint32_t first_node, uint32_t las
 
     for (uint32_t index = 0; index < 8; index++)
         for (uint32_t node = first_node; node <= last_node && gpu_bits >> index & 1; node++)
-            gpus[count++] = (struct gpu){node, index};
+            gpus[count++] = (struct gpu){.node = node, .index = index};
     return workload_add_group(&bench->workload, bench->rig.fabric, gpus, count);
 }
 

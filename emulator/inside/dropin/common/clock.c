@@ -244,6 +244,11 @@ uint64_t clock_read_ps(void)
     int saved_errno = errno;
     uint64_t step_ps;
     if (state.uses_gpus) {
+        /* It may have woken from a long sleep to start a timer. */
+        if (state.thread == own_thread() && !state.page->waiting && state.readings < SPINNING_READINGS) {
+            state.readings++;
+            become_busy();
+        }
         step_ps = take_model_step_ps() + GPU_READING_PS;
     } else if (state.readings >= SPINNING_READINGS) {
         step_ps = spinning_step_ps();
@@ -340,6 +345,9 @@ __attribute__((destructor)) static void finish(void)
     if (state.page && state.page->met_wall_clock)
         warn("talked to a program on the wall clock, so its figures include this machine's delays; "
              "give both ends --clock model");
+    if (state.page && state.page->overran)
+        warn("ran while a program computed or spun for long with no GPU call, so its clocks include some of "
+             "this machine's time");
 }
 
 static void join(void)
@@ -384,7 +392,6 @@ static void join_for_gpus(void)
     if (!state.page)
         return;
     state.uses_gpus = true;
-    state.page->uses_gpus = 1;
     railyard_clock_seen();
 }
 
@@ -426,6 +433,7 @@ void railyard_clock_woken(void)
     if (!state.uses_gpus)
         return;
     state.page->waiting = 0;
+    state.page->gpu_calls++;
     note_news();
 }
 
