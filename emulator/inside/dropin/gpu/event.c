@@ -1,9 +1,8 @@
-/* An event is a point in a stream, and the time that the program's clock showed when the stream reached it. */
+/* An event is a point in a stream, and the model's time when the stream reached it. */
 #include <stdlib.h>
-#include <time.h>
 
+#include "emulator/inside/dropin/common/clock_gpu.h"
 #include "emulator/inside/dropin/gpu/stream.h"
-#include "fabric-model/base/time.h"
 
 struct gpu_event {
     bool timed;
@@ -43,9 +42,7 @@ enum gpu_status gpu_event_destroy(struct gpu_event *event)
 
 static enum gpu_status stamp_time(void *context)
 {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    *(int64_t *)context = now.tv_sec * (int64_t)NS_PER_S + now.tv_nsec;
+    *(uint64_t *)context = railyard_clock_event_ps();
     return GPU_OK;
 }
 
@@ -55,8 +52,8 @@ static enum gpu_status record(struct gpu_event *event, struct gpu_stream *stream
         event->graph = stream->capture;
         return gpu_graph_retain(event->graph);
     }
-    int64_t *time_ns = calloc(1, sizeof *time_ns);
-    event->stamp = time_ns ? task_create(&(struct gpu_work){stamp_time, free, time_ns, NULL}, true) : NULL;
+    uint64_t *time_ps = calloc(1, sizeof *time_ps);
+    event->stamp = time_ps ? task_create(&(struct gpu_work){stamp_time, free, time_ps, NULL}, true) : NULL;
     if (!event->stamp)
         return GPU_OUT_OF_MEMORY;
     const enum gpu_status status = stream_add(stream, event->stamp);
@@ -104,25 +101,25 @@ enum gpu_status gpu_event_synchronize(struct gpu_event *event)
     return check_event(event, stream_await);
 }
 
-static enum gpu_status read_time(struct gpu_event *event, int64_t *time_ns)
+static enum gpu_status read_time(struct gpu_event *event, uint64_t *time_ps)
 {
     const enum gpu_status status = gpu_event_query(event);
     if (status != GPU_OK)
         return status;
     if (!event->timed || !event->stamp)
         return GPU_INVALID_HANDLE;
-    *time_ns = *(const int64_t *)event->stamp->work.context;
+    *time_ps = *(const uint64_t *)event->stamp->work.context;
     return GPU_OK;
 }
 
-enum gpu_status gpu_event_elapsed_ns(struct gpu_event *start, struct gpu_event *end, int64_t *elapsed_ns)
+enum gpu_status gpu_event_elapsed_ps(struct gpu_event *start, struct gpu_event *end, int64_t *elapsed_ps)
 {
-    int64_t start_ns = 0;
-    int64_t end_ns = 0;
-    enum gpu_status status = read_time(start, &start_ns);
+    uint64_t start_ps = 0;
+    uint64_t end_ps = 0;
+    enum gpu_status status = read_time(start, &start_ps);
     if (status == GPU_OK)
-        status = read_time(end, &end_ns);
-    *elapsed_ns = end_ns - start_ns;
+        status = read_time(end, &end_ps);
+    *elapsed_ps = (int64_t)(end_ps - start_ps);
     return status;
 }
 

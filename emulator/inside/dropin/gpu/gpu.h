@@ -79,7 +79,7 @@ struct gpu_work {
     /*
      * Runs on the stream's own thread, after the stream's earlier work, and may block. In a graph it runs
      * once for each launch. After a result other than GPU_OK the stream goes on, but whoever waits for it
-     * gets that result.
+     * gets that result. It is entered, and must return, under one hold of the model's clock.
      */
     enum gpu_status (*run)(void *context);
     /* Once, after the last run, or at once if the work is refused. May be NULL. */
@@ -96,6 +96,7 @@ enum gpu_status gpu_stream_enqueue(struct gpu_stream *stream, const struct gpu_w
 /* Later work on `stream` waits for what `other` holds now. */
 enum gpu_status gpu_stream_follow(struct gpu_stream *stream, struct gpu_stream *other);
 enum gpu_status gpu_stream_synchronize(struct gpu_stream *stream);
+bool gpu_stream_is_capturing(struct gpu_stream *stream);
 void gpu_forgive(const void *owner);
 
 #endif

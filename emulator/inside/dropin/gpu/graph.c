@@ -60,6 +60,12 @@ enum gpu_status gpu_capture_state(struct gpu_stream *stream, enum gpu_capture *s
     return GPU_OK;
 }
 
+bool gpu_stream_is_capturing(struct gpu_stream *stream)
+{
+    enum gpu_capture state = GPU_CAPTURE_NONE;
+    return gpu_capture_state(stream, &state) == GPU_OK && state != GPU_CAPTURE_NONE;
+}
+
 enum gpu_status gpu_graph_retain(struct gpu_graph *graph)
 {
     if (!graph)

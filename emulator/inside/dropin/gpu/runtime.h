@@ -57,7 +57,7 @@ enum gpu_status gpu_event_destroy(struct gpu_event *event);
 enum gpu_status gpu_event_record(struct gpu_event *event, struct gpu_stream *stream);
 enum gpu_status gpu_event_query(struct gpu_event *event);
 enum gpu_status gpu_event_synchronize(struct gpu_event *event);
-enum gpu_status gpu_event_elapsed_ns(struct gpu_event *start, struct gpu_event *end, int64_t *elapsed_ns);
+enum gpu_status gpu_event_elapsed_ps(struct gpu_event *start, struct gpu_event *end, int64_t *elapsed_ps);
 enum gpu_status gpu_stream_wait(struct gpu_stream *stream, struct gpu_event *event);
 
 /* Captured work, which a launch runs in the order of capture. It never changes afterwards. */

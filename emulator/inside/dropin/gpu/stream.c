@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "emulator/inside/dropin/common/clock_gpu.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/time.h"
 
@@ -129,6 +130,22 @@ void gpu_forgive(const void *owner)
     streams_unlock();
 }
 
+static void wake_waiters(struct gpu_stream *stream)
+{
+    for (struct gpu_stream *other = streams; other; other = other->next) {
+        if (other->blocker.stream == stream && other->blocker.count <= stream->done) {
+            other->blocker.stream = NULL;
+            railyard_clock_hold();
+            pthread_cond_signal(&other->has_work);
+        }
+    }
+    if (stream->awaited != 0 && stream->awaited <= stream->done) {
+        stream->awaited = 0;
+        railyard_clock_woken();
+        pthread_cond_broadcast(&progress);
+    }
+}
+
 static void run_task(struct gpu_stream *stream, struct task *task)
 {
     stream->running = true;
@@ -142,10 +159,9 @@ static void run_task(struct gpu_stream *stream, struct task *task)
     streams_lock();
     stream->running = false;
     stream->done++;
-    if (stream->awaited != 0 && stream->done >= stream->awaited) {
-        stream->awaited = 0;
-        pthread_cond_broadcast(&progress);
-    }
+    wake_waiters(stream);
+    if (is_idle(stream))
+        railyard_clock_release();
 }
 
 static _Noreturn void *serve(void *context)
@@ -178,33 +194,37 @@ static bool start_thread(struct gpu_stream *stream)
 
 static enum gpu_status push(struct gpu_stream *stream, struct task *task)
 {
-    if (task->brief && is_idle(stream)) {
-        task->references++;
-        stream->queued++;
-        run_task(stream, task);
-    } else {
-        struct queued_task *queued = malloc(sizeof *queued);
-        if (!queued || (!stream->has_thread && !start_thread(stream))) {
-            free(queued);
+    struct queued_task *queued = NULL;
+    if (!task->brief || !is_idle(stream)) {
+        queued = stream->has_thread || start_thread(stream) ? malloc(sizeof *queued) : NULL;
+        if (!queued)
             return GPU_OUT_OF_MEMORY;
-        }
-        task->references++;
-        stream->queued++;
         queued->task = task;
         STAILQ_INSERT_TAIL(&stream->queue, queued, entry);
     }
+    railyard_clock_seen();
+    if (is_idle(stream))
+        railyard_clock_hold();
+    task->references++;
+    stream->queued++;
+    if (!queued)
+        run_task(stream, task);
     if (!is_idle(stream))
         pthread_cond_signal(&stream->has_work);
     return GPU_OK;
 }
 
+/* For the program's threads. False once the point is reached. */
 static bool ask_for(struct stream_point point)
 {
     struct gpu_stream *stream = point.stream;
-    if (stream->done >= point.count)
+    if (stream->done >= point.count) {
+        railyard_clock_seen();
         return false;
+    }
     if (stream->awaited == 0 || point.count < stream->awaited)
         stream->awaited = point.count;
+    railyard_clock_waiting();
     return true;
 }
 
@@ -231,10 +251,15 @@ static void inherit_failures(struct stream_point heir, struct stream_point point
 static enum gpu_status run_wait(void *context)
 {
     const struct wait *wait = context;
-    const struct stream_point here = {wait->waiter, wait->waiter->done + 1};
+    struct gpu_stream *waiter = wait->waiter;
     streams_lock();
-    sleep_until(wait->point);
-    inherit_failures(here, wait->point);
+    if (wait->point.stream->done < wait->point.count) {
+        waiter->blocker = wait->point;
+        railyard_clock_release();
+    }
+    while (waiter->blocker.stream)
+        pthread_cond_wait(&waiter->has_work, &lock);
+    inherit_failures((struct stream_point){waiter, waiter->done + 1}, wait->point);
     streams_unlock();
     return GPU_OK;
 }
@@ -298,6 +323,7 @@ enum gpu_status stream_add(struct gpu_stream *stream, struct task *task)
 
 static struct gpu_stream *open_stream(int32_t device)
 {
+    railyard_clock_join();
     struct gpu_stream *stream = streams;
     while (stream && (stream->in_use || stream->device != device || !is_idle(stream)))
         stream = stream->next;
@@ -459,7 +485,7 @@ enum gpu_status stream_poll(struct stream_point point)
 {
     if (ask_for(point))
         nap();
-    if (point.stream->done < point.count)
+    if (ask_for(point))
         return GPU_NOT_READY;
     vain_polls = 0;
     struct failure *failure = find_failure(point);

@@ -1,6 +1,9 @@
 /*
  * Streams, as events and graphs see them. A stream is a queue of tasks and a thread that runs them, and a
  * point in a stream is the count of tasks queued so far. One lock guards it all; no task runs under it.
+ *
+ * A stream holds the model's clock from its first task to its last, except while it waits for another stream.
+ * Work that waits for the fabric releases that hold, and takes it again.
  */
 #ifndef EMULATOR_INSIDE_DROPIN_GPU_STREAM_H
 #define EMULATOR_INSIDE_DROPIN_GPU_STREAM_H
@@ -17,6 +20,11 @@ struct task {
     _Atomic uint32_t references;
 };
 
+struct stream_point {
+    struct gpu_stream *stream;
+    uint64_t count;
+};
+
 /* Never freed: a destroyed stream is used again, and its counts go on. */
 struct gpu_stream {
     struct gpu_stream *next;
@@ -26,14 +34,10 @@ struct gpu_stream {
     pthread_cond_t has_work;
     STAILQ_HEAD(, queued_task) queue;
     uint64_t queued, done;
-    uint64_t awaited; /* the earliest point that somebody sleeps on, or 0 */
+    uint64_t awaited; /* the earliest point that the program waits for, or 0 */
+    struct stream_point blocker; /* what its thread waits for, if anything */
     uint64_t follows_default, followed_by_default; /* the points last waited for, either way */
     struct gpu_graph *capture;
-};
-
-struct stream_point {
-    struct gpu_stream *stream;
-    uint64_t count;
 };
 
 struct gpu_graph {
