@@ -39,11 +39,12 @@ static double strand_usage(const struct flow_engine *engine, uint32_t first_hop)
 static bool balance_flow(struct flow_engine *engine, const struct fluid_flow *flow, double rate)
 {
     const double cap = engine->flows[flow->leader].cap;
-    double shares[MOST_STRANDS_OF_FLOW];
+    double shares[MOST_STRANDS_OF_FLOW] = {0};
     double total = 0;
     double fullest = 0;
     double emptiest = INFINITY;
     uint32_t strand = 0;
+    float share = 0;
 
     for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
         if (!engine->hops[i].starts_strand)
@@ -62,9 +63,9 @@ static bool balance_flow(struct flow_engine *engine, const struct fluid_flow *fl
         struct hop *hop = &engine->hops[i];
         struct pipe *pipe = &engine->pipes[hop->pipe];
 
-        strand += hop->starts_strand;
+        if (hop->starts_strand)
+            share = (float)fmax(LEAST_SHARE, shares[strand++] / total);
 
-        const float share = (float)MAX(LEAST_SHARE, shares[strand - 1] / total);
         const double change = (double)share - (double)hop->share;
 
         hop->share = share;
