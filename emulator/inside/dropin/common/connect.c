@@ -44,3 +44,18 @@ bool dropin_receive(int socket, void *bytes, size_t size)
     }
     return true;
 }
+
+bool dropin_receive_descriptor(int socket, void *bytes, size_t size, int *descriptor)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *descriptor)];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    const ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+
+    *descriptor = -1;
+    if (got > 0 && CMSG_FIRSTHDR(&message))
+        memcpy(descriptor, CMSG_DATA((struct cmsghdr *)(void *)control), sizeof *descriptor);
+    return got > 0 && dropin_receive(socket, (char *)bytes + got, size - (size_t)got);
+}

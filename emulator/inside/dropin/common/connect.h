@@ -11,6 +11,8 @@ int dropin_connect(const char *service);
 
 /* Waits for exactly `size` bytes. False when the service has gone. */
 bool dropin_receive(int socket, void *bytes, size_t size);
+/* The same, for bytes that may come with a descriptor, which closes on exec. It is -1 if there is none. */
+bool dropin_receive_descriptor(int socket, void *bytes, size_t size, int *descriptor);
 /* Fills in where a service listens, and returns the length. The name is abstract, so each network namespace,
  * and with it each node, has its own. */
 socklen_t dropin_address(const char *service, struct sockaddr_un *address);
