@@ -6,7 +6,7 @@
 #include "fabric-model/base/random.h"
 
 enum {
-    MOST_TERM_BITS = 16,
+    MOST_TERM_BITS = 15,
     MOST_DOUBLINGS = 4, /* 3 times 2 to this power fits every type */
     EXTREME_BAND = 4,   /* 8 is the largest whole number up to which every type has all */
 };
@@ -19,31 +19,47 @@ struct element {
     uint32_t turn;
 };
 
-/* The first `count` turns each add up to twice `mask + 1`. */
+/* The first `count` turns each add a term of at most `mask + 1`, and the odd ones a second. */
 struct terms {
     uint32_t count;
     uint64_t mask;
 };
 
+/* A narrow type has fewer terms, so that they can still differ from one element to the next. */
 static struct terms terms_of(const struct pattern *pattern)
 {
-    const uint64_t most_count = (UINT64_C(1) << pattern->type->exact_bits) / 4;
+    const uint64_t room = (UINT64_C(1) << pattern->type->exact_bits) / 4;
+    const uint64_t most_count = room > 2 ? room / 2 : 2;
     struct terms terms = {(uint32_t)(most_count < pattern->rank_count ? most_count : pattern->rank_count), 0};
-    for (uint32_t bits = 1; bits <= MOST_TERM_BITS && (uint64_t)terms.count << bits <= most_count; bits++)
+    for (uint32_t bits = 1; bits <= MOST_TERM_BITS && (uint64_t)terms.count << bits <= room; bits++)
         terms.mask = (UINT64_C(1) << bits) - 1;
     return terms;
 }
 
 static int64_t sum_of(const struct pattern *pattern, struct terms terms, struct element element)
 {
-    const int64_t each = 1 + (int64_t)(element.chance & terms.mask);
-    const int64_t extra = 1 + (int64_t)(element.chance >> MOST_TERM_BITS & terms.mask); /* of odd turns */
+    const int64_t sign = pattern->type->kind == NUMBER_UNSIGNED ? 1 : 1 - (int64_t)(element.chance >> 30 & 2);
+    const int64_t each = sign * (1 + (int64_t)(element.chance & terms.mask));
+    const int64_t extra = sign * (1 + (int64_t)(element.chance >> MOST_TERM_BITS & terms.mask));
     const bool is_scaled = pattern->reduction == PATTERN_SCALED_SUM;
     if (pattern->rank == PATTERN_RESULT)
         return (each * terms.count + extra * (terms.count / 2)) * (is_scaled ? 2 : 1);
     if (element.turn >= terms.count)
         return 0;
     return (each + extra * (element.turn % 2)) * (is_scaled && pattern->rank % 2 == 0 ? 2 : 1);
+}
+
+/* The sum is a multiple of the ranks if the type can hold one, so that any missing term lowers the quotient. */
+static uint64_t whole_average_of(const struct pattern *pattern, struct element element)
+{
+    const uint64_t largest = UINT64_MAX >> (63 - pattern->type->exact_bits);
+    const uint64_t most = largest / pattern->rank_count;
+    if (most == 0)
+        return pattern->rank != PATTERN_RESULT && element.turn == 0;
+    const uint64_t average = 1 + (uint32_t)element.chance % most;
+    if (pattern->rank == PATTERN_RESULT || pattern->rank_count == 1 || element.turn > 1)
+        return average;
+    return element.turn == 0 ? 2 * average : 0;
 }
 
 static int64_t product_of(const struct pattern *pattern, struct element element)
@@ -119,8 +135,7 @@ static inline uint64_t code_at(const struct pattern *pattern, struct terms terms
     case PATTERN_AVERAGE:
         if (type->kind == NUMBER_FLOAT)
             return encode_float(type, float_average_of(pattern, element));
-        return (uint64_t)sum_of(pattern, terms, element) /
-               (pattern->rank == PATTERN_RESULT ? pattern->rank_count : 1);
+        return whole_average_of(pattern, element);
     }
     return any_code(type, chance);
 }
