@@ -273,6 +273,12 @@ uint64_t clock_age_ps(void)
     return state.page ? state.joined_ps + clock_read_ps() : wall_age_ps();
 }
 
+int64_t clock_lag_ns(void)
+{
+    const uint64_t age_ps = state.joined_ps + state.now_ps + (state.page->elapsed_ps - state.page_ps);
+    return (int64_t)(wall_age_ps() / PS_PER_NS) - (int64_t)(age_ps / PS_PER_NS);
+}
+
 /* Spinning is measured in processor time, so that a crowded machine changes no result. */
 static void *watch(void *unused)
 {
@@ -356,8 +362,8 @@ static void join(void)
         warn("keeps the wall clock, because its clock_gettime() is not the C library's");
         return;
     }
-    state.socket = dropin_connect(CLOCK_SERVICE);
     state.joined_ps = wall_age_ps();
+    state.socket = dropin_connect(CLOCK_SERVICE);
     state.page = state.socket < 0 ? NULL : receive_page(state.socket);
     watch_this_thread();
     if (!state.page || !start_watcher()) {

@@ -12,8 +12,7 @@
 #include <stdint.h>
 
 /* Before a stream, an event or a communicator is made; again is cheap. False under the wall clock, of which
- * it warns once. From then on clock_gettime() is model time, so a library's own timed wait must be relative.
- */
+ * it warns once. From then on clock_gettime() is model time, also in the deadline of a timed wait. */
 bool railyard_clock_join(void);
 
 /*

@@ -1,6 +1,7 @@
 /*
  * The parts of the program's side of the model clock: clock.c knows whether the program is idle, clock_time.c
- * stands in for the C library's clocks, and clock_trap.c for the processor's cycle counter.
+ * stands in for the C library's clocks, clock_deadline.c for its timed waits, and clock_trap.c for the
+ * processor's cycle counter.
  */
 #ifndef EMULATOR_INSIDE_DROPIN_COMMON_CLOCK_PARTS_H
 #define EMULATOR_INSIDE_DROPIN_COMMON_CLOCK_PARTS_H
@@ -8,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "emulator/inside/dropin/common/hidden.h"
 
@@ -31,6 +33,10 @@ uint64_t clock_read_ps(void);
 /* The same since the process started, under either clock. */
 uint64_t clock_age_ps(void);
 
+/* How far the program's clocks are behind the machine's. Unlike a reading, it does not move them. */
+int64_t clock_lag_ns(void);
+
+bool clock_is_modelled(clockid_t clock);
 /* False when the program's calls go straight to the C library. */
 bool clock_time_start(void);
 

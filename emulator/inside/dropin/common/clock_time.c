@@ -22,6 +22,14 @@ static const clockid_t modelled_clocks[] = {CLOCK_REALTIME,        CLOCK_MONOTON
 static struct timespec origins[ARRAY_LENGTH(modelled_clocks)];
 static _Atomic bool was_called;
 
+bool clock_is_modelled(clockid_t clock)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(modelled_clocks); i++)
+        if (modelled_clocks[i] == clock)
+            return true;
+    return false;
+}
+
 int own_clock_gettime(clockid_t clock, struct timespec *time)
 {
     if (!was_called)

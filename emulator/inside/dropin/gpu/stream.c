@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "emulator/inside/dropin/common/clock_gpu.h"
@@ -331,7 +330,8 @@ static struct gpu_stream *open_stream(int32_t device)
         stream = malloc(sizeof *stream);
         if (!stream)
             return NULL;
-        *stream = (struct gpu_stream){.next = streams, .device = device, .has_work = PTHREAD_COND_INITIALIZER};
+        *stream =
+            (struct gpu_stream){.next = streams, .device = device, .has_work = PTHREAD_COND_INITIALIZER};
         STAILQ_INIT(&stream->queue);
         streams = stream;
     }
@@ -475,7 +475,7 @@ static void nap(void)
     if (nap_ns == 0)
         return;
     struct timespec until = {0};
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &until);
+    clock_gettime(CLOCK_MONOTONIC, &until);
     const uint64_t past_ns = (uint64_t)until.tv_nsec + nap_ns;
     until = (struct timespec){until.tv_sec + (time_t)(past_ns / NS_PER_S), (int32_t)(past_ns % NS_PER_S)};
     pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &until);
