@@ -33,7 +33,7 @@ struct connection {
 };
 
 struct nccl_server {
-    struct nccl_hub hub;
+    struct nccl_hub hub; /* first: tests reach it through the service's state */
     struct pacer *pacer;
     struct model_clock *clock;
     LIST_HEAD(, connection) connections;

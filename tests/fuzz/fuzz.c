@@ -22,6 +22,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"libibverbs", .run = fuzz_libibverbs},
     {"librdmacm", .run = fuzz_librdmacm},
     {"mad", .run = fuzz_mad},
+    {"nccl", .run = fuzz_nccl},
     {"override", .run_text = fuzz_override},
     {"vswitch", .run = fuzz_vswitch},
     {"relay", .run = fuzz_relay},

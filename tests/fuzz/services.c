@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "emulator/inside/protocol/cm.h"
+#include "emulator/inside/protocol/nccl.h"
 #include "emulator/mad/mad.h"
 #include "emulator/soft/cm.h"
+#include "emulator/soft/nccl.h"
 #include "emulator/soft/relay.h"
 #include "emulator/soft/soft.h"
 #include "emulator/testbed.h"
@@ -177,6 +179,38 @@ static void send_cm_message(int socket, struct fuzz_input message)
 void fuzz_cm(struct fuzz_input input)
 {
     converse(&(struct service_protocol){.service = &cm_service, .send = send_cm_message}, input);
+}
+
+/* A byte stands for each member that matters, so that ranks often agree. Raw sends reach the other values. */
+static void send_nccl_request(int socket, struct fuzz_input message)
+{
+    uint8_t bytes[8];
+    struct nccl_part parts[UINT8_MAX] = {0};
+
+    fuzz_take(&message, bytes, sizeof bytes);
+
+    struct nccl_request request = {bytes[0] % 4U + 1, .is_untimed = bytes[0] >> 7};
+
+    if (request.kind == NCCL_REQUEST_JOIN)
+        request.join = (struct nccl_join){
+            {bytes[1]}, 1,        bytes[2],
+            bytes[3],   bytes[4], .settings = {~(uint64_t)bytes[5], .qps = bytes[6], .timeout = bytes[7]}};
+    else
+        request.call = (struct nccl_call){
+            UINT64_C(1) << bytes[1] % 64, bytes[2], bytes[3], bytes[4], bytes[5], .protocols = bytes[6]};
+    while (request.kind == NCCL_REQUEST_SENDS && message.length > 0 &&
+           request.part_count < ARRAY_LENGTH(parts)) {
+        fuzz_take(&message, bytes, 2);
+        parts[request.part_count++] =
+            (struct nccl_part){(UINT64_C(1) << bytes[0] % 64) - 1, bytes[1] / 2U, bytes[1] % 2U};
+    }
+    peer_write(socket, &request, sizeof request);
+    peer_write(socket, parts, request.part_count * sizeof *parts);
+}
+
+void fuzz_nccl(struct fuzz_input input)
+{
+    converse(&(struct service_protocol){.service = &nccl_service, .send = send_nccl_request}, input);
 }
 
 /* Four bytes stand for the bulky header, so that most mutations fall on the MAD. */
