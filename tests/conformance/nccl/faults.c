@@ -46,6 +46,34 @@ void case_timed(struct job *job)
     job_leave(job);
 }
 
+/* The last rank dies and leaves a child behind, as a data loader does. The others go on without it. */
+void case_survive(struct job *job)
+{
+    struct rank *rank = job->local;
+    ncclComm_t broken;
+    ncclResult_t state;
+    int last = job->ranks - 1, sum = 0;
+
+    job_join(job);
+    if (rank->number == last) {
+        if (fork() > 0)
+            EXPECT(raise(SIGKILL) == 0);
+        await_file("aborted");
+        _exit(EXIT_SUCCESS);
+    }
+    broken = rank->comm;
+    must(ncclAllReduce(&last, &sum, 1, ncclInt, ncclSum, broken, rank->stream));
+    EXPECT(cudaStreamSynchronize(rank->stream) != cudaSuccess && sum == 0);
+    must(ncclCommGetAsyncError(broken, &state));
+    EXPECT(state == ncclRemoteError && ncclBcast(&sum, 1, ncclInt, 0, broken, NULL) == ncclRemoteError);
+    must(ncclCommShrink(broken, &last, 1, &rank->comm, NULL, NCCL_SHRINK_ABORT));
+    must(ncclCommDestroy(broken));
+    must(ncclAllReduce(&last, &sum, 1, ncclInt, ncclSum, rank->comm, rank->stream));
+    job_wait(job);
+    EXPECT(sum == last * last && (rank->number > 0 || link("id", "aborted") == 0));
+    job_leave(job);
+}
+
 /* Checks one all-reduce after another, until one stalls or fails. */
 void case_watch(struct job *job)
 {

@@ -26,8 +26,8 @@ struct job {
 };
 
 #define EACH_RANK(rank, job)                                                                                 \
-    for (struct rank *rank = (job)->local; (rank) < (job)->local + (job)->local_count &&                     \
-                                           cudaSetDevice((int)((rank) - (job)->local)) == cudaSuccess;       \
+    for (struct rank * (rank) = (job)->local; (rank) < (job)->local + (job)->local_count &&                  \
+                                              cudaSetDevice((int)((rank) - (job)->local)) == cudaSuccess;    \
          (rank)++)
 
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -49,6 +49,7 @@ void case_communicators(struct job *job);
 void case_misuse(struct job *job);
 void case_timed(struct job *job);
 void case_watch(struct job *job);
+void case_survive(struct job *job);
 void case_mismatch(struct job *job);
 void case_abort(struct job *job);
 void case_large(struct job *job);

@@ -36,6 +36,10 @@ ncclUniqueId share_id(const struct job *job, const char *name)
 {
     ncclUniqueId id;
 
+    if (getenv("NCCL_COMM_ID")) {
+        must(ncclGetUniqueId(&id));
+        return id;
+    }
     if (job->process == 0) {
         FILE *draft = fopen("draft", "we");
 
@@ -89,6 +93,7 @@ int main(int count, char **words)
         {"misuse", case_misuse},     {"timed", case_timed},
         {"mismatch", case_mismatch}, {"abort", case_abort},
         {"large", case_large},       {"watch", case_watch},
+        {"survive", case_survive},
     };
 
     EXPECT(count >= 5 && setvbuf(stdout, NULL, _IOLBF, 0) == 0);

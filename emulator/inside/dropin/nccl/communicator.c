@@ -356,7 +356,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     comm_retain(comm);
     comm_stop(comm, "the communicator has been destroyed");
     comm_retire(comm);
-    comm_release(comm);
+    comm_release(comm); // NOLINT(clang-analyzer-unix.Malloc): it was retained above
     return ncclSuccess;
 }
 

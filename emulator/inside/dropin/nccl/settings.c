@@ -234,7 +234,7 @@ ncclResult_t settings_allow(const struct settings *settings, uint32_t nodes, str
     return ncclSuccess;
 }
 
-void settings_describe(bool is_first_rank)
+void settings_describe(void)
 {
     for (char **entry = environ; *entry; entry++) {
         const size_t length = strcspn(*entry, "=");
@@ -243,8 +243,7 @@ void settings_describe(bool is_first_rank)
             continue;
         if (find_word(*entry, length, modelled, ARRAY_LENGTH(modelled)) != NO_INDEX)
             debug_info("%.*s set by environment to %s", (int)length, *entry, *entry + length + 1);
-        else if (is_first_rank &&
-                 find_word(*entry, strlen(*entry), diversions, ARRAY_LENGTH(diversions)) != NO_INDEX)
+        else if (find_word(*entry, strlen(*entry), diversions, ARRAY_LENGTH(diversions)) != NO_INDEX)
             debug_notice("%s is not modelled: the times are still those of NVLink and RDMA", *entry);
         else
             debug_info("%s is not modelled, and has no effect", *entry);

@@ -22,6 +22,6 @@ ncclResult_t settings_read(struct settings *settings, int32_t traffic_class);
 /* Fills in the algorithms and protocols of a call to be made on so many nodes. */
 ncclResult_t settings_allow(const struct settings *settings, uint32_t nodes, struct nccl_call *call);
 /* Says which of the environment's NCCL_ variables have an effect, and which have none. */
-void settings_describe(bool is_first_rank);
+void settings_describe(void);
 
 #endif

@@ -23,16 +23,15 @@ void setup_derive_key(uint8_t key[NCCL_KEY_BYTES], uint64_t difference)
 struct setup *setup_create(const struct setup *model)
 {
     struct setup *setup = malloc(sizeof *setup);
-    const ncclComm_t comms[] = {model->comm, model->parent};
 
     if (!setup)
         return NULL;
     *setup = *model;
-    for (size_t i = 0; i < 2; i++) {
-        if (comms[i]) {
-            comm_retain(comms[i]);
-            comms[i]->setups++;
-        }
+    if (setup->parent)
+        comm_retain(setup->parent);
+    if (setup->comm) {
+        comm_retain(setup->comm);
+        setup->comm->setups++;
     }
     return setup;
 }
@@ -103,15 +102,14 @@ static ncclResult_t agree_on_split(struct setup *setup)
 
 static void describe(ncclComm_t comm, const struct nccl_reply *reply)
 {
-    static atomic_flag was_greeted = ATOMIC_FLAG_INIT;
+    static atomic_flag was_greeted = ATOMIC_FLAG_INIT, was_described = ATOMIC_FLAG_INIT;
     const struct nccl_join *join = &comm->join;
 
-    if (!atomic_flag_test_and_set(&was_greeted)) {
-        (join->rank == 0 ? debug_notice : debug_info)(
-            "NCCL version %d.%d.%d+railyard: the GPUs are emulated, and the times are modelled", NCCL_MAJOR,
-            NCCL_MINOR, NCCL_PATCH);
-        settings_describe(join->rank == 0);
-    }
+    if (join->rank == 0 && !atomic_flag_test_and_set(&was_greeted))
+        debug_notice("NCCL version %d.%d.%d+railyard: the GPUs are emulated, and the times are modelled",
+                     NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH);
+    if (!atomic_flag_test_and_set(&was_described))
+        settings_describe();
     if (reply->hca != UINT32_MAX)
         debug_info("NET/IB : Using mlx5_%u:1 rails %u qps %u sl %u tc %u timeout %u retries %u", reply->hca,
                    reply->rails, join->settings.qps, reply->sl, join->settings.traffic_class,
@@ -170,6 +168,8 @@ static bool start(struct setup *setup, ncclResult_t failure, pthread_t *thread)
     sigset_t every, callers;
 
     railyard_clock_hold();
+    if (setup->parent)
+        setup->parent->setups++;
     if (setup->is_split)
         turn_queue(setup->parent, &setup->parents_turn);
     if (setup->comm)
