@@ -81,11 +81,11 @@ class Testbed:
 
 
 @contextmanager
-def running(program: str) -> Iterator[Testbed]:
+def running(program: str, nodes: int = 2, *options: str) -> Iterator[Testbed]:
     with tempfile.TemporaryDirectory() as folder:
         railyard = ["env", f"RAILYARD_STATE={folder}/state", os.path.abspath(program)]
-        subprocess.run([*railyard, "up", "superpod", "--set", "fabric.nodes=2", "--datapath", "soft",
-                        "--listen", "127.0.0.1:0"], check=True, capture_output=True)
+        subprocess.run([*railyard, "up", "superpod", "--set", f"fabric.nodes={nodes}", "--datapath", "soft",
+                        "--listen", "127.0.0.1:0", *options], check=True, capture_output=True)
         try:
             yield Testbed(railyard)
         finally:

@@ -18,6 +18,7 @@ function(gpu_tool name folder)
 endfunction()
 
 gpu_tool(nvidia-smi nvidia_smi)
+gpu_tool(railyard-allreduce all_reduce dropin_nccl dropin_cudart dropin_railyard-gpu)
 
 # As an archive it is one file for a node to mount, and Python writes no cache beside it.
 file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/torch

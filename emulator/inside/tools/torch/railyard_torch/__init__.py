@@ -18,11 +18,20 @@ def create_group(store: Any, rank: int, size: int, timeout: timedelta) -> object
     return NcclGroup(store, rank, size, timeout)
 
 
+def nccl_version() -> tuple[int, int, int]:
+    from .nccl import version
+
+    return version()
+
+
 def register() -> None:
     distributed: Any = import_module("torch.distributed")
     if not distributed.is_available() or distributed.is_nccl_available():
         return
     distributed.Backend.register_backend("nccl", create_group, devices=["cpu"])
     distributed.distributed_c10d.default_pg_nccl_timeout = NCCL_TIMEOUT
+    # PyTorch asks for the version whenever it reports an error of this backend.
+    versions: Any = import_module("torch.cuda.nccl")
+    versions.version = nccl_version
     # Scripts choose their backend by this. PyTorch's own copy guards its C++ class, and stays false.
     distributed.is_nccl_available = lambda: True

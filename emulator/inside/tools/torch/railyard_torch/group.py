@@ -120,7 +120,8 @@ class NcclGroup(ProcessGroup):  # type: ignore[misc]
         if rank == 0:
             store.set("id", nccl.unique_id())
         with self.reporting():
-            self.communicator = nccl.Communicator(store.get("id"), rank, size, choose_device(store, rank))
+            device = choose_device(store, rank)
+            self.communicator: nccl.Communicator = nccl.Communicator(store.get("id"), rank, size, device)
 
     @staticmethod
     @contextmanager

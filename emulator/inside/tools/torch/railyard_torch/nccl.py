@@ -39,6 +39,12 @@ def check_cuda(result: int) -> None:
         raise NcclError(f"CUDA error: {cuda.cudaGetErrorString(result).decode()}")
 
 
+def version() -> tuple[int, int, int]:
+    code = c_int()
+    check(nccl.ncclGetVersion(byref(code)))
+    return code.value // 10000, code.value // 100 % 100, code.value % 100
+
+
 def unique_id() -> bytes:
     made = UniqueId()
     check(nccl.ncclGetUniqueId(byref(made)))
