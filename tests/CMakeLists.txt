@@ -49,6 +49,8 @@ target_link_libraries(node-probe PRIVATE railyard_warnings ${CMAKE_DL_LIBS})
 pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
 add_executable(mpi-all-reduce ${PROJECT_SOURCE_DIR}/examples/all_reduce.c)
 target_link_libraries(mpi-all-reduce PRIVATE railyard_warnings PkgConfig::MPI)
+add_executable(nccl-timing system/node/nccl_timing.c)
+target_link_libraries(nccl-timing PRIVATE railyard_warnings PkgConfig::MPI dropin_nccl dropin_cudart)
 
 set(environment
     RAILYARD=$<TARGET_FILE:railyard>

@@ -46,7 +46,7 @@ struct clocked_program {
     bool was_idle;
     uint64_t gpu_calls, cpu_ns; /* when last looked at */
     uint64_t last_call_ms, last_awake_ms;
-    uint32_t wanted;
+    uint32_t ranks, wanted; /* that it holds in communicators, and those of them that others wait for */
     LIST_ENTRY(clocked_program) link;
 };
 
@@ -136,7 +136,7 @@ static bool gpu_program_holds(struct clocked_program *program)
     const uint64_t silent_ms = now_ms(clock) - program->last_call_ms;
     if (atomic_load(&program->page->holds) > 0 && silent_ms < LONGEST_HOLD_MS)
         program->last_seen_ms = now_ms(clock);
-    return silent_ms < DORMANT_AWAKE_MS &&
+    return program->ranks > 0 && silent_ms < DORMANT_AWAKE_MS &&
            (clock->in_flight == 0 || (program->wanted > 0 && !atomic_load(&program->page->waiting)));
 }
 
@@ -146,9 +146,9 @@ static void note_overrun(const struct model_clock *clock)
     struct clocked_program *program;
     bool any_awake = false;
     LIST_FOREACH(program, &clock->programs, link)
-    any_awake |= is_awake(program);
+    any_awake |= program->ranks > 0 && is_awake(program);
     LIST_FOREACH(program, &clock->programs, link)
-    if (any_awake && program->gpu_calls > 0)
+    if (any_awake && program->ranks > 0)
         atomic_store(&program->page->overran, 1);
 }
 
@@ -209,13 +209,27 @@ void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held)
         program->held = held;
 }
 
+/* The program may have joined the clock after the first of a pair of calls. */
+static void count(uint32_t *counter, bool is_up)
+{
+    if (is_up)
+        ++*counter;
+    else if (*counter > 0)
+        --*counter;
+}
+
+void model_clock_count_rank(struct model_clock *clock, pid_t pid, bool has_come)
+{
+    struct clocked_program *program = find_program(clock, pid);
+    if (program)
+        count(&program->ranks, has_come);
+}
+
 void model_clock_want(struct model_clock *clock, pid_t pid, bool is_wanted)
 {
     struct clocked_program *program = find_program(clock, pid);
-    if (program && is_wanted)
-        program->wanted++;
-    else if (program && program->wanted > 0)
-        program->wanted--;
+    if (program)
+        count(&program->wanted, is_wanted);
 }
 
 /* Frames that were in the socket will never be counted by the other side. */

@@ -3,9 +3,9 @@
  * do. When all are idle it runs ahead to the next delivery, or, with none of their messages on the way,
  * follows the wall clock. A program that lies on its page can only delay the model, and only for a while.
  *
- * Programs that use GPUs wait for each other in barriers that the model cannot see, and those must take no
- * time. So the model follows the wall clock only once they are all dormant, and does not run ahead while a
- * call waits for one that is not.
+ * The ranks of NCCL communicators wait for each other in barriers that the model cannot see, and those must
+ * take no time. So the model follows the wall clock only once they are all dormant, and does not run ahead
+ * while a call waits for one that is not.
  *
  * The relay and the NCCL service report on every process; those that are not clocked are ignored.
  */
@@ -25,6 +25,8 @@ void model_clock_handed(struct model_clock *clock, pid_t pid);
 void model_clock_hold_back(struct model_clock *clock, pid_t pid, bool held);
 void model_clock_disconnected(struct model_clock *clock, pid_t pid);
 
+/* The process becomes, or ceases to be, a rank of one more communicator. */
+void model_clock_count_rank(struct model_clock *clock, pid_t pid, bool has_come);
 /* Other ranks begin, or cease, to wait for a call from the process. It is counted. */
 void model_clock_want(struct model_clock *clock, pid_t pid, bool is_wanted);
 

@@ -147,6 +147,7 @@ static void drop(struct connection *connection, const char *how, bool is_orderly
         model_clock_disconnected(connection->server->clock, connection->pid);
     connection->is_deaf = true;
     nccl_hub_leave(&connection->client, how);
+    model_clock_count_rank(connection->server->clock, connection->pid, false);
     LIST_REMOVE(connection, link);
     uv_close((uv_handle_t *)&connection->poll, on_closed);
 }
@@ -251,6 +252,7 @@ static void accept_client(void *state, const struct service_client *accepted)
     }
     connection->poll.data = connection;
     LIST_INSERT_HEAD(&server->connections, connection, link);
+    model_clock_count_rank(server->clock, connection->pid, true);
     watch(connection);
 }
 

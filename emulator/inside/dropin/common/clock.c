@@ -319,14 +319,8 @@ static bool start_watcher(void)
 static struct clock_page *receive_page(int socket)
 {
     int memory;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)];
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != 1 || !CMSG_FIRSTHDR(&message))
+    if (!dropin_receive_descriptor(socket, &(char){0}, 1, &memory) || memory < 0)
         return NULL;
-    memcpy(&memory, CMSG_DATA((struct cmsghdr *)(void *)control), sizeof memory);
     void *page = mmap(NULL, sizeof(struct clock_page), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     close(memory);
     return page == MAP_FAILED ? NULL : page;
