@@ -1,10 +1,10 @@
 /* The process's one connection to the emulator, and the thread that hands out what comes over it. */
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "emulator/inside/dropin/cm/cm.h"
 #include "emulator/inside/dropin/common/connect.h"
+#include "emulator/inside/dropin/common/thread.h"
 
 struct frame {
     uint32_t length; /* big-endian */
@@ -87,18 +87,10 @@ static void *read_messages(void *unused)
     return unused;
 }
 
-/* The program's signals stay with its own threads. */
 static int start_reader(void)
 {
-    sigset_t all;
-    sigset_t before;
     pthread_t thread;
-
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(&thread, NULL, read_messages, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int failure = dropin_start_thread(&thread, read_messages, NULL);
     return failure ? failure : pthread_detach(thread);
 }
 

@@ -1,11 +1,11 @@
 #include "emulator/inside/dropin/gpu/stream.h"
 
 #include <assert.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "emulator/inside/dropin/common/clock_gpu.h"
+#include "emulator/inside/dropin/common/thread.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/time.h"
 
@@ -180,14 +180,8 @@ static _Noreturn void *serve(void *context)
 
 static bool start_thread(struct gpu_stream *stream)
 {
-    sigset_t all;
-    sigset_t before;
     pthread_t thread;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    stream->has_thread = pthread_create(&thread, NULL, serve, stream) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    stream->has_thread = dropin_start_thread(&thread, serve, stream) == 0;
     return stream->has_thread;
 }
 

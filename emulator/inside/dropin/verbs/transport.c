@@ -3,11 +3,11 @@
 
 #include "emulator/inside/dropin/common/clock.h"
 #include "emulator/inside/dropin/common/connect.h"
+#include "emulator/inside/dropin/common/thread.h"
 #include "emulator/inside/dropin/verbs/qp.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -224,21 +224,6 @@ void transport_clear_alarm(struct qp *qp)
     qp->alarm_ns = 0;
 }
 
-/* The program's signals are not for this thread. Faults stay open, as a blocked one kills without a handler.
- */
-static int start_thread(struct transport *transport)
-{
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int failure = pthread_create(&transport->thread, NULL, progress_run, transport);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
-}
-
 /* The next descriptor that the relay sends, or -1 with errno set. */
 static int await_memory(const struct transport *transport)
 {
@@ -278,7 +263,7 @@ static int start(struct transport *transport, uint32_t device)
     if (transport->doorbell < 0)
         return errno;
     int failure = attach(transport, device);
-    return failure ? failure : start_thread(transport);
+    return failure ? failure : dropin_start_thread(&transport->thread, progress_run, transport);
 }
 
 static void transport_free(struct transport *transport)
