@@ -83,8 +83,8 @@ test_1_every_collective_type_and_reduction() {
     local shape
     for shape in "1 2:4" "1 2 3:1" "1 2 3 4:1"; do
         passes "${shape%:*}" "${shape#*:}" sums
-        # Three collectives by 6 reductions, and 6 without, by 12 types, in place and not; and a large one.
-        expect_text 0.log "$(((3 * 6 + 6) * 12 * 2 + 1)) calls were right"
+        # Three collectives by 6 reductions, and 6 without, by 12 types, in place and not; and three large ones.
+        expect_text 0.log "$(((3 * 6 + 6) * 12 * 2 + 3)) calls were right"
     done
     expect_text 0.log "the GPUs are emulated"
 }

@@ -209,8 +209,12 @@ void case_sums(struct job *job)
                          .on_host = done % 7 < 2,
                      });
     }
+    /* Each rank reduces a slice of these. */
+    run(job, &(struct trial){REDUCE, {ncclInt32, ncclAvg, job->ranks, 0}, 40001, 1, true, false});
+    run(job,
+        &(struct trial){ALL_REDUCE, {ncclHalf, PREMULTIPLIED_SUM, job->ranks, 0}, 40001, 0, false, false});
     /* Host memory moves at any size. */
     run(job, &(struct trial){ALL_REDUCE, {ncclUint64, ncclSum, job->ranks, 0}, 300001, 0, true, true});
-    printf("%lu calls were right\n", done + 1);
+    printf("%lu calls were right\n", done + 3);
     job_leave(job);
 }
