@@ -123,8 +123,8 @@ cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device)
     if (status != GPU_OK)
         return result_of(status);
     const struct pci_address address = gpu_of(device)->address;
-    const int length = snprintf(text, (size_t)size, "%04X:%02X:%02X.0", address.domain, address.bus,
-                                address.device);
+    const int length =
+        snprintf(text, (size_t)size, "%04X:%02X:%02X.0", address.domain, address.bus, address.device);
     return result_of(length < size ? GPU_OK : GPU_INVALID_VALUE);
 }
 

@@ -2,7 +2,10 @@
 #include "emulator/inside/dropin/cudart/cudart.h"
 #include "fabric-model/base/array.h"
 
-#define ERROR(name, text) {name, #name, text}
+#define ERROR(name, text)                                                                                    \
+    {                                                                                                        \
+        name, #name, text                                                                                    \
+    }
 
 static const struct description {
     cudaError_t error;
@@ -21,7 +24,8 @@ static const struct description {
     ERROR(cudaErrorInvalidResourceHandle, "invalid resource handle"),
     ERROR(cudaErrorIllegalState, "the call is not allowed in the present state"),
     ERROR(cudaErrorNotReady, "device not ready"),
-    ERROR(cudaErrorIllegalAddress, "the device memory holds no data, since its call was only timed or failed"),
+    ERROR(cudaErrorIllegalAddress,
+          "the device memory holds no data, since its call was only timed or failed"),
     ERROR(cudaErrorLaunchFailure, "an NCCL call on the stream failed"),
     ERROR(cudaErrorNotSupported, "not supported by an emulated GPU"),
     ERROR(cudaErrorStreamCaptureUnsupported, "the call is not allowed in a capture"),

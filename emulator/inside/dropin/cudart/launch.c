@@ -1,4 +1,5 @@
-/* Knows each of the program's kernels by name, runs those that have a CPU equivalent, and refuses the rest. */
+/* Knows each of the program's kernels by name, runs those that have a CPU equivalent, and refuses the rest.
+ */
 #include "emulator/inside/dropin/cudart/launch.h"
 
 #include <dlfcn.h>

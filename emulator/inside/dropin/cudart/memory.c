@@ -105,7 +105,8 @@ cudaError_t cudaMemsetAsync(void *address, int value, size_t bytes, cudaStream_t
 cudaError_t cudaMemset(void *address, int value, size_t bytes)
 {
     const cudaError_t error = cudaMemsetAsync(address, value, bytes, NULL);
-    return error != cudaSuccess || kind_of(address) == GPU_MEMORY_DEVICE ? error : cudaStreamSynchronize(NULL);
+    return error != cudaSuccess || kind_of(address) == GPU_MEMORY_DEVICE ? error
+                                                                         : cudaStreamSynchronize(NULL);
 }
 
 struct copy {

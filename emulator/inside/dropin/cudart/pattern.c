@@ -49,7 +49,8 @@ static int64_t sum_of(const struct pattern *pattern, struct terms terms, struct 
     return (each + extra * (element.turn % 2)) * (is_scaled && pattern->rank % 2 == 0 ? 2 : 1);
 }
 
-/* The sum is a multiple of the ranks if the type can hold one, so that any missing term lowers the quotient. */
+/* The sum is a multiple of the ranks if the type can hold one, so that any missing term lowers the quotient.
+ */
 static uint64_t whole_average_of(const struct pattern *pattern, struct element element)
 {
     const uint64_t largest = UINT64_MAX >> (63 - pattern->type->exact_bits);
@@ -65,7 +66,8 @@ static uint64_t whole_average_of(const struct pattern *pattern, struct element e
 static int64_t product_of(const struct pattern *pattern, struct element element)
 {
     const int64_t odd = element.chance & 1 ? 3 : 1;
-    const uint32_t doublings = pattern->rank_count <= MOST_DOUBLINGS ? pattern->rank_count - 1 : MOST_DOUBLINGS;
+    const uint32_t doublings =
+        pattern->rank_count <= MOST_DOUBLINGS ? pattern->rank_count - 1 : MOST_DOUBLINGS;
     if (pattern->rank == PATTERN_RESULT)
         return odd << doublings;
     if (element.turn == 0)
@@ -119,8 +121,8 @@ static inline uint64_t code_at(const struct pattern *pattern, struct terms terms
     const struct number_type *type = pattern->type;
     const uint64_t chance = random_mix(pattern->seed + (pattern->first_index + index) * RANDOM_STEP);
     const uint32_t first = (uint32_t)(((chance >> 32) * pattern->rank_count) >> 32);
-    const struct element element = {chance,
-                                    pattern->rank - first + (pattern->rank < first ? pattern->rank_count : 0)};
+    const struct element element = {chance, pattern->rank - first +
+                                                (pattern->rank < first ? pattern->rank_count : 0)};
     switch (pattern->reduction) {
     case PATTERN_NONE:
         break;

@@ -18,7 +18,7 @@ enum number_kind {
 struct number_type {
     enum number_kind kind;
     uint32_t bytes;
-    uint32_t exact_bits;       /* whole numbers up to 2 to this power fit */
+    uint32_t exact_bits;              /* whole numbers up to 2 to this power fit */
     const struct small_float *format; /* of a float of 1 or 2 bytes */
 };
 

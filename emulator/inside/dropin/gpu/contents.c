@@ -79,7 +79,7 @@ static void set_access(const struct contents *contents, const struct extent *ext
         madvise(contents->base + start, end - start, MADV_DONTNEED);
 }
 
-void contents_start(struct contents *contents, uint8_t *base, uint64_t bytes)
+void contents_start(struct contents *contents, void *base, uint64_t bytes)
 {
     *contents = (struct contents){.base = base, .count = 1};
     require(ARRAY_RESERVE(contents->extents, contents->capacity, 1U));

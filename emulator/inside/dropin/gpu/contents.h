@@ -31,7 +31,7 @@ struct contents {
 struct gpu_recipe recipe_of_byte(uint8_t value);
 
 /* For a new private mapping. */
-void contents_start(struct contents *contents, uint8_t *base, uint64_t bytes);
+void contents_start(struct contents *contents, void *base, uint64_t bytes);
 void contents_free(struct contents *contents);
 void contents_put(struct contents *contents, const struct extent *extent);
 /* Turns the range into data. False, and nothing is done, if some is missing. */

@@ -87,7 +87,8 @@ struct gpu_work {
     void *context;
     /*
      * With an owner, such as a communicator, a failure lasts until gpu_forgive(owner), and polling the stream
-     * first gives GPU_NOT_READY for a while, so that the program asks the owner. Without one, it is told once.
+     * first gives GPU_NOT_READY for a while, so that the program asks the owner. Without one, it is told
+     * once.
      */
     const void *owner;
 };

@@ -62,7 +62,8 @@ static void *map(size_t bytes, enum gpu_memory_kind kind)
     const int32_t device = gpu_device_current();
     if (kind == GPU_MEMORY_DEVICE && bytes > gpu_node()->memory_bytes - used_bytes[device])
         return NULL;
-    void *base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *base =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (base == MAP_FAILED)
         return NULL;
     struct allocation *allocation = malloc(sizeof *allocation);

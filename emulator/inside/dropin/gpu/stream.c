@@ -6,12 +6,12 @@
 
 #include "emulator/inside/dropin/common/clock_gpu.h"
 #include "emulator/inside/dropin/common/thread.h"
+#include "emulator/inside/dropin/gpu/failures.h"
 #include "fabric-model/base/array.h"
 #include "fabric-model/base/time.h"
 
 enum {
     LAST_DEFAULT_HANDLE = 2, /* cudaStreamPerThread */
-    POLLS_BEFORE_FAILURE = 32,
 };
 
 /* After each poll in vain. Spinning would starve the ranks that the program waits for. */
@@ -22,20 +22,10 @@ struct queued_task {
     struct task *task;
 };
 
-struct failure {
-    struct stream_point point;
-    enum gpu_status status;
-    const void *owner;
-    uint32_t polls;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static struct gpu_stream *streams;
 static struct gpu_stream *default_streams[MAX_GPUS_PER_NODE];
-static enum gpu_status device_failures[MAX_GPUS_PER_NODE];
-static struct failure *failures;
-static uint32_t failure_count, failure_capacity;
 static _Thread_local uint32_t vain_polls;
 
 struct task *task_create(const struct gpu_work *work, bool brief)
@@ -77,58 +67,6 @@ static bool is_idle(const struct gpu_stream *stream)
     return stream->done == stream->queued;
 }
 
-static void add_failure(struct stream_point point, enum gpu_status status, const void *owner)
-{
-    for (uint32_t i = 0; i < failure_count; i++) {
-        if (failures[i].point.stream == point.stream && failures[i].owner == owner)
-            return;
-    }
-    if (ARRAY_RESERVE(failures, failure_capacity, failure_count + 1))
-        failures[failure_count++] = (struct failure){point, status, owner, 0};
-    else
-        device_failures[point.stream->device] = status;
-}
-
-static bool precedes(const struct failure *failure, struct stream_point point)
-{
-    return failure->point.stream == point.stream && failure->point.count <= point.count;
-}
-
-static struct failure *find_failure(struct stream_point point)
-{
-    for (uint32_t i = 0; i < failure_count; i++) {
-        if (precedes(&failures[i], point))
-            return &failures[i];
-    }
-    return NULL;
-}
-
-static enum gpu_status take_result(struct stream_point point)
-{
-    struct failure *failure = find_failure(point);
-    if (!failure)
-        return device_failures[point.stream->device];
-    const enum gpu_status status = failure->status;
-    if (!failure->owner)
-        *failure = failures[--failure_count];
-    return status;
-}
-
-static void forget_failures(const struct gpu_stream *stream, const void *owner)
-{
-    for (uint32_t i = failure_count; i-- > 0;) {
-        if (stream ? failures[i].point.stream == stream : failures[i].owner == owner)
-            failures[i] = failures[--failure_count];
-    }
-}
-
-void gpu_forgive(const void *owner)
-{
-    streams_lock();
-    forget_failures(NULL, owner);
-    streams_unlock();
-}
-
 static void wake_waiters(struct gpu_stream *stream)
 {
     for (struct gpu_stream *other = streams; other; other = other->next) {
@@ -145,17 +83,19 @@ static void wake_waiters(struct gpu_stream *stream)
     }
 }
 
-static void run_task(struct gpu_stream *stream, struct task *task)
+static void run_task(struct gpu_stream *stream, struct task *task, bool is_queued)
 {
     stream->running = true;
     streams_unlock();
     const enum gpu_status status = task->work.run(task->work.context);
     streams_lock();
     if (status != GPU_OK)
-        add_failure((struct stream_point){stream, stream->done + 1}, status, task->work.owner);
-    streams_unlock();
-    task_release(task);
-    streams_lock();
+        failures_add((struct stream_point){stream, stream->done + 1}, status, task->work.owner);
+    if (is_queued) {
+        streams_unlock();
+        task_release(task);
+        streams_lock();
+    }
     stream->running = false;
     stream->done++;
     wake_waiters(stream);
@@ -173,7 +113,7 @@ static _Noreturn void *serve(void *context)
             pthread_cond_wait(&stream->has_work, &lock);
         struct queued_task *first = STAILQ_FIRST(&stream->queue);
         STAILQ_REMOVE_HEAD(&stream->queue, entry);
-        run_task(stream, first->task);
+        run_task(stream, first->task, true);
         free(first);
     }
 }
@@ -192,16 +132,16 @@ static enum gpu_status push(struct gpu_stream *stream, struct task *task)
         queued = stream->has_thread || start_thread(stream) ? malloc(sizeof *queued) : NULL;
         if (!queued)
             return GPU_OUT_OF_MEMORY;
+        task->references++;
         queued->task = task;
         STAILQ_INSERT_TAIL(&stream->queue, queued, entry);
     }
     railyard_clock_seen();
     if (is_idle(stream))
         railyard_clock_hold();
-    task->references++;
     stream->queued++;
     if (!queued)
-        run_task(stream, task);
+        run_task(stream, task, false);
     if (!is_idle(stream))
         pthread_cond_signal(&stream->has_work);
     return GPU_OK;
@@ -232,15 +172,6 @@ struct wait {
     struct gpu_stream *waiter;
 };
 
-/* Only those that have an owner, since the others are told once. */
-static void inherit_failures(struct stream_point heir, struct stream_point point)
-{
-    for (uint32_t i = 0; i < failure_count; i++) {
-        if (failures[i].owner && precedes(&failures[i], point))
-            add_failure(heir, failures[i].status, failures[i].owner);
-    }
-}
-
 static enum gpu_status run_wait(void *context)
 {
     const struct wait *wait = context;
@@ -252,7 +183,7 @@ static enum gpu_status run_wait(void *context)
     }
     while (waiter->blocker.stream)
         pthread_cond_wait(&waiter->has_work, &lock);
-    inherit_failures((struct stream_point){waiter, waiter->done + 1}, wait->point);
+    failures_inherit((struct stream_point){waiter, waiter->done + 1}, wait->point);
     streams_unlock();
     return GPU_OK;
 }
@@ -262,7 +193,7 @@ enum gpu_status stream_add_wait(struct gpu_stream *stream, struct stream_point p
     if (point.stream == stream)
         return GPU_OK;
     if (point.stream->done >= point.count) {
-        inherit_failures(end_of(stream), point);
+        failures_inherit(end_of(stream), point);
         return GPU_OK;
     }
     struct wait *wait = malloc(sizeof *wait);
@@ -274,7 +205,7 @@ enum gpu_status stream_add_wait(struct gpu_stream *stream, struct stream_point p
         return GPU_OUT_OF_MEMORY;
     const enum gpu_status status = push(stream, task);
     task_release(task);
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): the queue has its own reference */
 }
 
 /* The default stream waits for its device's blocking streams, and they for it. */
@@ -298,8 +229,8 @@ static enum gpu_status keep_default_order(struct gpu_stream *stream)
 enum gpu_status stream_add(struct gpu_stream *stream, struct task *task)
 {
     struct gpu_graph *graph = stream->capture;
-    if (device_failures[stream->device] != GPU_OK)
-        return device_failures[stream->device];
+    if (failure_of_device(stream->device) != GPU_OK)
+        return failure_of_device(stream->device);
     if (!graph) {
         const enum gpu_status status = keep_default_order(stream);
         return status == GPU_OK ? push(stream, task) : status;
@@ -329,7 +260,7 @@ static struct gpu_stream *open_stream(int32_t device)
         STAILQ_INIT(&stream->queue);
         streams = stream;
     }
-    forget_failures(stream, NULL);
+    failures_forget(stream);
     stream->in_use = true;
     stream->blocking = false;
     return stream;
@@ -405,7 +336,7 @@ static enum gpu_status enqueue(struct gpu_stream *stream, const struct gpu_work 
     }
     vain_polls = 0;
     task_release(task);
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): the queue has its own reference */
 }
 
 enum gpu_status gpu_stream_enqueue(struct gpu_stream *stream, const struct gpu_work *work)
@@ -457,7 +388,7 @@ enum gpu_status gpu_stream_follow(struct gpu_stream *stream, struct gpu_stream *
 enum gpu_status stream_await(struct stream_point point)
 {
     sleep_until(point);
-    return take_result(point);
+    return failures_take(point);
 }
 
 /* By the kernel's clock, since the program's may be the model's. */
@@ -482,12 +413,7 @@ enum gpu_status stream_poll(struct stream_point point)
     if (ask_for(point))
         return GPU_NOT_READY;
     vain_polls = 0;
-    struct failure *failure = find_failure(point);
-    if (failure && failure->owner && failure->polls < POLLS_BEFORE_FAILURE) {
-        failure->polls++;
-        return GPU_NOT_READY;
-    }
-    return take_result(point);
+    return failures_poll(point);
 }
 
 static enum gpu_status check_stream(struct gpu_stream *stream, enum gpu_status (*check)(struct stream_point))
@@ -535,30 +461,19 @@ enum gpu_status gpu_device_synchronize(void)
         return status;
     streams_drain(device);
     streams_lock();
-    status = device_failures[device];
+    status = failure_of_device(device);
     for (struct gpu_stream *stream = streams; stream && status == GPU_OK; stream = stream->next) {
         if (stream->device == device)
-            status = take_result(end_of(stream));
+            status = failures_take(end_of(stream));
     }
     streams_unlock();
     return status;
-}
-
-void gpu_device_fail(enum gpu_status status)
-{
-    streams_lock();
-    device_failures[gpu_device_current()] = status;
-    streams_unlock();
 }
 
 void streams_reset(int32_t device)
 {
     streams_drain(device);
     streams_lock();
-    device_failures[device] = GPU_OK;
-    for (struct gpu_stream *stream = streams; stream; stream = stream->next) {
-        if (stream->device == device)
-            forget_failures(stream, NULL);
-    }
+    failures_reset(device);
     streams_unlock();
 }

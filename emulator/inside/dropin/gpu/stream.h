@@ -34,8 +34,8 @@ struct gpu_stream {
     pthread_cond_t has_work;
     STAILQ_HEAD(, queued_task) queue;
     uint64_t queued, done;
-    uint64_t awaited; /* the earliest point that the program waits for, or 0 */
-    struct stream_point blocker; /* what its thread waits for, if anything */
+    uint64_t awaited;                              /* the earliest point that the program waits for, or 0 */
+    struct stream_point blocker;                   /* what its thread waits for, if anything */
     uint64_t follows_default, followed_by_default; /* the points last waited for, either way */
     struct gpu_graph *capture;
 };

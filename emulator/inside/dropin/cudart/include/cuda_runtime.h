@@ -1,7 +1,7 @@
 /*
  * The part of the CUDA runtime's public interface that the emulated GPUs have, for C programs that are built
- * without NVIDIA's headers. Names, numbers and layouts are those of CUDA 13, or of CUDA 12 when CUDART_VERSION
- * says so.
+ * without NVIDIA's headers. Names, numbers and layouts are those of CUDA 13, or of CUDA 12 when
+ * CUDART_VERSION says so.
  */
 #ifndef EMULATOR_INSIDE_DROPIN_CUDART_INCLUDE_CUDA_RUNTIME_H
 #define EMULATOR_INSIDE_DROPIN_CUDART_INCLUDE_CUDA_RUNTIME_H
