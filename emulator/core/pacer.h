@@ -46,6 +46,7 @@ struct pacer {
     struct simulation *simulation;
     uint64_t rate_divisor;
     uint64_t holds[PACER_HOLD_KINDS];
+    uint64_t frames;                /* real ones on the fabric, for a governor to read */
     uint64_t origin_ns, origin_ps;  /* one moment, on the monotonic clock and on the model's */
     struct pacer_governor governor; /* zero for none */
     bool governed;                  /* since the origin was set */

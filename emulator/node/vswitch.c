@@ -84,8 +84,12 @@ static void end_transit(void *context, void *payload)
 {
     const struct vswitch *vswitch = context;
     pacer_release(vswitch->pacer, PACER_REAL_TIME);
-    if (!vswitch->options.is_lossless)
+    vswitch->pacer->frames--;
+    if (!vswitch->options.is_lossless) {
         pacer_release(vswitch->pacer, PACER_PUNCTUAL);
+        /* A model that runs ahead stops here, so that a program can answer. */
+        vswitch->simulation->timeline.interrupted = true;
+    }
     free(payload);
 }
 
@@ -100,8 +104,6 @@ static void on_arrived(void *context, void *payload, bool marked)
     struct vport *receiver = vport_find(&vswitch->nics[frame->to_nic].connected, &transit->receiver);
     if (!vswitch->options.is_lossless) {
         vport_offer(receiver, transit->bytes, frame->bytes);
-        /* A model that runs ahead stops here, so that a program can answer. */
-        vswitch->simulation->timeline.interrupted = true;
     } else if (receiver) {
         conduit_send(receiver->conduit, transit->bytes, frame->bytes, NULL, 0);
         settle_pause(vswitch, frame->to_nic);
@@ -125,6 +127,7 @@ static void start_transit(const struct vport *sender, const struct interface *re
     if (!vswitch->options.is_lossless)
         pacer_hold(vswitch->pacer, PACER_PUNCTUAL);
     pacer_catch_up(vswitch->pacer);
+    vswitch->pacer->frames++;
     if (!simulation_send_frame(vswitch->simulation, &transit->frame)) {
         vswitch->simulation->timeline.out_of_memory = true;
         end_transit(vswitch, transit);

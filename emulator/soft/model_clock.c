@@ -3,7 +3,9 @@
 
 #include <assert.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -26,9 +28,11 @@ enum {
     /* A GPU program is dormant once it has slept for so long, or has made no GPU call for so long. */
     DORMANT_ASLEEP_MS = 500,
     DORMANT_AWAKE_MS = 10000,
-    /* It is awake when it uses so much processor time from one sample to the next. */
+    /* It is awake when it uses so much processor time from one sample to the next, beyond what its naps cost:
+     * one that polls between naps may be waiting for a timer. */
     SAMPLE_MS = 100,
     AWAKE_CPU_NS = 1000000,
+    NAP_CPU_NS = 100000,
     LONGEST_HOLD_MS = 120000, /* of its libraries' copying and adding, for one call */
 };
 
@@ -44,7 +48,7 @@ struct clocked_program {
     bool held, has_sent;
     bool awaited; /* it has neither sent nor received, and no start barrier has timed out on it */
     bool was_idle;
-    uint64_t gpu_calls, cpu_ns; /* when last looked at */
+    uint64_t gpu_calls, cpu_ns, naps; /* when last looked at */
     uint64_t last_call_ms, last_awake_ms;
     uint32_t ranks, wanted; /* that it holds in communicators, and those of them that others wait for */
     LIST_ENTRY(clocked_program) link;
@@ -56,6 +60,7 @@ struct model_clock {
     uint64_t in_flight;
     uint64_t published_ps;
     bool in_barrier;
+    bool carries_frames; /* time moves only for IP frames, which the ranks' clocks leave out */
     uint64_t barrier_since_ms, sampled_ms;
     uv_timer_t tick;
 };
@@ -97,6 +102,8 @@ static void publish_time(struct model_clock *clock)
     clock->published_ps += step_ps;
     LIST_FOREACH(program, &clock->programs, link)
     {
+        if (clock->carries_frames && program->ranks > 0)
+            continue;
         if (!clock->pacer->governed && program->was_idle && !is_idle(program))
             continue;
         program->elapsed_ps += step_ps;
@@ -159,16 +166,25 @@ static enum pace choose_pace(void *context)
     publish_time(clock);
     clock->in_barrier = clock->in_barrier && barrier_holds(clock);
     bool wait = clock->in_barrier;
+    bool verbs_wait = false;
+    bool ranks_hold = false;
     LIST_FOREACH(program, &clock->programs, link)
     {
         program->was_idle = is_idle(program);
-        wait |= gpu_program_holds(program);
-        if (program->was_idle)
+        ranks_hold |= gpu_program_holds(program);
+        if (program->was_idle) {
             program->last_seen_ms = now_ms(clock);
-        else if (now_ms(clock) - program->last_seen_ms < STALL_TIMEOUT_MS)
+        } else if (now_ms(clock) - program->last_seen_ms < STALL_TIMEOUT_MS) {
             wait = true;
+            verbs_wait |= program->gpu_calls == 0;
+        }
     }
-    if (wait)
+    /* The ranks' barriers may run over TCP on a rail, which needs the model to move. */
+    const bool has_frames = ranks_hold && clock->pacer->frames > 0;
+    clock->carries_frames = has_frames && clock->in_flight == 0 && !verbs_wait;
+    if (clock->carries_frames)
+        return PACE_AHEAD;
+    if (wait || (ranks_hold && !has_frames))
         return PACE_WAIT;
     if (clock->in_flight > 0)
         return PACE_AHEAD;
@@ -295,6 +311,23 @@ static void on_doorbell(uv_poll_t *poll, int status, int events)
         remove_program(program);
 }
 
+/* The times that its main thread has gone to sleep. */
+static uint64_t count_naps(pid_t pid)
+{
+    static const char key[] = "voluntary_ctxt_switches:";
+    char line[256];
+    uint64_t naps = 0;
+    (void)snprintf(line, sizeof line, "/proc/%d/status", pid);
+    FILE *status = fopen(line, "re");
+    if (!status)
+        return 0;
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, key, strlen(key)) == 0)
+            naps = strtoull(line + strlen(key), NULL, 10);
+    (void)fclose(status);
+    return naps;
+}
+
 static void sample_cpu(struct clocked_program *program)
 {
     clockid_t cpu_clock;
@@ -303,9 +336,11 @@ static void sample_cpu(struct clocked_program *program)
         clock_gettime(cpu_clock, &used) != 0)
         return;
     const uint64_t cpu_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
-    if (cpu_ns - program->cpu_ns >= AWAKE_CPU_NS)
+    const uint64_t naps = cpu_ns == program->cpu_ns ? program->naps : count_naps(program->pid);
+    if (cpu_ns - program->cpu_ns >= AWAKE_CPU_NS + (naps - program->naps) * NAP_CPU_NS)
         program->last_awake_ms = now_ms(program->clock);
     program->cpu_ns = cpu_ns;
+    program->naps = naps;
 }
 
 static void on_tick(uv_timer_t *timer)

@@ -8,11 +8,11 @@ require_guests
 fabric='fabric: {preset: superpod, nodes: 2}'
 programs=$(dirname "$RAILYARD")
 
-# time_calls MPIRUN_WORD...: on two GPUs of each node. What the ranks print goes to the file `output`.
+# time_calls MPIRUN_WORD...: on two GPUs of each node, with MPI itself on a rail. What the ranks print goes to the file `output`.
 time_calls() {
     railyard status >out 2>&1 || expect_exit 0 railyard up - --gpus --listen 127.0.0.1:0 <<<"{$fabric}"
     expect_exit 0 on 1 mpirun --allow-run-as-root --oversubscribe --bind-to none --host node0001:2,node0002:2 \
-        --mca plm_rsh_agent "$RAILYARD rsh" --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include mgmt0 \
+        --mca plm_rsh_agent "$RAILYARD rsh" --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include rail0 \
         --mca mpi_yield_when_idle 1 "$@"
     cat out err >output
 }
@@ -25,12 +25,12 @@ model_us() {
 
 # printed SIZE COLUMN
 printed() {
-    awk -v size="$1" -v column="$2" '$1 == size { print $column }' output
+    awk -v size="$1" -v column="$2" '$1 == size { print $column; exit }' output
 }
 
 test_no_wall_time_enters_a_timed_loop() {
     local size model_us sizes=(8 65536 1073741824)
-    time_calls "$programs/nccl-timing" 2 "${sizes[@]}" 0
+    time_calls "$programs/nccl-timing" 2 "${sizes[@]}" 0 8
     for size in "${sizes[@]}"; do
         model_us=$(model_us "$size")
         expect_between "$(printed "$size" 2) / $model_us" 0.995 1.005 "the clock's time over the model's for $size bytes"

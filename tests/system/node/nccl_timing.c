@@ -138,7 +138,7 @@ int main(int count, char **words)
         else
             time_sleep(rank);
     }
+    MPI_Finalize(); /* its messages must pass while there is a communicator */
     MUST(ncclCommDestroy(comm));
-    MPI_Finalize();
     return 0;
 }
