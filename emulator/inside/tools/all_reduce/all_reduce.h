@@ -32,8 +32,8 @@ void check_nccl(ncclResult_t result);
 
 /* Runs the program on each host with these `arguments`, and waits for them. */
 int launch(const struct settings *settings, ncclUniqueId id, char **arguments);
-/* The part of one host. The first prints the table. */
-int sweep(const struct settings *settings, uint32_t host, ncclUniqueId id);
+/* The part of the host at `place` in the list. The first prints the table. */
+int sweep(const struct settings *settings, uint32_t place, ncclUniqueId id);
 
 /* In a copy that launch() started: which host it is, and the communicator's id. False in any other. */
 bool is_launched(uint32_t *host, ncclUniqueId *id);
