@@ -3,6 +3,7 @@
 
 import sys
 from collections.abc import Callable
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -96,6 +97,10 @@ def groups() -> None:
     expect(tensor, 4 if rank % 2 else 2)
     dist.barrier()
     expect_refusal("rank", lambda: dist.all_reduce(torch.zeros(1 + rank), group=own))
+    impatient = dist.new_group(timeout=timedelta(seconds=5))
+    if rank != 3:
+        expect_refusal("rank 3", lambda: dist.barrier(impatient))
+    dist.barrier()
 
 
 assert size == 4

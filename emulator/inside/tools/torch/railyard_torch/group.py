@@ -119,7 +119,7 @@ class NcclGroup(ProcessGroup):  # type: ignore[misc]
         self.outputs: list[tuple[Tensor, Tensor]] = []
         if rank == 0:
             store.set("id", nccl.unique_id())
-        with self.reporting():
+        with self.reporting(), nccl.wait_limit(timeout):
             device = choose_device(store, rank)
             self.communicator: nccl.Communicator = nccl.Communicator(store.get("id"), rank, size, device)
 

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from datetime import timedelta
 
+WAIT_LIMIT = "RAILYARD_NCCL_WAIT_LIMIT"
 UNIQUE_ID_BYTES = 128
 CUDA_NOT_READY = 600
 # In the order of ncclDataType_t and ncclRedOp_t, by PyTorch's names.
@@ -64,6 +68,19 @@ def grouped() -> Iterator[None]:
         yield
     finally:
         check(nccl.ncclGroupEnd())
+
+
+@contextmanager
+def wait_limit(timeout: timedelta) -> Iterator[None]:
+    """For the communicators that are made meanwhile, unless the user has set a limit."""
+    if WAIT_LIMIT in os.environ:
+        yield
+        return
+    os.environ[WAIT_LIMIT] = str(min(math.ceil(timeout.total_seconds()), 2**31 - 1))
+    try:
+        yield
+    finally:
+        del os.environ[WAIT_LIMIT]
 
 
 class Communicator:
