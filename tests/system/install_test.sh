@@ -46,7 +46,7 @@ test_the_tree_holds_everything_and_points_nowhere_else() {
     expect_exit 0 "$tree/bin/railyard-rsh" -V
     find "$tree" -lname '*/*' -o ! -perm -o=r >out
     [[ ! -s out ]] || fail "these are unreadable, or link elsewhere: $(cat out)"
-    find "$tree/bin" "$tree/lib" -type f -exec readelf --dynamic {} + >out
+    find "$tree/bin" "$tree/lib" -type f ! -name python.zip -exec readelf --dynamic {} + >out
     ! grep -E 'R(UN)?PATH' out | grep -vF "[\$ORIGIN]" || fail "a library path leads out of the tree"
 }
 
