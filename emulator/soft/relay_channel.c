@@ -148,6 +148,9 @@ static void on_retries_exhausted(void *context, uint64_t unused)
     struct relay_channel *channel = context;
     (void)unused;
     channel->timer_set = false;
+    if (channel->from)
+        engine_requester_counters(simulation_of(channel)->engine, &channel->spec)->ack_timeouts +=
+            nic_retry_count(channel->from->retry, false) + 1;
     fail_channel(channel, channel->failure);
 }
 
@@ -238,6 +241,7 @@ static struct relay_channel *create_channel(struct relay_qp *from, const struct 
         .from_qpn = from->qpn,
         .to_qpn = frame->peer.qpn,
         .spec = {.from_nic = from->nic,
+                 .replies = kind_of(frame) == CHANNEL_REPLIES,
                  .entropy = (uint32_t)random_next(&entropy),
                  .callback = on_burst,
                  .context = channel},

@@ -32,6 +32,7 @@ struct flow_spec {
     enum verb verb;
     uint8_t sl;
     struct retry_policy retry;
+    bool replies;            /* it answers `to_nic`'s requests */
     bool streams;            /* its bursts are the chunks of one transfer */
     bool coarse;             /* it is one of very many, whose rates may be solved roughly */
     uint32_t interrupted_in; /* the engine's: the watch in which it last lost its path */
@@ -128,6 +129,8 @@ static inline const struct nic_model *engine_nic(const struct engine *engine)
 
 /* From posting a burst to its first bit. A read waits for its request to cross the fabric. */
 uint64_t engine_start_delay_ps(const struct engine *engine, const struct flow_spec *spec);
+/* Of the port whose timer covers the flow. */
+struct port_counters *engine_requester_counters(const struct engine *engine, const struct flow_spec *spec);
 /* For a flow that meets a link that is down, or a switch with no route for it. */
 void engine_note_lost_path(struct engine *engine, struct flow_spec *spec);
 

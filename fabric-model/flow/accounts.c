@@ -50,8 +50,7 @@ static void count_naks(struct flow_engine *engine, struct fluid_flow *flow, uint
 
 void accounts_count_timeouts(struct flow_engine *engine, uint32_t flow, uint64_t timeouts)
 {
-    engine->base.counters[engine->base.fabric->nics[engine->flows[flow].spec.from_nic].port].ack_timeouts +=
-        timeouts;
+    engine_requester_counters(&engine->base, &engine->flows[flow].spec)->ack_timeouts += timeouts;
 }
 
 void accounts_count_failed_try(struct flow_engine *engine, uint32_t flow)

@@ -227,7 +227,7 @@ static void retry(struct packet_engine *engine, uint32_t index)
 {
     struct packet_flow *flow = &engine->flows[index];
 
-    nic_counters(engine, flow->spec.from_nic)->ack_timeouts++;
+    engine_requester_counters(&engine->base, &flow->spec)->ack_timeouts++;
     if (flow->retries++ >= nic_retry_count(flow->spec.retry, is_lossy(engine))) {
         flow->spec.callback(flow->spec.context, flow->spec.tag, false);
         return;
