@@ -1,11 +1,11 @@
 /* Joining, and the agreement that comes before it in a split. */
 #include "emulator/inside/dropin/nccl/setup.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "emulator/inside/dropin/common/clock_gpu.h"
+#include "emulator/inside/dropin/common/thread.h"
 #include "emulator/inside/dropin/gpu/gpu.h"
 #include "emulator/inside/dropin/nccl/exchange.h"
 
@@ -156,17 +156,22 @@ static void *run(void *context)
     }
     let_go(setup->comm);
     let_go(setup->parent);
-    if (!setup->is_blocking)
-        free(setup);
     railyard_clock_release();
     return NULL;
 }
 
-/* False if it has no thread, and has ended. */
-static bool start(struct setup *setup, ncclResult_t failure, pthread_t *thread)
+static void *run_and_free(void *context)
 {
-    sigset_t every, callers;
+    struct setup *setup = context;
 
+    run(setup);
+    free(setup);
+    return NULL;
+}
+
+/* False if it has no thread, and has ended. */
+static bool start(struct setup *setup, ncclResult_t failure, void *(*body)(void *context), pthread_t *thread)
+{
     railyard_clock_hold();
     if (setup->parent)
         setup->parent->setups++;
@@ -174,17 +179,14 @@ static bool start(struct setup *setup, ncclResult_t failure, pthread_t *thread)
         turn_queue(setup->parent, &setup->parents_turn);
     if (setup->comm)
         turn_queue(setup->comm, &setup->turn);
-    sigfillset(&every);
-    pthread_sigmask(SIG_SETMASK, &every, &callers);
 
-    const int problem = failure ? 0 : pthread_create(thread, NULL, run, setup);
+    const int problem = failure ? 0 : dropin_start_thread(thread, body, setup);
 
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (!failure && !problem)
         return true;
     setup->result =
         failure ? failure : debug_fail(ncclSystemError, "cannot start a thread: %s", strerror(problem));
-    run(setup);
+    body(setup);
     return false;
 }
 
@@ -198,11 +200,11 @@ ncclResult_t setups_run(struct setups *setups, ncclResult_t failure)
 
         next = STAILQ_NEXT(setup, link);
         if (setup->is_blocking) {
-            setup->has_thread = start(setup, failure, &setup->thread);
+            setup->has_thread = start(setup, failure, run, &setup->thread);
             STAILQ_INSERT_TAIL(&awaited, setup, link);
             continue;
         }
-        if (start(setup, failure, &thread))
+        if (start(setup, failure, run_and_free, &thread))
             pthread_detach(thread);
         result = failure ? failure : ncclInProgress;
     }
