@@ -47,6 +47,13 @@ test_a_bad_data_limit_is_refused() {
     expect_text err RAILYARD_GPU_DATA_LIMIT
 }
 
+test_open_mpi_yields_unless_the_user_says_otherwise() {
+    check 12 mpi
+    expect_text out "yield: 1"
+    check 13 mpi OMPI_MCA_mpi_yield_when_idle=0
+    expect_text out "yield: 0"
+}
+
 test_memory() {
     check 13 memory RAILYARD_GPU_DATA_LIMIT=8K
     check 12 memory

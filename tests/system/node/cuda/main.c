@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/system/node/cuda/checks.h"
@@ -24,16 +25,20 @@ static int list_devices(void)
     return cudaSetDevice(count) == cudaSuccess;
 }
 
+static int print_mpi_setting(void)
+{
+    const char *value = getenv("OMPI_MCA_mpi_yield_when_idle");
+    printf("yield: %s\n", value ? value : "unset");
+    return 0;
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         int (*run)(void);
-    } parts[] = {{"devices", list_devices},
-                 {"memory", check_memory},
-                 {"streams", check_streams},
-                 {"kernels", check_kernels},
-                 {"table", print_table}};
+    } parts[] = {{"devices", list_devices},  {"memory", check_memory},   {"streams", check_streams},
+                 {"kernels", check_kernels}, {"mpi", print_mpi_setting}, {"table", print_table}};
     for (size_t i = 0; count == 2 && i < sizeof parts / sizeof *parts; i++) {
         if (strcmp(words[1], parts[i].name) == 0)
             return parts[i].run();
