@@ -13,6 +13,8 @@ if(RAILYARD_SANITIZE)
     target_compile_options(railyard_sanitizers INTERFACE
         -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(railyard_sanitizers INTERFACE -fsanitize=address,undefined)
+    # Relocating the sanitisers' tables would take a quarter of each start of a program.
+    target_link_options(railyard_sanitizers INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
 # railyard_layer(NAME [EXCLUDE REGEX]): a static library of every C file under the current folder.
