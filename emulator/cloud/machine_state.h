@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "emulator/cloud/machine.h"
+#include "emulator/cloud/machine_boot.h"
 #include "emulator/core/datapath.h"
 
 #define MACHINE_KIND "machine"
@@ -46,6 +46,7 @@ struct machines {
         machine_rule_source *read;
         void *context;
     } rule_sources[MACHINE_PROVIDERS];
+    struct machine_boot_source boot_sources[MACHINE_PROVIDERS];
 };
 
 /* Makes it if there is none. */
