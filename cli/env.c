@@ -33,6 +33,8 @@ static const struct {
     {"IBMCLOUD_API_KEY", "key", ""},
     {"IC_REGION", "region", ""},
     {"IBMCLOUD_REGION", "region", ""},
+    /* Nebius's SDKs. */
+    {"NEBIUS_ENDPOINT", "grpc_address", ""},
 };
 
 /* Fills `folder` with one that holds a link called nebius to this program. */
@@ -104,6 +106,10 @@ static void write_variables(const json_t *access, const char *folder, bool as_js
         text_print(&value, "%s%s", field ? field : "", variables[i].suffix);
         add(variables[i].name, &value, object, out);
     }
+    struct text authority = {0};
+    text_print(&authority, "%.*s" STATE_AUTHORITY_FILE,
+               (int32_t)(strlen(folder) - strlen(STATE_PROGRAMS_FOLDER)), folder);
+    add("NEBIUS_CA_FILE", &authority, object, out);
     struct text path = {0};
     write_path(folder, &path);
     add("PATH", &path, object, out);
@@ -134,8 +140,8 @@ static const struct command_option options[] = {
 const struct command env_command = {
     .name = "env",
     .summary = "Print the variables that point cloud clients at the testbed",
-    .details = "They are the endpoints and the API key for IBM's SDKs and Terraform's provider, and a PATH\n"
-               "on which `nebius` is this program.",
+    .details = "They are the endpoints and the API key for IBM's SDKs and Terraform's provider, Nebius's\n"
+               "gRPC endpoint with its certificate authority, and a PATH on which `nebius` is this program.",
     .example = "eval \"$(railyard env)\"",
     .options = options,
     .format_name = format_text_or_json,

@@ -43,6 +43,8 @@ static void write_text(const json_t *status, struct text *out)
     text_print(out, "testbed    running, pid %" JSON_INTEGER_FORMAT "\n",
                json_integer_value(json_object_get(status, "pid")));
     text_print(out, "cloud API  %s; `railyard env` points clients at it\n", string_at(status, "url"));
+    if (json_is_string(json_object_get(status, "nebius_endpoint")))
+        text_print(out, "gRPC       %s serves Nebius's API\n", string_at(status, "nebius_endpoint"));
     text_print(out, "live page  %s shows the fabric in a browser\n", string_at(status, "page_url"));
     if (count_at(status, "rate_scale") == 1)
         text_print(out, "data path  %s; links run at their true rates\n", string_at(status, "datapath"));

@@ -77,20 +77,6 @@ static bool choose_scenario(struct live_service *service, struct error *error)
     return service->scenario != NULL;
 }
 
-/* The stored port is tried first, so that what `railyard env` printed stays valid across a restart. */
-static int open_port(struct store *store, struct http_address *address, struct error *error)
-{
-    if (address->port == 0) {
-        address->port = resume_port(store);
-        struct error taken;
-        int listener = http_address_listen(address, &taken);
-        if (listener >= 0)
-            return listener;
-        address->port = 0;
-    }
-    return http_address_listen(address, error);
-}
-
 /* The default keys are in the manual, so anyone who can reach the port knows them. */
 static void withdraw_default_keys(struct cloud_settings *settings)
 {
@@ -102,7 +88,7 @@ static void withdraw_default_keys(struct cloud_settings *settings)
 static bool start_cloud(struct live_service *service, struct http_address address, struct error *error)
 {
     struct testbed *testbed = service->testbed;
-    int listener = open_port(service->store, &address, error);
+    int listener = http_address_listen_again(&address, resume_port(service->store), error);
     if (listener < 0)
         return false;
     if (!http_address_is_loopback(&address))
@@ -117,7 +103,8 @@ static bool start_cloud(struct live_service *service, struct http_address addres
     http_address_url(&address, service->url);
     service->cloud->url = service->url;
     service->http = http_server_start(&testbed->loop, listener, &address, &service->cloud->site, error);
-    return service->http != NULL;
+    return service->http &&
+           grpc_endpoint_open(&service->grpc, &testbed->loop, service->cloud, &service->state, error);
 }
 
 /* An interrupt purges the store, which was empty before: a later `up` would resume it as if complete. */
@@ -198,6 +185,8 @@ void live_service_close(struct live_service *service)
 {
     if (service->server)
         control_server_stop(service->server);
+    if (service->grpc.server)
+        grpc_server_stop(service->grpc.server);
     if (service->http)
         http_server_stop(service->http);
     if (service->cloud) {

@@ -1,11 +1,12 @@
-/* The testbed that `railyard up` keeps running: it holds the state folder and serves the control socket and
- * HTTP. */
+/* The testbed that `railyard up` keeps running: it holds the state folder and serves the control socket,
+ * HTTP and gRPC. */
 #ifndef SCENARIOS_SERVICE_H
 #define SCENARIOS_SERVICE_H
 
 #include "emulator/control/server.h"
 #include "emulator/http/server.h"
 #include "emulator/testbed.h"
+#include "scenarios/live/grpc_endpoint.h"
 #include "scenarios/spec/scenario.h"
 
 struct live_service_options {
@@ -24,6 +25,7 @@ struct live_service {
     struct cloud *cloud;
     struct http_server *http;
     char url[HTTP_URL_BYTES];
+    struct grpc_endpoint grpc;
     struct control_server *server;
     uv_timer_t state_watch;
 };

@@ -26,8 +26,9 @@ struct cloud {
     struct simulation *simulation;
     struct store *store;
     const struct cloud_settings *settings;
-    struct http_site site; /* the context of its mounts is this cloud */
-    const char *url;       /* where the site is served, with no path; NULL when it is not */
+    struct http_site site;    /* the context of its mounts is this cloud */
+    const char *url;          /* where the site is served, with no path; NULL when it is not */
+    const char *grpc_address; /* HOST:PORT; NULL when gRPC is not served */
 
     struct live_page *page; /* the picture at GET /, which a layer above draws; NULL when there is none */
     const char *page_url;

@@ -25,6 +25,7 @@ enum {
  * testbed starts while the others go. */
 static const char *const own_files[] = {STATE_SOCKET_FILE,
                                         STATE_LOG_FILE,
+                                        STATE_AUTHORITY_FILE,
                                         STATE_STORE_FILE,
                                         STATE_STORE_FILE STORE_LOG_SUFFIX,
                                         STATE_STORE_FILE STORE_INDEX_SUFFIX,

@@ -16,6 +16,7 @@
 #define STATE_SOCKET_FILE "testbed.sock"
 #define STATE_LOG_FILE "testbed.log"
 #define STATE_STORE_FILE "testbed.db"
+#define STATE_AUTHORITY_FILE "testbed-ca.pem"
 #define STATE_PROGRAMS_FOLDER "testbed.bin"
 #define STATE_NEBIUS_LINK STATE_PROGRAMS_FOLDER "/nebius"
 

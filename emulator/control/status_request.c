@@ -141,12 +141,12 @@ static json_t *answer(const struct control_call *call, struct error *error)
     const struct nodes *nodes = call->target.nodes;
     const struct simulation *simulation = control_simulation(call);
     json_t *status = json_pack(
-        "{s:b, s:i, s:s, s:s, s:s, s:I, s:b, s:o, s:o, s:o, s:o, s:o}", "running", true, "pid", getpid(),
-        "url", cloud->url, "page_url", cloud->page_url, "datapath", nodes->datapath->name, "rate_scale",
-        (json_int_t)nodes->datapath->rate_divisor, "real_time", nodes->pacer->holds[PACER_REAL_TIME] > 0,
-        "fabric", describe_fabric(simulation->fabric), "networks", describe_networks(simulation->networks),
-        "started_nodes", describe_started_nodes(nodes), "instances",
-        describe_machines(cloud->machines, simulation->fabric), "gpus",
+        "{s:b, s:i, s:s, s:s?, s:s, s:s, s:I, s:b, s:o, s:o, s:o, s:o, s:o}", "running", true, "pid",
+        getpid(), "url", cloud->url, "nebius_endpoint", cloud->grpc_address, "page_url", cloud->page_url,
+        "datapath", nodes->datapath->name, "rate_scale", (json_int_t)nodes->datapath->rate_divisor,
+        "real_time", nodes->pacer->holds[PACER_REAL_TIME] > 0, "fabric", describe_fabric(simulation->fabric),
+        "networks", describe_networks(simulation->networks), "started_nodes", describe_started_nodes(nodes),
+        "instances", describe_machines(cloud->machines, simulation->fabric), "gpus",
         describe_gpus(nodes, &simulation->fabric->hardware.gpu));
     if (!status)
         (void)error_out_of_memory(error);

@@ -104,6 +104,19 @@ int http_address_listen(struct http_address *address, struct error *error)
     return -1;
 }
 
+int http_address_listen_again(struct http_address *address, uint16_t last_port, struct error *error)
+{
+    if (address->port == 0) {
+        address->port = last_port;
+        struct error taken;
+        int listener = http_address_listen(address, &taken);
+        if (listener >= 0)
+            return listener;
+        address->port = 0;
+    }
+    return http_address_listen(address, error);
+}
+
 /* Any port will do, since a tunnel or a container may change it. */
 bool http_address_accepts_host(const struct http_address *address, const char *header)
 {

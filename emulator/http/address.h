@@ -27,6 +27,9 @@ bool http_address_is_loopback(const struct http_address *address);
 void http_address_url(const struct http_address *address, char url[HTTP_URL_BYTES]);
 /* A socket that listens there, or -1. Fills in a port that was 0. */
 int http_address_listen(struct http_address *address, struct error *error);
+/* With port 0 it tries `last_port` first, so that what `railyard env` printed stays valid across a restart.
+ */
+int http_address_listen_again(struct http_address *address, uint16_t last_port, struct error *error);
 /*
  * Whether a Host header names this server. A web page can point a name of its own at our address, and so
  * reach us from the user's browser; it cannot make the browser send any of the names accepted here.

@@ -296,8 +296,9 @@ static json_t *answer_access(const struct control_call *call, struct error *erro
     enum cloud_role role;
     if (!iam_role_find(control_argument(call, "role"), &role, error))
         return NULL;
-    json_t *access = json_pack("{s:s, s:s, s:s}", "url", cloud->url, "key", iam_generated_key(cloud, role),
-                               "region", cloud->settings->region);
+    json_t *access =
+        json_pack("{s:s, s:s?, s:s, s:s}", "url", cloud->url, "grpc_address", cloud->grpc_address, "key",
+                  iam_generated_key(cloud, role), "region", cloud->settings->region);
     if (!access)
         (void)error_out_of_memory(error);
     return access;
