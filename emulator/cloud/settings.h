@@ -40,8 +40,8 @@ enum cloud_verb {
 };
 
 struct cloud_transition {
-    const char
-        *kind; /* static: an IBM `resource_type`, "gpu_cluster" or "disk"; "instance" serves both clouds */
+    const char *kind; /* static: an IBM `resource_type`, or a Nebius one such as "disk"; "instance" serves
+                         both clouds */
     enum cloud_verb verb;
     uint64_t duration_ms;
 };
@@ -61,6 +61,7 @@ struct cloud_settings {
     struct injection injections[CLOUD_MAX_INJECTIONS];
     uint32_t injection_count;
     uint64_t seed;
+    bool is_replay; /* while the steps of a history run */
 };
 
 extern const char *const cloud_role_names[ROLE_COUNT]; /* "viewer" */

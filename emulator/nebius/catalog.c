@@ -41,6 +41,35 @@ static const struct platform platforms[] = {
     {0},
 };
 
+/* The codes are inferred from published ids. */
+static const struct nebius_region regions[] = {
+    {"eu-north1", "e00"},   {"eu-west1", "e01"},  {"eu-north2", "e02"},
+    {"uk-south1", "e03"},   {"eu-west2", "e04"},  {"me-west1", "i00"},
+    {"us-central1", "u00"}, {"us-north1", "u02"}, {0},
+};
+
+const struct nebius_region *nebius_region_named(const char *name, struct nebius_error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct nebius_region *region = regions; region->name; region++) {
+        if (strcmp(region->name, name) == 0)
+            return region;
+        suggestion_consider(&suggestion, region->name);
+    }
+    (void)nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "unknown region \"%s\"%s", name,
+                        suggestion_hint(&suggestion));
+    return NULL;
+}
+
+const char *nebius_region_of(const char *id)
+{
+    for (const struct nebius_region *region = regions; region->name; region++) {
+        if (strncmp(id + strcspn(id, "-") + 1, region->code, strlen(region->code)) == 0)
+            return region->name;
+    }
+    return NULL;
+}
+
 static const struct platform *platform_of_fabric(const char *name, struct nebius_error *error)
 {
     struct text names = {0};

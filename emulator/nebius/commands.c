@@ -12,14 +12,19 @@
     {group " get", noun, NEBIUS_GET, nebius_id_fields, "--id \"$ID\" --format json"}, \
     {group " get-by-name", noun, NEBIUS_GET_BY_NAME, nebius_name_fields, "--name \"$NAME\""}
 
-#define CHANGING(group, noun, fields, example) \
+#define LASTING(group, noun, fields, example) \
     {group " create", noun, NEBIUS_CREATE, fields, example}, \
     READING(group, noun), \
     {group " update", noun, NEBIUS_UPDATE, fields, "--id \"$ID\" --labels team=vision"}, \
-    {group " delete", noun, NEBIUS_DELETE, nebius_id_fields, "--id \"$ID\""}, \
     {group " operation get", noun, NEBIUS_OPERATION_GET, nebius_id_fields, "\"$OPERATION_ID\""}, \
     {group " operation wait", noun, NEBIUS_OPERATION_WAIT, nebius_id_fields, "\"$OPERATION_ID\""}, \
-    {group " operation list", noun, NEBIUS_OPERATION_LIST, nebius_operation_list_fields, "--resource-id \"$ID\""}, \
+    {group " operation list", noun, NEBIUS_OPERATION_LIST, nebius_operation_list_fields, "--resource-id \"$ID\""}
+
+#define DELETE(group, noun) {group " delete", noun, NEBIUS_DELETE, nebius_id_fields, "--id \"$ID\""}
+
+#define CHANGING(group, noun, fields, example) \
+    LASTING(group, noun, fields, example), \
+    DELETE(group, noun), \
     {group " list-operations-by-parent", noun, NEBIUS_OPERATIONS_BY_PARENT, nebius_list_fields, "--all"}
 
 const struct nebius_command nebius_commands[] = {
@@ -35,8 +40,21 @@ const struct nebius_command nebius_commands[] = {
     CHANGING("compute disk", NEBIUS_DISK, nebius_disk_fields,
              "--name boot-1 --size-gibibytes 200 --type network_ssd \\\n"
              "    --source-image-family-image-family ubuntu24.04-cuda13.0"),
+    CHANGING("compute filesystem", NEBIUS_FILESYSTEM, nebius_filesystem_fields,
+             "--name datasets --size-gibibytes 1024 --type network_ssd"),
+    CHANGING("compute image", NEBIUS_IMAGE, nebius_image_fields,
+             "--name golden-1 --image-family golden --source-disk-id \"$DISK_ID\""),
+    {"compute image get-latest-by-family", NEBIUS_IMAGE, NEBIUS_LATEST_BY_FAMILY, nebius_family_fields,
+     "--image-family ubuntu24.04-cuda13.0"},
+    {"compute image list-public", NEBIUS_IMAGE, NEBIUS_LIST_PUBLIC, nebius_region_list_fields, "--region eu-north1"},
+    LASTING("vpc allocation", NEBIUS_ALLOCATION, nebius_allocation_fields,
+            "--name login --ipv4-public-subnet-id \"$SUBNET_ID\""),
+    DELETE("vpc allocation", NEBIUS_ALLOCATION),
     READING("vpc subnet", NEBIUS_SUBNET),
     READING("vpc network", NEBIUS_NETWORK),
+    LASTING("iam project", NEBIUS_PROJECT, nebius_project_fields, "--name research --region eu-north1"),
+    LASTING("iam v2 project", NEBIUS_PROJECT_V2, nebius_project_fields, "--name serving --region us-central1"),
+    {"iam whoami", NEBIUS_PROFILE, NEBIUS_WHOAMI, nebius_no_fields, "--format json"},
     {"iam get-access-token", NEBIUS_PROFILE, NEBIUS_ACCESS_TOKEN, nebius_no_fields, ""},
     {"config get", NEBIUS_PROFILE, NEBIUS_CONFIG_GET, nebius_property_fields, "parent-id"},
     {"config set", NEBIUS_PROFILE, NEBIUS_CONFIG_SET, nebius_setting_fields, "parent-id \"$PROJECT_ID\""},
@@ -52,11 +70,13 @@ const struct nebius_usage nebius_usages[NEBIUS_VERB_COUNT] = {
     [NEBIUS_CREATE] = {"Create one, and print it", {NULL}},
     [NEBIUS_GET] = {"Print the one with an id", {"id"}},
     [NEBIUS_GET_BY_NAME] = {"Print the one with a name", {"name"}},
-    [NEBIUS_LIST] = {"List those of a project", {NULL}},
+    [NEBIUS_LIST] = {"List those of a parent", {NULL}},
     [NEBIUS_UPDATE] = {"Change the fields that are given, and print the result", {"metadata.id"}},
     [NEBIUS_DELETE] = {"Delete one", {"id"}},
     [NEBIUS_START] = {"Place a stopped instance on the fabric and start it", {"id"}},
     [NEBIUS_STOP] = {"Stop an instance and free its node", {"id"}},
+    [NEBIUS_LATEST_BY_FAMILY] = {"Print the newest image of a family", {"image_family"}},
+    [NEBIUS_LIST_PUBLIC] = {"List a region's public images", {NULL}},
     [NEBIUS_OPERATION_GET] = {"Print an operation", {"id"}},
     [NEBIUS_OPERATION_WAIT] = {"Wait until an operation has finished, and print it", {"id"}},
     [NEBIUS_OPERATION_LIST] = {"List a resource's operations", {"resource_id"}},
@@ -66,6 +86,7 @@ const struct nebius_usage nebius_usages[NEBIUS_VERB_COUNT] = {
     [NEBIUS_CONFIG_LIST] = {"Print the profile's properties", {NULL}},
     [NEBIUS_PROFILE_NAME] = {"Print the name of the testbed's one profile", {NULL}},
     [NEBIUS_ACCESS_TOKEN] = {"Print a token, which nothing checks", {NULL}},
+    [NEBIUS_WHOAMI] = {"Print the testbed's one user and its tenant", {NULL}},
     [NEBIUS_VERSION] = {"Print Railyard's version", {NULL}},
 };
 
@@ -97,14 +118,14 @@ bool nebius_route_is_left_out(const char *route)
         "registry",
         "storage",
         "update",
-        "compute filesystem",
-        "compute image",
         "compute platform",
         "compute disk-snapshot",
         "compute nvl-instance-group",
         "compute instance logs",
         "compute instance batch-get",
-        "vpc allocation",
+        "vpc allocation list-by-pool",
+        "vpc allocation list-by-subnet",
+        "vpc subnet list-by-network",
         "vpc pool",
         "vpc route",
         "vpc route-table",
@@ -116,12 +137,12 @@ bool nebius_route_is_left_out(const char *route)
         "vpc network create",
         "vpc network update",
         "vpc network delete",
-        "iam project",
         "iam tenant",
         "iam service-account",
         "iam group",
-        "iam whoami",
-        "iam v2",
+        "iam v2 access-key",
+        "iam v2 tenant",
+        "iam v2 project delete",
         "profile create",
         "profile activate",
         "profile update",

@@ -1,4 +1,4 @@
-/* The rules of an instance, its addresses, and its starts and stops. A record's rank is its first address. */
+/* The rules of an instance, and its starts and stops. A record's rank is its first address. */
 #include "emulator/nebius/instance.h"
 
 #include <inttypes.h>
@@ -8,20 +8,34 @@
 #include "emulator/cloud/machine.h"
 #include "emulator/cloud/settings.h"
 #include "emulator/host/calendar.h"
+#include "emulator/nebius/attachment.h"
 #include "emulator/nebius/catalog.h"
 #include "emulator/nebius/cluster.h"
-#include "emulator/nebius/disk.h"
+#include "emulator/nebius/interface.h"
 #include "emulator/nebius/operation.h"
-#include "emulator/nebius/project.h"
+#include "emulator/nebius/rules.h"
 #include "fabric-model/base/array.h"
 
-#define PUBLIC_SCOPE "nebius.public"
-/* RFC 2544's range for tests, which leads nowhere. */
-#define PUBLIC_PREFIX ((struct ipv4_prefix){IPV4(198, 18, 0, 0), 15})
-
-enum {
-    MAX_INTERFACES = 8, /* nebius/compute/v1/instance.proto */
-    FIRST_HOST = 2,     /* after the subnet's own address and its gateway */
+/* From nebius/compute/v1/instance.proto and network_interface.proto. */
+static const struct nebius_rule rules[] = {
+    {"spec.service_account_id", .immutable = true},
+    {"spec.resources.platform", .immutable = true},
+    {"spec.gpu_cluster.id", .immutable = true, .binds_replay = true},
+    {"spec.network_interfaces[].subnet_id", .immutable = true, .binds_replay = true},
+    {"spec.network_interfaces[].ip_address", .immutable = true, .binds_replay = true},
+    {"spec.network_interfaces[].name", .immutable = true, .unique = true, .max_characters = 60,
+     .pattern = "^[0-9a-z][0-9a-z-]*$", .meaning = "small letters, digits and, after the first, hyphens"},
+    {"spec.boot_disk.device_id", .max_characters = 20},
+    {"spec.secondary_disks[].device_id", .max_characters = 20},
+    {"spec.filesystems[].mount_tag", .required = true, .max_characters = 37},
+    {"spec.cloud_init_user_data", .max_characters = 32768},
+    {"spec.recovery_policy", .immutable = true, .zero = "RECOVER", .pattern = "^FAIL$",
+     .meaning = "RECOVER or FAIL outside an NVLink instance group"},
+    {"spec.preemptible", .immutable = true},
+    {"spec.hostname", .max_characters = 63, .pattern = "^[a-z0-9][a-z0-9-]*[a-z0-9]$",
+     .meaning = "two or more small letters and digits, with hyphens between them"},
+    {"spec.nvl_instance_group_id", .left_out = "NVLink instance groups", .binds_replay = true},
+    {0},
 };
 
 static const char *cluster_id(const struct store_record *instance)
@@ -29,9 +43,9 @@ static const char *cluster_id(const struct store_record *instance)
     return json_string_value(nebius_at(instance->body, "spec.gpu_cluster.id"));
 }
 
-static const char *machine_name(const struct store_record *instance)
+const char *nebius_machine_name(const struct store_record *instance)
 {
-    return instance->name ? instance->name : instance->id;
+    return instance->name && strlen(instance->name) < MACHINE_NAME_BYTES ? instance->name : instance->id;
 }
 
 static const char *host_name(const struct store_record *instance)
@@ -62,80 +76,16 @@ static bool join_cluster(struct nebius_call *call, const struct store_record *in
            nebius_stored(call, store_refer(call->store, instance->id, NEBIUS_ROLE_CLUSTER, cluster->id));
 }
 
-static bool claim_address(struct nebius_call *call, const char *scope, struct ipv4_prefix prefix,
-                          const char *owner, uint32_t *address)
-{
-    const int64_t broadcast = prefix.address + (int64_t)ipv4_prefix_size(prefix) - 1;
-    int64_t value = 0;
-    if (!store_lowest_free(call->store, scope, prefix.address + FIRST_HOST, broadcast - 1, &value))
-        return nebius_refuse(call->error, NEBIUS_RESOURCE_EXHAUSTED, "no address is free in %s",
-                             ipv4_prefix_name(prefix).text);
-    *address = (uint32_t)value;
-    return nebius_stored(call, store_claim(call->store, scope, value, owner));
-}
-
-static json_t *address_status(uint32_t address)
-{
-    return json_pack("{ss+}", "address", ipv4_name(address).text, "/32");
-}
-
-static struct machine_interface interface_at(uint32_t address)
-{
-    return (struct machine_interface){
-        .subnet = NEBIUS_SUBNET_PREFIX,
-        .address = address,
-        .mac = {0x02, 0x4e, (uint8_t)(address >> 24), (uint8_t)(address >> 16), (uint8_t)(address >> 8),
-                (uint8_t)address},
-    };
-}
-
-static bool add_interface(struct nebius_call *call, struct store_record *instance, const json_t *spec,
-                          size_t index)
-{
-    const struct store_record *subnet =
-        nebius_find(call, &nebius_subnet_kind, nebius_text(spec, "subnet_id"));
-    const bool is_public = json_object_get(spec, "public_ip_address") != NULL;
-    uint32_t address = 0;
-    uint32_t public_address = 0;
-    if (!subnet || !claim_address(call, subnet->id, NEBIUS_SUBNET_PREFIX, instance->id, &address) ||
-        (is_public && !claim_address(call, PUBLIC_SCOPE, PUBLIC_PREFIX, instance->id, &public_address)))
-        return false;
-    if (index == 0)
-        instance->rank = address;
-    const struct machine_interface interface = interface_at(address);
-    const uint8_t *mac = interface.mac;
-    return nebius_add(call, instance->body, "status.network_interfaces",
-                      json_pack("{so* sO so so* so}", "index", index ? json_integer((json_int_t)index) : NULL,
-                                "name", json_object_get(spec, "name"), "ip_address", address_status(address),
-                                "public_ip_address", is_public ? address_status(public_address) : NULL,
-                                "mac_address",
-                                json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3],
-                                             mac[4], mac[5])));
-}
-
-static bool add_interfaces(struct nebius_call *call, struct store_record *instance)
-{
-    const json_t *interfaces = nebius_at(instance->body, "spec.network_interfaces");
-    if (json_array_size(interfaces) > MAX_INTERFACES)
-        return nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT,
-                             "an instance has at most %d network interfaces", MAX_INTERFACES);
-    for (size_t i = 0; i < json_array_size(interfaces); i++) {
-        if (!add_interface(call, instance, json_array_get(interfaces, i), i))
-            return false;
-    }
-    return true;
-}
-
 static bool place(struct nebius_call *call, const struct store_record *instance)
 {
     const json_t *interface = json_array_get(nebius_at(instance->body, "spec.network_interfaces"), 0);
     const struct machine_spec spec = {
         .provider = MACHINE_NEBIUS,
         .id = instance->id,
-        .name = machine_name(instance),
+        .name = nebius_machine_name(instance),
         .host_name = host_name(instance),
         .vpc = nebius_text(interface, "subnet_id"),
-        .vpc_interface = interface_at((uint32_t)instance->rank),
+        .vpc_interface = nebius_interface_at((uint32_t)instance->rank),
         .cluster = cluster_id(instance),
     };
     const enum machine_outcome outcome = machine_start(call->cloud->machines, &spec, &call->error->cause);
@@ -146,9 +96,14 @@ static bool place(struct nebius_call *call, const struct store_record *instance)
     return outcome == MACHINE_STARTED;
 }
 
-static bool release(struct nebius_call *call, struct store_record *instance)
+static bool halt(struct nebius_call *call, const struct store_record *instance)
 {
     return machine_stop(call->cloud->machines, instance->id, &call->error->cause);
+}
+
+static bool release(struct nebius_call *call, struct store_record *instance)
+{
+    return nebius_attachments_check_deletion(call, instance) && halt(call, instance);
 }
 
 /* Starts or stops the instance to match its spec. */
@@ -158,13 +113,17 @@ static bool follow_spec(struct nebius_call *call, struct store_record *instance,
     if (stopped != is_running(instance))
         return true;
     if (!stopped &&
-        !injection_for_start(call->cloud, machine_name(instance), &change->fails, &call->error->cause))
+        !injection_for_start(call->cloud, nebius_machine_name(instance), &change->fails, &call->error->cause))
         return false;
     change->passing = stopped ? "STOPPING" : "STARTING";
     change->final = stopped || change->fails ? "STOPPED" : "RUNNING";
     change->duration_ms += cloud_transition_ms(call->cloud->settings, nebius_instance_kind.transition,
                                                stopped ? VERB_STOP : VERB_START);
-    return stopped ? release(call, instance) : change->fails || place(call, instance);
+    if (!nebius_interfaces_update(call, instance, nebius_at(instance->body, "spec"),
+                                  !stopped && !change->fails))
+        return false;
+    return stopped ? halt(call, instance)
+                   : nebius_attachments_take(call, instance) && (change->fails || place(call, instance));
 }
 
 static bool check_running_update(struct nebius_call *call, const struct store_record *instance,
@@ -175,11 +134,30 @@ static bool check_running_update(struct nebius_call *call, const struct store_re
     for (size_t i = 0; is_running(instance) && i < ARRAY_LENGTH(fields); i++) {
         const json_t *old = json_object_get(before, fields[i]);
         const json_t *value = json_object_get(json_object_get(instance->body, "spec"), fields[i]);
-        if ((old || value) && !json_equal(old, value))
+        if (!nebius_same(old, value))
             return nebius_refuse(call->error, NEBIUS_FAILED_PRECONDITION,
                                  "stop the instance before changing spec.%s", fields[i]);
     }
-    return machine_rename(call->cloud->machines, instance->id, machine_name(instance), &call->error->cause);
+    if (is_running(instance) && json_array_size(json_object_get(before, "network_interfaces")) !=
+                                    json_array_size(nebius_at(instance->body, "spec.network_interfaces")))
+        return nebius_refuse(call->error, NEBIUS_FAILED_PRECONDITION,
+                             "stop the instance before adding or removing a network interface");
+    return machine_rename(call->cloud->machines, instance->id, nebius_machine_name(instance),
+                          &call->error->cause);
+}
+
+static bool check_scheduling(struct nebius_call *call, const json_t *spec, const json_t *before)
+{
+    const json_t *policy = json_object_get(spec, "reservation_policy");
+    const int64_t priority = nebius_number(spec, "preemptible.priority");
+    if (nebius_is_replay(call))
+        return true;
+    if (!before && (priority < INT32_MIN || priority > INT32_MAX))
+        return nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT, "spec.preemptible.priority takes 32 bits");
+    return strcmp(nebius_text(policy, "policy"), "FORBID") != 0 || !nebius_at(policy, "reservation_ids") ||
+           nebius_same(policy, json_object_get(before, "reservation_policy")) ||
+           nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT,
+                         "spec.reservation_policy takes no reservation_ids with the policy FORBID");
 }
 
 static bool configure(struct nebius_call *call, struct store_record *instance, const json_t *before,
@@ -189,18 +167,20 @@ static bool configure(struct nebius_call *call, struct store_record *instance, c
         return nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT,
                              "spec.hostname takes up to %d letters, digits, hyphens, underscores and dots",
                              HOST_NAME_MAX);
-    if (!join_cluster(call, instance))
+    if (!check_scheduling(call, nebius_at(instance->body, "spec"), before) || !join_cluster(call, instance))
         return false;
     if (before) {
         const bool toggled = !nebius_at(before, "stopped") != !nebius_at(instance->body, "spec.stopped");
-        return check_running_update(call, instance, before) && nebius_disks_attach(call, instance) &&
+        return check_running_update(call, instance, before) &&
+               nebius_interfaces_update(call, instance, before, is_running(instance)) &&
+               nebius_attachments_update(call, instance, before) &&
                (!toggled || follow_spec(call, instance, change));
     }
     change->passing = "CREATING";
     change->final = "STOPPED";
     return nebius_set(call, instance->body, "status.state", json_string(change->final)) &&
-           add_interfaces(call, instance) && nebius_disks_attach(call, instance) &&
-           follow_spec(call, instance, change);
+           nebius_interfaces_update(call, instance, NULL, false) &&
+           nebius_attachments_update(call, instance, NULL) && follow_spec(call, instance, change);
 }
 
 static bool describe(struct nebius_call *call, const struct store_record *instance, json_t *view)
@@ -218,6 +198,7 @@ const struct nebius_kind nebius_instance_kind = {
     .noun = "instance",
     .id_prefix = "computeinstance",
     .transition = "instance",
+    .rules = rules,
     .configure = configure,
     .release = release,
     .describe = describe,

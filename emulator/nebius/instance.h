@@ -4,6 +4,11 @@
 
 #include "emulator/nebius/resource.h"
 
+/* Gives the machines each instance's cloud-init and public address. It starts after their part. */
+extern const struct cloud_part nebius_boot_part;
+
+/* Its name, or its id when it has none that a machine can take. */
+const char *nebius_machine_name(const struct store_record *instance);
 bool nebius_instance_start(struct nebius_call *call);
 bool nebius_instance_stop(struct nebius_call *call);
 

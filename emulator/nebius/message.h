@@ -33,7 +33,8 @@ struct nebius_field {
     bool repeated;
     bool required; /* for the members of a oneof, one of them is */
     bool immutable;
-    bool unprefixed; /* its fields' flags leave out its name */
+    bool output_only; /* it has no flag */
+    bool unprefixed;  /* its fields' flags leave out its name */
 };
 
 /* Reads `given`, whose keys may be camelCase and whose scalars may be text. Keeps empty fields, for merging.

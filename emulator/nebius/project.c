@@ -5,8 +5,6 @@
 
 #define PROFILE_KEY "nebius.profile"
 #define PROFILE_NAME "railyard"
-#define FIRST_PROJECT "project-e00x4gq7m2ph9rdk5w"
-#define FIRST_TENANT "tenant-e00b8tn3vc6ze1sfjy"
 #define ACCESS_TOKEN "railyard-nebius-access-token"
 
 const struct nebius_kind nebius_network_kind = {
@@ -18,26 +16,20 @@ const struct nebius_kind nebius_subnet_kind = {
 static bool add_default(struct nebius_call *call, const struct nebius_kind *kind, const char *project,
                         json_t *spec, json_t *status)
 {
-    json_t *message =
-        json_pack("{s{ss ss ss+} so so}", "metadata", "id",
-                  nebius_id_make(kind->id_prefix, project, nebius_hash(project)).text, "parent_id", project,
-                  "name", "default-", kind->noun, "spec", spec, "status", status);
-    if (!message)
-        return nebius_out_of_memory(call->error);
-    struct store_record *record = nebius_insert(call, kind, NULL, message);
-    const bool ok = record && nebius_set(call, record->body, "status", json_incref(status)) &&
-                    nebius_stored(call, store_update(call->store, record));
-    json_decref(message);
-    return ok;
+    return nebius_provide(call, kind,
+                          json_pack("{s{ss ss ss+} so so}", "metadata", "id",
+                                    nebius_id_make(kind->id_prefix, project, nebius_hash(project)).text,
+                                    "parent_id", project, "name", "default-", kind->noun, "spec", spec,
+                                    "status", status));
 }
 
-static bool furnish(struct nebius_call *call, const char *project)
+bool nebius_project_furnish(struct nebius_call *call, const char *project)
 {
     const struct nebius_id network =
         nebius_id_make(nebius_network_kind.id_prefix, project, nebius_hash(project));
     if (store_get(call->store, nebius_network_kind.name, network.text))
         return true;
-    call->changed |= strcmp(project, FIRST_PROJECT) != 0;
+    call->changed |= strcmp(project, NEBIUS_FIRST_PROJECT) != 0;
     return add_default(call, &nebius_network_kind, project, json_object(),
                        json_pack("{ss}", "state", "READY")) &&
            add_default(call, &nebius_subnet_kind, project, json_pack("{ss}", "network_id", network.text),
@@ -49,9 +41,10 @@ bool nebius_profile_prepare(struct nebius_call *call)
 {
     if (store_property(call->store, PROFILE_KEY))
         return true;
-    store_set_property(call->store, PROFILE_KEY,
-                       json_pack("{ss ss}", "parent-id", FIRST_PROJECT, "tenant-id", FIRST_TENANT));
-    return furnish(call, FIRST_PROJECT);
+    store_set_property(
+        call->store, PROFILE_KEY,
+        json_pack("{ss ss}", "parent-id", NEBIUS_FIRST_PROJECT, "tenant-id", NEBIUS_FIRST_TENANT));
+    return nebius_project_furnish(call, NEBIUS_FIRST_PROJECT);
 }
 
 const char *nebius_project(struct nebius_call *call, const char *path)
@@ -59,7 +52,13 @@ const char *nebius_project(struct nebius_call *call, const char *path)
     const char *project = nebius_text(call->body, path);
     if (!project[0])
         project = nebius_text(store_property(call->store, PROFILE_KEY), "parent-id");
-    return nebius_id_check("project", project, call->error) && furnish(call, project) ? project : NULL;
+    return nebius_id_check("project", project, call->error) && nebius_project_furnish(call, project) ? project
+                                                                                                     : NULL;
+}
+
+const char *nebius_tenant(struct nebius_call *call)
+{
+    return nebius_text(store_property(call->store, PROFILE_KEY), "tenant-id");
 }
 
 static json_t *find_property(struct nebius_call *call, const json_t *profile)

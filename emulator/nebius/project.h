@@ -8,6 +8,13 @@
 /* Clear of the prefixes that rails get by default. */
 #define NEBIUS_SUBNET_PREFIX ((struct ipv4_prefix){IPV4(10, 128, 0, 0), 13})
 
+#define NEBIUS_FIRST_PROJECT "project-e00x4gq7m2ph9rdk5w"
+#define NEBIUS_FIRST_TENANT "tenant-e00b8tn3vc6ze1sfjy"
+
+/* The profile's. */
+const char *nebius_tenant(struct nebius_call *call);
+/* Gives a project, whose id has been checked, its network and subnet unless it has them. */
+bool nebius_project_furnish(struct nebius_call *call, const char *project);
 /* The project at a path of the request, or else the profile's. NULL on failure. */
 const char *nebius_project(struct nebius_call *call, const char *path);
 /* Stores what a testbed starts with, unless that is there. */

@@ -41,7 +41,7 @@ static void visit_below(const struct nebius_flag *parent, const struct nebius_fi
             *underscore = '-';
         if (field->type == NEBIUS_MESSAGE && !field->repeated)
             visit_below(&flag, field->fields, visit, context);
-        else if (field->type != NEBIUS_IGNORED)
+        else if (field->type != NEBIUS_IGNORED && !field->output_only)
             visit(&flag, context);
     }
 }

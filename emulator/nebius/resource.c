@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "emulator/cloud/machine.h"
 #include "emulator/cloud/settings.h"
 #include "emulator/host/calendar.h"
 #include "emulator/nebius/operation.h"
 #include "emulator/nebius/project.h"
+#include "emulator/nebius/rules.h"
 
 enum {
     MAX_PAGE_SIZE = 1000,
@@ -33,7 +33,7 @@ bool nebius_stored(struct nebius_call *call, enum store_status status)
 
 struct store_record *nebius_find(struct nebius_call *call, const struct nebius_kind *kind, const char *id)
 {
-    if (!nebius_id_check(kind->id_prefix, id, call->error))
+    if (!nebius_id_check(kind->id_prefix, id, call->error) || (kind->provide && !kind->provide(call, id)))
         return NULL;
     struct store_record *record = store_get(call->store, kind->name, id);
     if (!record)
@@ -63,9 +63,6 @@ static bool save_named(struct nebius_call *call, const struct nebius_kind *kind,
                        enum store_status (*save)(struct store *store, struct store_record *record))
 {
     const char *name = nebius_text(record->body, "metadata.name");
-    if (strlen(name) >= MACHINE_NAME_BYTES)
-        return nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT, "metadata.name is longer than %d bytes",
-                             MACHINE_NAME_BYTES - 1);
     record->name = name[0] ? name : NULL;
     const enum store_status status = save(call->store, record);
     if (status == STORE_TAKEN)
@@ -102,6 +99,18 @@ struct store_record *nebius_insert(struct nebius_call *call, const struct nebius
     return ok ? store_get(call->store, kind->name, record.id) : NULL;
 }
 
+bool nebius_provide(struct nebius_call *call, const struct nebius_kind *kind, json_t *message)
+{
+    bool ok = message || nebius_out_of_memory(call->error);
+    if (ok && !store_get(call->store, kind->name, nebius_text(message, "metadata.id"))) {
+        struct store_record *record = nebius_insert(call, kind, NULL, message);
+        ok = record && nebius_set(call, record->body, "status", json_incref(nebius_at(message, "status"))) &&
+             nebius_stored(call, store_update(call->store, record));
+    }
+    json_decref(message);
+    return ok;
+}
+
 json_t *nebius_view(struct nebius_call *call, const struct nebius_kind *kind,
                     const struct store_record *record)
 {
@@ -112,19 +121,29 @@ json_t *nebius_view(struct nebius_call *call, const struct nebius_kind *kind,
     return NULL;
 }
 
-static bool reply_with(struct nebius_call *call, const struct store_record *record)
+bool nebius_reply_with(struct nebius_call *call, const struct store_record *record)
 {
     json_t *view = record ? nebius_view(call, call->kind, record) : NULL;
     return view && nebius_set(call, call->reply, "output", view);
 }
 
+static const char *find_scope(struct nebius_call *call, const char *path)
+{
+    const struct nebius_kind *kind = call->kind;
+    const char *scope = (kind->scope ? kind->scope : nebius_project)(call, path);
+    return scope && (!kind->provide || kind->provide(call, scope)) ? scope : NULL;
+}
+
 bool nebius_create(struct nebius_call *call)
 {
     const struct nebius_kind *kind = call->kind;
-    const char *project = nebius_project(call, "metadata.parent_id");
-    if (!project || !nebius_message_check(call->command->fields, call->body, NULL, call->error))
+    const char *project = find_scope(call, "metadata.parent_id");
+    if (!project || !nebius_message_check(call->command->fields, call->body, NULL, call->error) ||
+        !nebius_rules_check(call, kind, call->body, NULL))
         return false;
-    const struct nebius_id id = nebius_id_make(kind->id_prefix, project, store_random(call->store));
+    struct nebius_id id = nebius_id_make(kind->id_prefix, project, store_random(call->store));
+    if (kind->locate && !kind->locate(call, &id))
+        return false;
     struct nebius_change change = {
         .verb = "Create",
         .duration_ms = cloud_transition_ms(call->cloud->settings, kind->transition, VERB_CREATE),
@@ -139,12 +158,12 @@ bool nebius_create(struct nebius_call *call)
 
 bool nebius_get(struct nebius_call *call)
 {
-    return reply_with(call, nebius_find(call, call->kind, nebius_text(call->body, "id")));
+    return nebius_reply_with(call, nebius_find(call, call->kind, nebius_text(call->body, "id")));
 }
 
 bool nebius_get_by_name(struct nebius_call *call)
 {
-    const char *project = nebius_project(call, "parent_id");
+    const char *project = find_scope(call, "parent_id");
     const char *name = nebius_text(call->body, "name");
     if (!project)
         return false;
@@ -152,12 +171,16 @@ bool nebius_get_by_name(struct nebius_call *call)
     if (!record)
         return nebius_refuse(call->error, NEBIUS_NOT_FOUND, "%s not found by name \"%s\"", call->kind->noun,
                              name);
-    return reply_with(call, record);
+    return nebius_reply_with(call, record);
 }
 
 bool nebius_page(struct nebius_call *call, struct store_query *query, struct store_page *page)
 {
-    const int64_t size = nebius_number(call->body, "page_size");
+    const int64_t asked = nebius_number(call->body, "page_size");
+    const int64_t size = asked == 0 && call->kind ? call->kind->page_size : asked;
+    if (nebius_at(call->body, "filter"))
+        return nebius_refuse(call->error, NEBIUS_UNIMPLEMENTED,
+                             "filter is not emulated; list without it, and select from the answer");
     if (size < 0)
         return nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT, "page_size cannot be negative");
     if (!nebius_at(call->body, "all"))
@@ -169,11 +192,10 @@ bool nebius_page(struct nebius_call *call, struct store_query *query, struct sto
     return nebius_set(call, call->reply, "output", json_object());
 }
 
-bool nebius_list(struct nebius_call *call)
+bool nebius_reply_with_page(struct nebius_call *call, struct store_query *query)
 {
-    struct store_query query = {.kind = call->kind->name, .scope = nebius_project(call, "parent_id")};
     struct store_page page;
-    if (!query.scope || !nebius_page(call, &query, &page))
+    if (!nebius_page(call, query, &page))
         return false;
     for (uint32_t i = 0; i < page.count; i++) {
         json_t *view = nebius_view(call, call->kind, page.records[i]);
@@ -183,14 +205,21 @@ bool nebius_list(struct nebius_call *call)
     return !page.next || nebius_set(call, call->reply, "output.next_page_token", json_string(page.next));
 }
 
+bool nebius_list(struct nebius_call *call)
+{
+    struct store_query query = {.kind = call->kind->name, .scope = find_scope(call, "parent_id")};
+    return query.scope && nebius_reply_with_page(call, &query);
+}
+
 static bool replace(struct nebius_call *call, struct store_record *record, json_t *before, json_t *after)
 {
     const int64_t version = nebius_number(before, "metadata.resource_version");
     const int64_t expected = nebius_number(after, "metadata.resource_version");
-    if (expected != 0 && expected != version)
+    if (expected > 0 && expected != version)
         return nebius_refuse(call->error, NEBIUS_ABORTED, "resource_version is %" PRId64 ", not %" PRId64,
                              version, expected);
-    if (!nebius_message_check(call->command->fields, after, before, call->error))
+    if (!nebius_message_check(call->command->fields, after, before, call->error) ||
+        !nebius_rules_check(call, call->kind, after, before))
         return false;
     json_t *spec = json_object_get(after, "spec");
     json_t *metadata = make_metadata(
@@ -208,6 +237,11 @@ bool nebius_update(struct nebius_call *call)
 {
     struct store_record *record = nebius_find_idle(call, "metadata.id");
     if (!record)
+        return false;
+    /* A kind with a scope of its own may show another parent than it stores. */
+    if (call->kind->scope && nebius_at(call->body, "metadata.parent_id") &&
+        (!call->kind->scope(call, "metadata.parent_id") ||
+         !nebius_set(call, call->body, "metadata.parent_id", json_string(record->scope))))
         return false;
     json_t *before = json_deep_copy(record->body);
     json_t *after = nebius_message_merge(call->command->fields, before, call->body);

@@ -31,11 +31,21 @@ struct nebius_change {
     bool fails; /* an injected failed start */
 };
 
+struct nebius_rule;
+
 struct nebius_kind {
     const char *name; /* in the store */
     const char *noun; /* in messages */
     const char *id_prefix;
     const char *transition; /* in the settings */
+    const struct nebius_rule *rules;
+    uint32_t page_size; /* of a list that asks for none; 0 for the most */
+    /* These three may be NULL. The scope that a path of the request names, if that is not a project. */
+    const char *(*scope)(struct nebius_call *call, const char *path);
+    /* An id in the region where the request's new resource belongs, if that is not its scope's. */
+    bool (*locate)(struct nebius_call *call, struct nebius_id *id);
+    /* Stores those that exist without being created, before a look for an id or in a scope. */
+    bool (*provide)(struct nebius_call *call, const char *id);
     /* The rest are NULL for a kind that is only read. Acts on a new spec; `before` is the old one, or NULL at
      * creation. */
     bool (*configure)(struct nebius_call *call, struct store_record *record, const json_t *before,
@@ -49,6 +59,11 @@ struct nebius_kind {
 extern const struct nebius_kind nebius_cluster_kind;
 extern const struct nebius_kind nebius_instance_kind;
 extern const struct nebius_kind nebius_disk_kind;
+extern const struct nebius_kind nebius_filesystem_kind;
+extern const struct nebius_kind nebius_image_kind;
+extern const struct nebius_kind nebius_allocation_kind;
+extern const struct nebius_kind nebius_project_kind;
+extern const struct nebius_kind nebius_project_v2_kind; /* the same records, with another status */
 extern const struct nebius_kind nebius_network_kind;
 extern const struct nebius_kind nebius_subnet_kind;
 
@@ -69,8 +84,14 @@ struct store_record *nebius_find_idle(struct nebius_call *call, const char *id_p
  */
 struct store_record *nebius_insert(struct nebius_call *call, const struct nebius_kind *kind,
                                    const char *owner, const json_t *message);
+/* Takes over a message with a status, and stores it unless its id is there: a resource that nobody creates.
+ */
+bool nebius_provide(struct nebius_call *call, const struct nebius_kind *kind, json_t *message);
 json_t *nebius_view(struct nebius_call *call, const struct nebius_kind *kind,
                     const struct store_record *record);
+/* False for a NULL record, whose finder has said why. */
+bool nebius_reply_with(struct nebius_call *call, const struct store_record *record);
+bool nebius_reply_with_page(struct nebius_call *call, struct store_query *query);
 /* The page that the request asks for; the reply gains its token. */
 bool nebius_page(struct nebius_call *call, struct store_query *query, struct store_page *page);
 

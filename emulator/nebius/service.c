@@ -6,6 +6,8 @@
 #include "emulator/cloud/history.h"
 #include "emulator/cloud/injection.h"
 #include "emulator/host/calendar.h"
+#include "emulator/nebius/iam.h"
+#include "emulator/nebius/image.h"
 #include "emulator/nebius/instance.h"
 #include "emulator/nebius/operation.h"
 #include "emulator/nebius/project.h"
@@ -19,9 +21,17 @@ struct order {
 };
 
 static const struct nebius_kind *const kinds[] = {
-    [NEBIUS_CLUSTER] = &nebius_cluster_kind, [NEBIUS_INSTANCE] = &nebius_instance_kind,
-    [NEBIUS_DISK] = &nebius_disk_kind,       [NEBIUS_NETWORK] = &nebius_network_kind,
-    [NEBIUS_SUBNET] = &nebius_subnet_kind,   [NEBIUS_PROFILE] = NULL,
+    [NEBIUS_CLUSTER] = &nebius_cluster_kind,
+    [NEBIUS_INSTANCE] = &nebius_instance_kind,
+    [NEBIUS_DISK] = &nebius_disk_kind,
+    [NEBIUS_NETWORK] = &nebius_network_kind,
+    [NEBIUS_SUBNET] = &nebius_subnet_kind,
+    [NEBIUS_FILESYSTEM] = &nebius_filesystem_kind,
+    [NEBIUS_IMAGE] = &nebius_image_kind,
+    [NEBIUS_ALLOCATION] = &nebius_allocation_kind,
+    [NEBIUS_PROJECT] = &nebius_project_kind,
+    [NEBIUS_PROJECT_V2] = &nebius_project_v2_kind,
+    [NEBIUS_PROFILE] = NULL,
 };
 
 static bool (*const handlers[NEBIUS_VERB_COUNT])(struct nebius_call *call) = {
@@ -33,6 +43,9 @@ static bool (*const handlers[NEBIUS_VERB_COUNT])(struct nebius_call *call) = {
     [NEBIUS_DELETE] = nebius_delete,
     [NEBIUS_START] = nebius_instance_start,
     [NEBIUS_STOP] = nebius_instance_stop,
+    [NEBIUS_LATEST_BY_FAMILY] = nebius_image_latest,
+    [NEBIUS_LIST_PUBLIC] = nebius_image_list_public,
+    [NEBIUS_WHOAMI] = nebius_whoami,
     [NEBIUS_OPERATION_GET] = nebius_operation_get,
     [NEBIUS_OPERATION_WAIT] = nebius_operation_get,
     [NEBIUS_OPERATION_LIST] = nebius_operation_list,

@@ -5,10 +5,11 @@
 #include "emulator/ibm/api.h"
 #include "emulator/ibm/compute.h"
 #include "emulator/ibm/iam.h"
+#include "emulator/nebius/instance.h"
 #include "scenarios/live/page.h"
 
 static const struct cloud_part *const parts[] = {
-    &machines_part, &iam_part, &ibm_part, &ibm_filter_part, NULL,
+    &machines_part, &nebius_boot_part, &iam_part, &ibm_part, &ibm_filter_part, NULL,
 };
 
 static const struct http_mount *const mounts[] = {

@@ -15,7 +15,7 @@ bool provision(struct scenario *scenario, struct cloud *cloud, struct error *err
     const bool grows = growth_steps_any(&scenario->steps);
     struct fabric *before = grows ? fabric_copy(scenario->fabric, error) : NULL;
     const bool ok =
-        (!grows || before) && steps_run(&scenario->steps, cloud, error) &&
+        (!grows || before) && steps_run(&scenario->steps, cloud, scenario->is_replay, error) &&
         scenario_read_after_steps(scenario, cloud, error) &&
         (!grows || scenario->steps.failed || growth_steps_drop_recabled_faults(scenario, before, error));
 

@@ -29,6 +29,7 @@ static const char *const kinds[] = {
     "public_gateway",
     "gpu_cluster",
     "disk",
+    "filesystem",
 };
 
 static_assert(2 * ARRAY_LENGTH(kinds) + VERB_COUNT <= CLOUD_MAX_TRANSITIONS, "every transition has room");

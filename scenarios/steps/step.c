@@ -87,7 +87,7 @@ static bool run_all(struct steps *steps, struct cloud *cloud, struct cloud_setti
     return true;
 }
 
-bool steps_run(struct steps *steps, struct cloud *cloud, struct error *error)
+bool steps_run(struct steps *steps, struct cloud *cloud, bool is_replay, struct error *error)
 {
     if (steps->count == 0)
         return true;
@@ -103,6 +103,7 @@ bool steps_run(struct steps *steps, struct cloud *cloud, struct error *error)
         if (hurried.injections[i].failure != INJECTED_FAILED_START)
             hurried.injections[i].pattern[0] = '\0';
     }
+    hurried.is_replay = is_replay;
     cloud->settings = &hurried;
 
     const bool ok = run_all(steps, cloud, &hurried, error);

@@ -34,7 +34,7 @@ struct steps {
  * Runs the steps until one does not get the status that it expects, which is no error. No transition takes
  * time meanwhile. Steps cannot retry, so they are spared injected 429s and 500s.
  */
-bool steps_run(struct steps *steps, struct cloud *cloud, struct error *error);
+bool steps_run(struct steps *steps, struct cloud *cloud, bool is_replay, struct error *error);
 /* Turns a failed step into an error. */
 bool steps_passed(const struct steps *steps, struct error *error);
 void steps_free(struct steps *steps);

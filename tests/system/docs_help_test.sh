@@ -10,7 +10,7 @@ example_of() {
 
 # commands_of [WORD]
 commands_of() {
-    railyard "$@" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z]([a-z-]| [a-z])*)  .*/\1/p' | grep .
+    railyard "$@" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z]([a-z0-9-]| [a-z])*)  .*/\1/p' | grep .
 }
 
 test_the_example_of_each_command() {
@@ -34,9 +34,9 @@ railyard up nebius --set fabric.nodes=2
 eval "$(railyard env)"
 first() { nebius "${@:2}" --format "jsonpath={$1}"; }
 choose() {
-    ID=$(first '.items[0].metadata.id' "$@" list)
-    NAME=$(first '.items[0].metadata.name' "$@" list)
-    [[ $1 != compute ]] || OPERATION_ID=$(first '.operations[0].id' "$@" operation list --resource-id "$ID")
+    ID=$(first '.items[-1].metadata.id' "$@" list)
+    NAME=$(first '.items[-1].metadata.name' "$@" list)
+    [[ $2 =~ subnet|network ]] || OPERATION_ID=$(first '.operations[0].id' "$@" operation list --resource-id "$ID")
 }
 PROJECT_ID=$(nebius config get parent-id)
 SUBNET_ID=$(first '.items[0].metadata.id' vpc subnet list)
@@ -48,6 +48,11 @@ CLUSTER_ID=$(first '.items[0].metadata.id' compute gpu-cluster list)
 DISK_ID=$(first '.items[0].metadata.id' compute disk list)
 END
     example_of nebius compute instance create
+    example_of nebius compute filesystem create
+    example_of nebius compute image create
+    example_of nebius vpc allocation create
+    example_of nebius iam project create
+    example_of nebius iam v2 project create
 }
 
 # What is in use cannot be deleted, so deletions come last, and the instance's first of them.
@@ -57,9 +62,9 @@ nebius_examples() {
     { grep -vE ' (create|delete)$' routes && grep 'instance delete$' routes &&
         grep -E ' delete$' routes | grep -v instance; } >ordered
     while read -ra words; do
-        if [[ ${words[0]} =~ compute|vpc && $chosen != "${words[1]}" ]]; then
-            chosen=${words[1]}
-            echo "choose ${words[*]:0:2}"
+        if [[ ${words[*]} =~ ^((compute|vpc)\ [^\ ]+|iam.*\ project) && $chosen != "${BASH_REMATCH[1]}" ]]; then
+            chosen=${BASH_REMATCH[1]}
+            echo "choose $chosen"
         fi
         example_of nebius "${words[@]}"
     done <ordered
