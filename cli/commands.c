@@ -8,6 +8,8 @@ extern const struct command topology_command;
 extern const struct command up_command;
 extern const struct command exec_command;
 extern const struct command rsh_command;
+extern const struct command ssh_config_command;
+extern const struct command ssh_proxy_command;
 extern const struct command apply_command;
 extern const struct command capture_command;
 extern const struct command history_command;
@@ -33,6 +35,8 @@ const struct command *const commands[] = {
     &up_command,
     &exec_command,
     &rsh_command,
+    &ssh_config_command,
+    &ssh_proxy_command,
     &apply_command,
     &capture_command,
     &history_command,

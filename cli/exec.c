@@ -206,21 +206,11 @@ static json_t *terminal_json(struct terminal_setup setup)
                      "local_modes", (json_int_t)setup.local_modes, "keys", keys);
 }
 
-bool exec_run(const struct exec_request *request, int32_t *exit_status, struct error *error)
+static bool stand_in(struct relay relay, const char *name, json_t *arguments, char *const *words,
+                     int32_t *exit_status, struct error *error)
 {
-    const bool claimed = request->terminal != EXEC_PIPES && !request->no_input && terminal_claim();
-    struct relay relay = {.on_terminal = claimed || request->terminal == EXEC_TERMINAL,
-                          .no_input = request->no_input};
-    relay.uses_terminal = relay.on_terminal && !request->no_input && isatty(STDIN_FILENO);
-    json_t *arguments =
-        json_pack("{s:s, s:s}", "node", request->node, "clock", request->model_clock ? "model" : "wall");
-    if (relay.on_terminal) {
-        const struct terminal_setup setup = terminal_describe();
-        relay.size = setup.size;
-        put(&arguments, "terminal", terminal_json(setup));
-    }
     json_t *result = NULL;
-    if (client_open(&client, "exec", arguments, request->words, error)) {
+    if (client_open(&client, name, arguments, words, error)) {
         catch_signals();
         if (relay.on_terminal)
             catch_terminal_signals();
@@ -237,6 +227,27 @@ bool exec_run(const struct exec_request *request, int32_t *exit_status, struct e
     *exit_status = (int32_t)json_integer_value(json_object_get(result, "exit_code"));
     json_decref(result);
     return result != NULL;
+}
+
+bool exec_stream(const char *name, json_t *arguments, int32_t *exit_status, struct error *error)
+{
+    return stand_in((struct relay){0}, name, arguments, NULL, exit_status, error);
+}
+
+bool exec_run(const struct exec_request *request, int32_t *exit_status, struct error *error)
+{
+    const bool claimed = request->terminal != EXEC_PIPES && !request->no_input && terminal_claim();
+    struct relay relay = {.on_terminal = claimed || request->terminal == EXEC_TERMINAL,
+                          .no_input = request->no_input};
+    relay.uses_terminal = relay.on_terminal && !request->no_input && isatty(STDIN_FILENO);
+    json_t *arguments =
+        json_pack("{s:s, s:s}", "node", request->node, "clock", request->model_clock ? "model" : "wall");
+    if (relay.on_terminal) {
+        const struct terminal_setup setup = terminal_describe();
+        relay.size = setup.size;
+        put(&arguments, "terminal", terminal_json(setup));
+    }
+    return stand_in(relay, "exec", arguments, request->words, exit_status, error);
 }
 
 static bool run(struct invocation *invocation, struct error *error)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <jansson.h>
+
 #include "fabric-model/base/error.h"
 
 enum exec_terminal {
@@ -22,5 +24,7 @@ struct exec_request {
 };
 
 bool exec_run(const struct exec_request *request, int32_t *exit_status, struct error *error);
+/* The same on pipes, for another request that has a program's streams. Takes over `arguments`. */
+bool exec_stream(const char *name, json_t *arguments, int32_t *exit_status, struct error *error);
 
 #endif

@@ -1,5 +1,5 @@
 pkg_check_modules(EMULATOR_LIBS REQUIRED IMPORTED_TARGET GLOBAL libuv>=1.43 libarchive>=3.4 jansson>=2.13
-    libpcap>=1.10 sqlite3>=3.37 libmicrohttpd>=0.9.72 libcrypto>=3.0 libibmad>=5.3.39
+    libpcap>=1.10 sqlite3>=3.37 libmicrohttpd>=0.9.72 libcrypto>=3.0 libibmad>=5.3.39 yaml-0.1>=0.2.2
     libnghttp2>=1.43 libssl>=3.0)
 
 # What runs on a node is linked on its own.

@@ -39,9 +39,19 @@ static json_t *answer_lab(const struct control_call *call, struct error *error)
 static const struct control_handler lab_request = {.name = "lab", .answer = answer_lab};
 
 static const struct control_handler *const handlers[] = {
-    &apply_request,   &capture_request, &diagnose_request, &exec_request,
-    &history_request, &iam_request,     &lab_request,      &nebius_command_request,
-    &plan_request,    &status_request,  &topology_request, NULL,
+    &apply_request,
+    &capture_request,
+    &connect_request,
+    &diagnose_request,
+    &exec_request,
+    &history_request,
+    &iam_request,
+    &lab_request,
+    &nebius_command_request,
+    &plan_request,
+    &status_request,
+    &topology_request,
+    NULL,
 };
 
 static bool open_store(struct live_service *service, struct error *error)

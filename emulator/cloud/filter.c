@@ -224,6 +224,24 @@ static struct flow reversed(struct flow flow)
                          .direction = (uint16_t)opposite(flow.direction)};
 }
 
+const char *filter_obstacle(const struct filter_rules *rules, uint32_t address,
+                            struct filter_connection connection)
+{
+    const struct packet opening = {.flow = {.source = connection.source,
+                                            .destination = address,
+                                            .source_port = connection.source_port,
+                                            .destination_port = connection.port,
+                                            .protocol = IPPROTO_TCP,
+                                            .direction = FILTER_INBOUND}};
+    if (!allows(&rules->acl, &opening))
+        return "its subnet's network ACL does not let it in";
+    if (!allows(&rules->groups, &opening))
+        return "no inbound rule of its security groups allows it";
+    if (!allows(&rules->acl, &(struct packet){.flow = reversed(opening.flow)}))
+        return "its subnet's network ACL does not let the replies out";
+    return NULL;
+}
+
 /* Fills in the flow to which this packet would be a reply. */
 static bool read_reverse_flow(const struct packet *packet, struct packet *question)
 {

@@ -60,6 +60,16 @@ enum {
     FILTER_MAX_CONNECTIONS = 4096, /* of one interface; the longest idle are evicted */
 };
 
+/* A TCP connection that comes to an interface from outside its subnet. */
+struct filter_connection {
+    uint32_t source;
+    uint16_t source_port, port;
+};
+
+/* NULL if the rules let it through to `address`. Otherwise which of them does not. */
+const char *filter_obstacle(const struct filter_rules *rules, uint32_t address,
+                            struct filter_connection connection);
+
 /* The connections of one interface. */
 struct filter;
 

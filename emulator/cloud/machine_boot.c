@@ -25,7 +25,8 @@ bool machine_read_boot(struct machines *machines, const struct machine *machine,
                        struct error *error)
 {
     const struct machine_boot_source *source = &machines->boot_sources[machine->provider];
-    *boot = (struct machine_boot){0};
+    /* Nebius's own examples leave the line out. */
+    *boot = (struct machine_boot){.header_is_optional = machine->provider == MACHINE_NEBIUS};
     if (!source->describe)
         return true;
     store_begin(machines->store);
@@ -68,4 +69,9 @@ bool machine_claim_public_address(struct store *store, const char *owner, uint32
         }
     }
     return false;
+}
+
+const struct store_record *machine_public_claimant(struct store *store, uint32_t address)
+{
+    return store_claimant(store, PUBLIC_ADDRESS_CLAIMS, address);
 }

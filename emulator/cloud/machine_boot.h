@@ -15,6 +15,7 @@ struct machine_boot {
     const char *image_users;  /* who gets those keys, separated by spaces; a static string or NULL */
     const char *default_user; /* cloud-init's `default` user; a static string or NULL */
     struct text user_data;    /* as it was given */
+    bool header_is_optional;  /* user data that is no script is cloud-config, even without its first line */
 };
 
 /* The instance that has a public address, whether or not it runs. */
@@ -24,7 +25,7 @@ struct machine_owner {
     char status[MACHINE_NAME_BYTES]; /* in the provider's words */
 };
 
-/* Both are called inside a transaction, only read the store, and fill in a result that starts as zero. */
+/* Both are called inside a transaction, only read the store, and fill in a result that starts empty. */
 struct machine_boot_source {
     bool (*describe)(void *context, const char *id, struct machine_boot *boot, struct error *error);
     bool (*find_public)(void *context, uint32_t address, struct machine_owner *owner, struct error *error);
@@ -42,8 +43,15 @@ void machine_boot_free(struct machine_boot *boot);
 bool machines_find_public(struct machines *machines, uint32_t address, struct machine_owner *owner,
                           struct error *error);
 
+/* Outside a transaction. Fails with the cause unless the rules of the machine on this node let in a TCP
+ * connection from outside its VPC. */
+bool machine_admits(struct machines *machines, uint32_t node, struct filter_connection connection,
+                    struct error *error);
+
 /* Inside a transaction. Takes a public address that no provider has given out, until the record `owner` is
  * deleted. False when all are taken. */
 bool machine_claim_public_address(struct store *store, const char *owner, uint32_t *address);
+/* Inside a transaction. The record that took the address, or NULL. */
+const struct store_record *machine_public_claimant(struct store *store, uint32_t address);
 
 #endif

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "emulator/cloud/machine_logins.h"
 #include "emulator/cloud/machine_state.h"
 #include "emulator/store/store.h"
 
@@ -214,6 +215,32 @@ static bool admit(void *context, uint32_t from_node, uint32_t to_node, const uin
            passes(machines, to_node, FILTER_INBOUND, packet, length, now_ms);
 }
 
+bool machine_admits(struct machines *machines, uint32_t node, struct filter_connection connection,
+                    struct error *error)
+{
+    struct tenant *tenant = machines->tenant_of_node[node];
+    assert(tenant);
+    if (!machines->rule_sources[tenant->machine.provider].read)
+        return true;
+    if (!refresh_rules(machines, tenant, uv_now(machines->nodes->pacer->loop), error))
+        return false;
+    const char *obstacle = filter_obstacle(&tenant->rules, tenant->machine.vpc_interface.address, connection);
+    return !obstacle ||
+           error_set(error, ERROR_FAILED, "port %" PRIu16 " of %s is closed to %s: %s", connection.port,
+                     machine_host_name(&tenant->machine), ipv4_name(connection.source).text, obstacle);
+}
+
+static bool write_logins(void *context, uint32_t node, struct text *logins, struct text *notes,
+                         struct error *error)
+{
+    struct machine_boot boot;
+    const bool ok = machine_read_boot(context, machines_on_node(context, node), &boot, error);
+    if (ok)
+        machine_write_logins(&boot, logins, notes);
+    machine_boot_free(&boot);
+    return ok && (!(logins->failed || notes->failed) || error_out_of_memory(error));
+}
+
 static const struct machine_interface *vpc_interface(void *context, uint32_t node)
 {
     const struct machine *machine = machines_on_node(context, node);
@@ -234,5 +261,6 @@ struct tenancy tenants_as_tenancy(struct machines *machines)
                             .vpc_interface = vpc_interface,
                             .host_name = host_name,
                             .write_hosts = write_hosts,
+                            .write_logins = write_logins,
                             .admit = admit};
 }

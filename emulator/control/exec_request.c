@@ -1,6 +1,7 @@
 /* Joins a client to a program on a node. The call's state is the program, for as long as that runs. */
 #include <string.h>
 
+#include "emulator/control/exec_request.h"
 #include "emulator/control/requests.h"
 
 enum {
@@ -66,6 +67,19 @@ static struct terminal_setup read_terminal(const json_t *terminal)
     return setup;
 }
 
+bool exec_request_start(struct control_call *call, struct program_request request, struct error *error)
+{
+    request.listener = &listener;
+    request.context = call;
+    call->state = program_start(call->target.nodes, &request, error);
+    if (!call->state)
+        return false;
+    if (request.model_clock)
+        control_send(call, CONTROL_NOTICE, MODEL_CLOCK_NOTICE, strlen(MODEL_CLOCK_NOTICE));
+    ask_for_input(call);
+    return true;
+}
+
 static bool start(struct control_call *call, bool prepared, struct error *error)
 {
     const json_t *terminal = json_object_get(call->arguments, "terminal");
@@ -76,8 +90,6 @@ static bool start(struct control_call *call, bool prepared, struct error *error)
         .origin = call->origin,
         .model_clock = strcmp(control_argument(call, "clock"), "model") == 0,
         .terminal = terminal ? &setup : NULL,
-        .listener = &listener,
-        .context = call,
     };
     if (request.node == NO_INDEX) {
         const struct error unknown = *error;
@@ -88,15 +100,7 @@ static bool start(struct control_call *call, bool prepared, struct error *error)
         return error_set(error, ERROR_INPUT, "no command was given");
     if (request.model_clock && !program_check_model_clock(call->target.nodes, error))
         return false;
-    if (!prepared && !control_prepare_programs(call))
-        return true;
-    call->state = program_start(call->target.nodes, &request, error);
-    if (!call->state)
-        return false;
-    if (request.model_clock)
-        control_send(call, CONTROL_NOTICE, MODEL_CLOCK_NOTICE, strlen(MODEL_CLOCK_NOTICE));
-    ask_for_input(call);
-    return true;
+    return (!prepared && !control_prepare_programs(call)) || exec_request_start(call, request, error);
 }
 
 static bool begin(struct control_call *call, struct error *error)

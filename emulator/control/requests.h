@@ -6,6 +6,8 @@
 
 /* {"link"}: a notice once it listens, then a CONTROL_FRAME for each frame until the client leaves. */
 extern const struct control_handler capture_request;
+/* {"address", "port", "from"}: the streams of a TCP connection to a public address, as for exec_request. */
+extern const struct control_handler connect_request;
 /* {"node"} and the call's words: a program's streams, then {"exit_code"}. */
 extern const struct control_handler exec_request;
 /* What `railyard status --format json` prints. */

@@ -18,11 +18,15 @@ struct tenancy {
     /* Counts the times that an instance has come, gone or been renamed. */
     uint64_t revision;
 
-    /* NULL for a plain node. The next three are only for nodes that have one. */
+    /* NULL for a plain node. The next four are only for nodes that have one. */
     const struct machine_interface *(*vpc_interface)(void *context, uint32_t node);
     const char *(*host_name)(void *context, uint32_t node);
     /* Appends the node's /etc/hosts. */
     void (*write_hosts)(void *context, uint32_t node, struct text *hosts);
+    /* Appends who may log in, as struct guest_config has it, and a line of `notes` for each thing left out.
+     */
+    bool (*write_logins)(void *context, uint32_t node, struct text *logins, struct text *notes,
+                         struct error *error);
     /* Whether the rules of two instances let an IPv4 packet go from one's VPC interface to the other's. */
     bool (*admit)(void *context, uint32_t from_node, uint32_t to_node, const uint8_t *packet, uint32_t length,
                   uint64_t now_ms);

@@ -218,6 +218,7 @@ static bool describe_setup(const struct guest_config *config, struct agent_setup
         return false;
     int group_count = getgroups(AGENT_MAX_GROUPS, setup->groups);
     setup->group_count = group_count > 0 ? (uint32_t)group_count : 0;
+    setup->has_logins = config->logins != NULL && config->logins[0] != '\0';
     setup->interface_count = config->interface_count;
     for (uint32_t i = 0; i < config->interface_count; i++) {
         const struct guest_interface *from = &config->interfaces[i];
@@ -304,6 +305,11 @@ struct guest *guest_launch(uv_loop_t *loop, const struct guest_launcher *launche
     uv_update_time(loop);
     uv_timer_start(&guest->boot_limit, boot_too_slow, BOOT_LIMIT_MS, 0);
     send_hosts(guest, MESSAGE_SETUP, &setup, config->hosts);
+    if (setup.has_logins)
+        guest_send(
+            guest,
+            (struct message){.kind = MESSAGE_LOGINS, .payload_bytes = (uint32_t)strlen(config->logins)},
+            config->logins);
     return guest;
 }
 

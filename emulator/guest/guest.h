@@ -48,6 +48,9 @@ struct guest_interface {
 struct guest_config {
     const char *host_name;
     const char *hosts; /* lines for /etc/hosts; localhost is added */
+    /* A line "USER" for each account and "USER KEY" for each of its keys. With none, or NULL, no sshd runs.
+     */
+    const char *logins;
     const struct guest_interface *interfaces;
     uint32_t interface_count;
     /* Every device is up and programs can start. */

@@ -30,6 +30,13 @@ extern const struct ibm_kind ibm_membership_kind;
 /* Has the security groups and ACLs of running instances filter their frames. */
 extern const struct cloud_part ibm_filter_part;
 
+/* instance_boot.c */
+
+/* Tells the machines their keys, user data and floating IPs. */
+extern const struct cloud_part ibm_boot_part;
+/* Copies into a new instance the public halves of its "_keys", which it keeps if they are deleted. */
+bool ibm_remember_public_keys(struct ibm_call *call, json_t *instance);
+
 /* instance_profile.c */
 
 const struct ibm_instance_profile *ibm_profile_of(const json_t *instance);

@@ -57,7 +57,7 @@ static bool remember_keys(struct ibm_call *call, json_t *instance)
                    ibm_json(call, "{ss ss ss ss}", "id", ibm_id(key), "crn", ibm_crn(call, key), "name",
                             ibm_string(key, "name"), "fingerprint", ibm_string(key, "fingerprint")));
     }
-    return ibm_set(call, instance, "_keys", keys);
+    return ibm_set(call, instance, "_keys", keys) && ibm_remember_public_keys(call, instance);
 }
 
 static bool attach_cluster_network(struct ibm_call *call, json_t *instance)

@@ -88,21 +88,34 @@ void boot_write_hosts(const struct guests *guests, uint32_t node, struct text *h
         management_write_hosts(guests->networks, node, hosts);
 }
 
+static bool write_logins(const struct tenancy *tenancy, uint32_t node, struct text *logins,
+                         struct error *error)
+{
+    struct text notes = {0};
+    const bool ok = !tenancy_vpc_interface(tenancy, node) ||
+                    tenancy->write_logins(tenancy->context, node, logins, &notes, error);
+    text_free(&notes);
+    return ok;
+}
+
 struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest_config *callbacks,
                         struct error *error)
 {
     const struct tenancy *tenancy = guests->tenancy;
     struct interfaces interfaces = {0};
     struct text hosts = {0};
+    struct text logins = {0};
     struct guest *guest = NULL;
     boot_write_hosts(guests, node, &hosts);
     if (hosts.failed) {
         (void)error_out_of_memory(error);
-    } else if (add_interfaces(&interfaces, guests, node, error)) {
+    } else if (write_logins(tenancy, node, &logins, error) &&
+               add_interfaces(&interfaces, guests, node, error)) {
         struct guest_config config = *callbacks;
         config.host_name = tenancy_vpc_interface(tenancy, node) ? tenancy->host_name(tenancy->context, node)
                                                                 : guests->fabric->nodes[node].name;
         config.hosts = text_string(&hosts);
+        config.logins = text_string(&logins);
         config.interfaces = interfaces.items;
         config.interface_count = interfaces.count;
         guest = guests->start(guests, node, &config, error);
@@ -110,6 +123,7 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
     for (uint32_t i = 0; i < interfaces.count; i++)
         close(interfaces.items[i].socket);
     text_free(&hosts);
+    text_free(&logins);
     if (!guest)
         vswitch_disconnect(guests->vswitch, node);
     return guest;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "emulator/core/big_endian.h"
+#include "emulator/inside/protocol/holder.h"
 
 enum {
     TYPE_AT = offsetof(struct ether_header, ether_type),
@@ -90,6 +91,9 @@ bool ethernet_read_ipv4(const uint8_t *frame, uint32_t length, struct ipv4_packe
                                    .destination = ntohl(header.ip_dst.s_addr),
                                    .dscp = header.ip_tos >> 2,
                                    .source_port = has_port ? big_endian_16(start + header_bytes) : 0};
+    packet->is_to_sshd = has_port && header.ip_p == IPPROTO_TCP &&
+                         total_bytes >= header_bytes + 2 * sizeof packet->source_port &&
+                         big_endian_16(start + header_bytes + sizeof packet->source_port) == SSH_PORT;
     return true;
 }
 

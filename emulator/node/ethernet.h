@@ -25,6 +25,7 @@ struct ipv4_packet {
     uint32_t source, destination;
     uint8_t dscp;
     uint16_t source_port; /* 0 unless it is UDP or TCP, and whole */
+    bool is_to_sshd;
 };
 
 /* Each is false for a frame of another kind, or a malformed one. */

@@ -180,6 +180,13 @@ static void wake(void *context, uint32_t node)
     vswitch_defer(guests->vswitch, node);
 }
 
+static void keep(void *context, uint32_t node)
+{
+    struct guest_entry *entry = find_entry(context, node);
+    if (entry)
+        entry->is_only_woken = false;
+}
+
 static void on_program_output(void *context, enum guest_stream stream, const uint8_t *bytes, size_t length)
 {
     const struct program_entry *source = context;
@@ -286,7 +293,8 @@ bool guests_open(struct guests *guests, const struct datapath_context *context, 
 {
     const struct simulation *simulation = context->pacer->simulation;
     /* Guests that send RDMA as frames are virtual machines, too large to start for a ping. */
-    const struct vswitch_options options = {sends_frames, sends_frames ? NULL : wake, guests};
+    const struct vswitch_options options = {sends_frames, sends_frames ? NULL : wake, guests,
+                                            sends_frames ? NULL : keep};
     *guests = (struct guests){.pacer = context->pacer,
                               .fabric = simulation->fabric,
                               .networks = simulation->networks,

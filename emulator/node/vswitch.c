@@ -157,6 +157,15 @@ static void wake(const struct vswitch *vswitch, uint32_t node)
         vswitch->options.wake(vswitch->options.context, node);
 }
 
+static void keep_if_logging_in(const struct vswitch *vswitch, uint32_t node, const uint8_t *bytes,
+                               uint32_t length)
+{
+    struct ipv4_packet packet;
+    if (vswitch->options.keep && tenancy_vpc_interface(vswitch->tenancy, node) &&
+        ethernet_read_ipv4(bytes, length, &packet) && packet.is_to_sshd)
+        vswitch->options.keep(vswitch->options.context, node);
+}
+
 /* Between two interfaces of one NIC, a frame does not leave the adapter. */
 static void on_rail_frame(void *context, uint8_t *bytes, uint32_t length)
 {
@@ -171,6 +180,7 @@ static void on_rail_frame(void *context, uint8_t *bytes, uint32_t length)
     const struct interface target = *receiver;
     if (!vport_find(connected, &target))
         wake(vswitch, vswitch->fabric->nics[frame.to_nic].node);
+    keep_if_logging_in(vswitch, vswitch->fabric->nics[frame.to_nic].node, bytes, length);
     if (frame.to_nic != frame.from_nic) {
         start_transit(vport, &target, &frame, bytes);
         return;
@@ -232,6 +242,7 @@ static void on_vpc_frame(void *context, uint8_t *bytes, uint32_t length)
     gateway_finish(&sender->interface, target, false, bytes);
     if (!vport_find(&vswitch->vpc, target))
         wake(vswitch, node);
+    keep_if_logging_in(vswitch, node, bytes, length);
     vport_offer(vport_find(&vswitch->vpc, target), bytes, length);
 }
 

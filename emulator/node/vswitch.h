@@ -22,6 +22,8 @@ struct vswitch_options {
     /* Called before a frame is sent to a node that is not connected, and may connect it. May be NULL. */
     void (*wake)(void *context, uint32_t node);
     void *context;
+    /* Called for each frame that goes to an instance's sshd, which may start programs. May be NULL. */
+    void (*keep)(void *context, uint32_t node);
 };
 
 /* It becomes the simulation's frame listener, and must outlive the simulation. */

@@ -9,7 +9,7 @@
 #include "scenarios/live/page.h"
 
 static const struct cloud_part *const parts[] = {
-    &machines_part, &nebius_boot_part, &iam_part, &ibm_part, &ibm_filter_part, NULL,
+    &machines_part, &nebius_boot_part, &iam_part, &ibm_part, &ibm_filter_part, &ibm_boot_part, NULL,
 };
 
 static const struct http_mount *const mounts[] = {

@@ -2,6 +2,7 @@
 # first process of a PID namespace.
 
 add_executable(railyard-keeper folders.c forwarder.c holder.c mounts.c namespaces.c software.c sysfs.c tmp.c)
+target_sources(railyard-keeper PRIVATE accounts.c connection.c sshd.c)
 target_link_libraries(railyard-keeper PRIVATE railyard_agent_parts railyard_dropin_common)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/soft/gpus)
@@ -9,7 +10,7 @@ add_dependencies(railyard_emulator railyard-keeper)
 install(TARGETS railyard-keeper DESTINATION lib/railyard)
 
 # Every process of a node loads it, so it exports nothing but its hooks.
-add_library(railyard-hooks MODULE hooks.c folders.c ../agent/system.c)
+add_library(railyard-hooks MODULE hooks.c login_hooks.c folders.c ../agent/system.c)
 target_link_libraries(railyard-hooks PRIVATE railyard_warnings ${CMAKE_DL_LIBS})
 target_link_options(railyard-hooks PRIVATE LINKER:--no-undefined)
 set_target_properties(railyard-hooks PROPERTIES

@@ -16,6 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "emulator/inside/holder/login.h"
+
 struct node_agent {
     struct agent agent;
     struct forwarder forwarder;
@@ -104,6 +106,7 @@ static int hold_node(char **arguments)
     node.agent.channel = take_socket(&numbers);
     forwarder->acceptor = take_socket(&numbers);
     char *hosts = channel_receive_setup(node.agent.channel, &node.agent.setup);
+    char *logins = setup->has_logins ? channel_receive(node.agent.channel, &(struct message){0}) : NULL;
 
     namespaces_enter();
     forwarder->interface_count = setup->interface_count;
@@ -118,6 +121,7 @@ static int hold_node(char **arguments)
     pid_t child = fork_init(&peer_socket);
     if (child != 0) {
         free(hosts);
+        free(logins);
         forwarder_serve(forwarder, peer_socket);
         return exit_status_of(child);
     }
@@ -132,6 +136,11 @@ static int hold_node(char **arguments)
     free(hosts);
     network_configure(setup);
     sysfs_mount();
+    if (logins != NULL) {
+        accounts_create(logins, false);
+        sshd_start(&node.agent);
+    }
+    free(logins);
     programs_serve(&node.agent);
 }
 
@@ -139,6 +148,8 @@ int main(int count, char **arguments)
 {
     if (count == 2 && strcmp(arguments[1], HOLDER_TRY) == 0)
         return try_node();
+    if (count == 4 && strcmp(arguments[1], HOLDER_CONNECT) == 0)
+        return connection_relay(arguments[2], (uint16_t)strtoul(arguments[3], NULL, 10));
     if (count >= HOLDER_FIRST_SERVICE && count <= HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES)
         return hold_node(arguments);
     dprintf(STDERR_FILENO, "railyard-keeper is started only by a Railyard testbed\n");

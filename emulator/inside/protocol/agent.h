@@ -38,6 +38,7 @@ enum message_kind {
     /* To the agent. */
     MESSAGE_SETUP,   /* struct agent_setup, then the text of /etc/hosts */
     MESSAGE_HOSTS,   /* a new text for /etc/hosts */
+    MESSAGE_LOGINS,  /* for a holder, next after a setup that has_logins: lines "USER" and "USER KEY" */
     MESSAGE_CARRIER, /* for a holder; program: an interface; value: whether its cable is in */
     MESSAGE_RUN,     /* value: the argument count; directory, arguments and environment, each ending in NUL */
     MESSAGE_INPUT,   /* bytes */
@@ -82,6 +83,7 @@ struct agent_setup {
     char host_name[68];
     uint32_t user;
     uint32_t group;
+    uint32_t has_logins;
     uint32_t group_count;
     uint32_t groups[AGENT_MAX_GROUPS];
     uint32_t interface_count;

@@ -8,6 +8,8 @@
 
 /* As the only argument: make a node's namespaces, and exit. */
 #define HOLDER_TRY "--try"
+/* Before an address and a port, on a node: join the standard streams to a TCP connection. */
+#define HOLDER_CONNECT "--connect"
 /* In the folder of the drop-ins: what emulator/inside/holder/hooks.c is built as. */
 #define HOLDER_HOOKS "railyard-hooks.so"
 #define TAP_DEVICE "/dev/net/tun"
@@ -33,6 +35,7 @@ enum holder_socket {
 
 enum {
     HOLDER_MAX_SERVICES = 16,
+    SSH_PORT = 22,
 };
 
 /* A packet on the acceptor: a service's place among the arguments, and its new client's socket. */

@@ -1,0 +1,175 @@
+/* The rules are those of cloud-init's modules "Users and Groups" and "SSH". */
+#include "emulator/cloud/machine_logins.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+#include <yaml.h>
+
+#define CLOUD_CONFIG "#cloud-config"
+#define BLANKS " \t\r\n"
+#define DEFAULT_USER "default"
+
+enum {
+    USER_NAME_MOST_BYTES = 32, /* useradd(8) */
+    /* Aliases let a short document name a key any number of times. */
+    MOST_ENTRIES = 4096,
+    MOST_LOGIN_BYTES = 1024 * 1024,
+};
+
+struct reading {
+    const struct machine_boot *boot;
+    struct text *logins, *notes;
+    yaml_document_t document;
+    uint32_t entries;
+};
+
+static bool has_room(struct reading *reading)
+{
+    return ++reading->entries <= MOST_ENTRIES && reading->logins->length <= MOST_LOGIN_BYTES;
+}
+
+/* A key that starts with options could name a command. */
+static void add_keys(struct reading *reading, const char *user, const char *keys)
+{
+    while (*(keys += strspn(keys, BLANKS)) && has_room(reading)) {
+        const int length = (int)strcspn(keys, "\r\n");
+        if (fnmatch("@(ssh|ecdsa|sk)-+([-a-z0-9@.])+([ \t])AAAA*", keys, FNM_EXTMATCH) == 0)
+            text_print(reading->logins, "%s %.*s\n", user, length, keys);
+        else
+            text_print(reading->notes, "a key of %s is left out: it is not \"TYPE KEY [COMMENT]\"\n", user);
+        keys += length;
+    }
+}
+
+static const char *scalar(const yaml_node_t *node)
+{
+    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static const yaml_node_t *member(struct reading *reading, const yaml_node_t *map, const char *pattern)
+{
+    const yaml_node_t *value = NULL;
+    if (!map || map->type != YAML_MAPPING_NODE)
+        return NULL;
+    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < map->data.mapping.pairs.top;
+         pair++) {
+        const char *key = scalar(yaml_document_get_node(&reading->document, pair->key));
+        if (key && fnmatch(pattern, key, 0) == 0)
+            value = yaml_document_get_node(&reading->document, pair->value);
+    }
+    return value;
+}
+
+/* Whatever is no list stands for a list of itself. NULL after the last. */
+static const yaml_node_t *item(struct reading *reading, const yaml_node_t *list, ptrdiff_t index)
+{
+    if (!list || !has_room(reading))
+        return NULL;
+    if (list->type != YAML_SEQUENCE_NODE)
+        return index == 0 ? list : NULL;
+    const yaml_node_item_t *items = list->data.sequence.items.start;
+    return index < list->data.sequence.items.top - items
+               ? yaml_document_get_node(&reading->document, items[index])
+               : NULL;
+}
+
+static const yaml_node_t *keys_of(struct reading *reading, const yaml_node_t *map)
+{
+    return member(reading, map, "ssh[-_]authorized[-_]keys");
+}
+
+static void add_listed_keys(struct reading *reading, const char *user, const yaml_node_t *map)
+{
+    const yaml_node_t *keys = keys_of(reading, map);
+    const yaml_node_t *key;
+    for (ptrdiff_t i = 0; (key = item(reading, keys, i)); i++)
+        add_keys(reading, user, scalar(key) ? scalar(key) : "?");
+}
+
+static const char *name_of(struct reading *reading, const yaml_node_t *user)
+{
+    return scalar(user) ? scalar(user) : scalar(member(reading, user, "name"));
+}
+
+static bool add_user(struct reading *reading, const char *name, const yaml_node_t *entry)
+{
+    if (!name || strlen(name) > USER_NAME_MOST_BYTES ||
+        fnmatch("[a-zA-Z_]*([-a-zA-Z0-9_.])", name, FNM_EXTMATCH) != 0) {
+        text_print(reading->notes, "a user of the cloud-config is left out: it has no valid `name`\n");
+        return false;
+    }
+    text_print(reading->logins, "%s\n", name);
+    add_listed_keys(reading, name, entry);
+    return true;
+}
+
+static void add_config(struct reading *reading, const yaml_node_t *root)
+{
+    const yaml_node_t *users = member(reading, root, "users");
+    const yaml_node_t *chosen = member(reading, root, "user");
+    bool has_default = !users || chosen;
+    const yaml_node_t *user;
+    for (ptrdiff_t i = 0; (user = item(reading, users, i)); i++) {
+        const char *name = name_of(reading, user);
+        if (name && strcmp(name, DEFAULT_USER) == 0)
+            has_default = true;
+        else
+            add_user(reading, name, user);
+    }
+    const char *name = name_of(reading, chosen) ? name_of(reading, chosen) : reading->boot->default_user;
+    if (has_default && name && add_user(reading, name, chosen)) {
+        add_keys(reading, name, chosen ? text_string(&reading->boot->keys) : "");
+        add_listed_keys(reading, name, root);
+    } else if (keys_of(reading, root)) {
+        text_print(reading->notes, "the cloud-config's own `ssh_authorized_keys` are the default user's, and "
+                                   "`users` does not list `" DEFAULT_USER "`\n");
+    }
+}
+
+static void add_user_data(struct reading *reading)
+{
+    const char *data = text_string(&reading->boot->user_data);
+    yaml_parser_t parser;
+    const char *start = data + strspn(data, BLANKS);
+    const bool is_config = strncasecmp(start, CLOUD_CONFIG, strlen(CLOUD_CONFIG)) == 0;
+    if (!is_config && !(reading->boot->header_is_optional && strncmp(start, "#!", 2) != 0)) {
+        if (strstr(data, "ssh_authorized_keys"))
+            text_print(reading->notes,
+                       "no user is taken from the user data: it does not start with " CLOUD_CONFIG "\n");
+        return;
+    }
+    if (!yaml_parser_initialize(&parser)) {
+        reading->logins->failed = true;
+        return;
+    }
+    yaml_parser_set_input_string(&parser, (const unsigned char *)data, strlen(data));
+    if (yaml_parser_load(&parser, &reading->document)) {
+        add_config(reading, yaml_document_get_root_node(&reading->document));
+        yaml_document_delete(&reading->document);
+    } else {
+        text_print(reading->notes, "no user is taken from the user data: line %zu: %s\n",
+                   parser.problem_mark.line + 1, parser.problem ? parser.problem : "out of memory");
+    }
+    yaml_parser_delete(&parser);
+}
+
+void machine_write_logins(const struct machine_boot *boot, struct text *logins, struct text *notes)
+{
+    struct reading reading = {.boot = boot, .logins = logins, .notes = notes};
+    if (boot->keys.length == 0 && boot->user_data.length == 0)
+        return;
+    for (const char *users = boot->image_users ? boot->image_users : ""; *users;
+         users += strspn(users, " ")) {
+        char name[USER_NAME_MOST_BYTES + 1] = "";
+        const size_t length = strcspn(users, " ");
+        strncat(name, users, length < sizeof name ? length : USER_NAME_MOST_BYTES);
+        if (add_user(&reading, name, NULL))
+            add_keys(&reading, name, text_string(&boot->keys));
+        users += length;
+    }
+    add_user_data(&reading);
+    if (!has_room(&reading))
+        text_print(notes, "users and keys are left out: there are too many\n");
+}
