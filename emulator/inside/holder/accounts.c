@@ -47,16 +47,39 @@ static void read_logins(struct accounts *accounts, char *logins)
     }
 }
 
+/* In a private view the folder may be another user's, and is then covered. */
+static void make_home(const char *home)
+{
+    const struct path folder = path_join(home, ".ssh");
+    (void)mkdir(home, 0755);
+    (void)mkdir(folder.text, 0700);
+    if (access(home, W_OK) != 0 || access(folder.text, W_OK) != 0)
+        must(mount_new("tmpfs", home, "mode=755") && mkdir(folder.text, 0700) == 0, "make %s", home);
+}
+
+/* A home in a private view outlasts the node, and keeps the keys that were added to it. At first it may show
+ * those of the host's user of that name. */
+static void write_keys(const struct account *account, const char *home)
+{
+    const struct path written = path_join(home, ".ssh/.railyard");
+    const struct path own = path_join(home, ".ssh/authorized_keys");
+    must(!account->keys.failed, "hold the keys of %s", account->name);
+    file_replace(path_join(LOGIN_KEYS, account->name).text, text_string(&account->keys));
+    if (access(written.text, F_OK) == 0)
+        return;
+    file_replace(own.text, text_string(&account->keys));
+    file_replace(written.text, "");
+}
+
 static void add_account(const struct accounts *accounts, const struct account *account, FILE *passwd)
 {
-    struct path home = path_join(accounts->has_private_view ? "/home" : LOGIN_FILES "/home", account->name);
-    if (accounts->has_private_view && strcmp(account->name, "root") == 0)
-        home = path_join("", "root");
-    const struct path folder = path_join(home.text, ".ssh");
-    make_folders(folder.text);
-    must(!account->keys.failed && chmod(folder.text, 0700) == 0, "keep the keys of %s", account->name);
-    file_write(path_join(folder.text, "authorized_keys").text, text_string(&account->keys),
-               account->keys.length);
+    const char *homes = strcmp(account->name, "root") == 0 ? "" : "/home";
+    if (!accounts->has_private_view)
+        homes = LOGIN_FILES "/home";
+    const struct path home = path_join(homes, account->name);
+    make_folders(homes);
+    make_home(home.text);
+    write_keys(account, home.text);
     (void)fprintf(passwd, "%s:*:%u:%u::%s:/bin/bash\n", account->name, geteuid(), getegid(), home.text);
 }
 
@@ -110,6 +133,7 @@ void accounts_create(char *logins, bool has_private_view)
 {
     struct accounts accounts = {.has_private_view = has_private_view};
     read_logins(&accounts, logins);
+    make_folders(LOGIN_KEYS);
     rewrite("/etc/passwd", &accounts, write_passwd);
     rewrite("/etc/group", &accounts, write_group);
     /* The host's locks and expiry dates are not the instance's. */

@@ -6,6 +6,7 @@
 
 /* In memory, and the node's own. */
 #define LOGIN_FILES "/dev/.railyard/login"
+#define LOGIN_KEYS LOGIN_FILES "/keys"
 /* Set in a session, where LOGNAME then says which of the accounts it is. */
 #define LOGIN_VARIABLE "RAILYARD_LOGIN"
 

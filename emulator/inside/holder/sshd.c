@@ -31,7 +31,8 @@ static void write_config(void)
     struct text config = {0};
     text_print(&config, "HostKey " HOST_KEY "\nAuthenticationMethods publickey\nPasswordAuthentication no\n"
                         "KbdInteractiveAuthentication no\nStrictModes no\nPrintMotd no\nPrintLastLog no\n"
-                        "AcceptEnv LANG LC_*\nSubsystem sftp internal-sftp\nSetEnv " LOGIN_VARIABLE "=1");
+                        "AuthorizedKeysFile " LOGIN_KEYS "/%%u .ssh/authorized_keys\n"
+"AcceptEnv LANG LC_*\nSubsystem sftp internal-sftp\nSetEnv " LOGIN_VARIABLE "=1");
     for (char **variable = environ; *variable != NULL; variable++)
         if (strpbrk(*variable, "\"\\\n") == NULL)
             text_print(&config, " \"%s\"", *variable);
@@ -80,7 +81,6 @@ void sshd_start(const struct agent *agent)
 {
     if (access(SSHD, X_OK) != 0)
         return;
-    make_folders(LOGIN_FILES);
     /* ssh refuses to start if a file there seems to be nobody's. */
     mount_new("tmpfs", "/etc/ssh/ssh_config.d", "mode=755");
     /* Root's sshd needs a folder there, and would record its sessions as the host's. */
