@@ -116,6 +116,13 @@ static void write_group(const struct accounts *accounts, FILE *group)
     (void)fclose(hosts);
 }
 
+/* sshd would refuse an account that the host has locked, as systemd locks a root that has no entry. */
+static void write_shadow(const struct accounts *accounts, FILE *shadow)
+{
+    for (uint32_t i = 0; i < accounts->count; i++)
+        (void)fprintf(shadow, "%s:*:::::::\n", accounts->items[i].name);
+}
+
 static void rewrite(const char *path, const struct accounts *accounts,
                     void (*write_entries)(const struct accounts *, FILE *))
 {
@@ -136,8 +143,7 @@ void accounts_create(char *logins, bool has_private_view)
     make_folders(LOGIN_KEYS);
     rewrite("/etc/passwd", &accounts, write_passwd);
     rewrite("/etc/group", &accounts, write_group);
-    /* The host's locks and expiry dates are not the instance's. */
-    file_replace("/etc/shadow", "");
+    rewrite("/etc/shadow", &accounts, write_shadow);
     for (uint32_t i = 0; i < accounts.count; i++)
         text_free(&accounts.items[i].keys);
     free(accounts.items);
