@@ -16,6 +16,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"frame", .run = fuzz_frame},
     {"hierarchy", .run_text = fuzz_import},
     {"hostlist", .run_text = fuzz_hostlist},
+    {"http2", .run = fuzz_http2},
     {"identity", .run = fuzz_identity},
     {"jsonpath", .run_text = fuzz_jsonpath},
     {"libibumad", .run = fuzz_libibumad},

@@ -49,6 +49,7 @@ void fuzz_file(struct fuzz_input input);
 void fuzz_filter(struct fuzz_input input);
 void fuzz_frame(struct fuzz_input input);
 void fuzz_hostlist(const char *text);
+void fuzz_http2(struct fuzz_input input);
 void fuzz_identity(struct fuzz_input input);
 void fuzz_import(const char *text);
 void fuzz_jsonpath(const char *text);
