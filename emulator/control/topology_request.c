@@ -16,7 +16,10 @@ struct roster {
     bool spans_clusters;
 };
 
-/* Names need not be unique across providers and projects, so an instance that repeats one goes by its id. */
+/*
+ * A scheduler knows a node by its host name. Those need not be unique across providers and projects, so an
+ * instance that repeats one goes by its id.
+ */
 static bool list_instances(struct roster *roster, const struct cloud *cloud, const char *cluster)
 {
     struct name_map names = {0};
@@ -29,15 +32,14 @@ static bool list_instances(struct roster *roster, const struct cloud *cloud, con
         if (!machine || (cluster[0] && strcmp(cluster, machine->cluster) != 0))
             continue;
 
-        const bool has_own_name = machine->name[0] && strlen(machine->name) < MAX_NAME_BYTES &&
-                                  name_map_get(&names, machine->name) == NO_INDEX;
+        const char *name = machine_host_name(machine);
+        const bool has_own_name = name_map_get(&names, name) == NO_INDEX;
 
         if (!roster->first)
             roster->first = machine;
         roster->spans_clusters |= strcmp(roster->first->cluster, machine->cluster) != 0;
-        roster->named[roster->count++] =
-            (struct named_node){node, has_own_name ? machine->name : machine->id};
-        ok = name_map_put(&names, machine->name, node);
+        roster->named[roster->count++] = (struct named_node){node, has_own_name ? name : machine->id};
+        ok = name_map_put(&names, name, node);
     }
     name_map_free(&names);
     return roster->named && ok;

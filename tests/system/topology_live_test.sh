@@ -8,11 +8,11 @@ create_cluster() {
     railyard nebius compute gpu-cluster create --name "$1" --infiniband-fabric fabric-3 --format json | jq -r .metadata.id
 }
 
-# create_instance NAME CLUSTER: prints its id.
+# create_instance NAME CLUSTER [OPTION...]: prints its id.
 create_instance() {
     local subnet
     subnet=$(railyard nebius vpc subnet list --format json | jq -r '.items[0].metadata.id')
-    railyard nebius compute instance create --name "$1" --gpu-cluster-id "$2" \
+    railyard nebius compute instance create --name "$1" --gpu-cluster-id "$2" "${@:3}" \
         --resources-platform gpu-h100-sxm --resources-preset 8gpu-128vcpu-1600gb \
         --boot-disk-attach-mode READ_WRITE --boot-disk-managed-disk-name "$1-boot" \
         --boot-disk-managed-disk-type NETWORK_SSD --boot-disk-managed-disk-size-gibibytes 64 \
@@ -26,7 +26,7 @@ test_running_instances_stand_for_the_nodes() {
     train=$(create_cluster train)
     other=$(create_cluster other)
     first=$(create_instance worker-1 "$train")
-    second=$(create_instance worker-2 "$train")
+    second=$(create_instance second "$train" --hostname worker-2)
     create_instance lone "$other" >/dev/null
 
     expect_exit 0 railyard topology --format slurm
