@@ -20,16 +20,21 @@ enum {
 enum conf_key {
     KEY_SWITCH_NAME,
     KEY_BLOCK_NAME,
+    KEY_AGGREGATED_BLOCK,
     KEY_BLOCK_SIZES,
     KEY_NODES,
     KEY_SWITCHES,
     KEY_LINK_SPEED,
-    KEY_LEVEL, /* only `scontrol show topology` prints it */
+    /* Only `scontrol show topology` prints these, and AggregatedBlock. */
+    KEY_LEVEL,
+    KEY_BLOCK_INDEX,
+    KEY_BLOCK_SIZE,
     SLURM_KEYS,
 };
 
-static const char *const key_names[SLURM_KEYS] = {"SwitchName", "BlockName", "BlockSizes", "Nodes",
-                                                  "Switches",   "LinkSpeed", "Level"};
+static const char *const key_names[SLURM_KEYS] = {"SwitchName", "BlockName", "AggregatedBlock", "BlockSizes",
+                                                  "Nodes",      "Switches",  "LinkSpeed",       "Level",
+                                                  "BlockIndex", "BlockSize"};
 
 static bool starts_with_key(const char *text, enum conf_key key)
 {
@@ -159,6 +164,38 @@ static bool read_block_sizes(struct slurm_conf *conf, const char *sizes, struct 
     return true;
 }
 
+/* An absent value leaves the number as it is. */
+static bool read_number(const char *const values[SLURM_KEYS], enum conf_key key, uint32_t *number,
+                        struct error *error)
+{
+    if (!values[key])
+        return true;
+
+    const uint64_t value = strtoull(values[key], NULL, 10);
+
+    if (values[key][strspn(values[key], "0123456789")] || value > MAX_RECORDS)
+        return error_set(error, ERROR_INPUT, "%s takes a number up to %d, not \"%.40s\"", key_names[key],
+                         MAX_RECORDS, values[key]);
+    *number = (uint32_t)value;
+    return true;
+}
+
+static bool add_aggregate(struct slurm_conf *conf, const char *const values[SLURM_KEYS], uint32_t line,
+                          struct error *error)
+{
+    struct slurm_aggregate aggregate = {.blocks = values[KEY_AGGREGATED_BLOCK], .line = line};
+
+    if (values[KEY_SWITCH_NAME] || values[KEY_BLOCK_NAME] || values[KEY_BLOCK_SIZES] ||
+        values[KEY_SWITCHES] || !values[KEY_BLOCK_SIZE])
+        return error_set(error, ERROR_INPUT, "an AggregatedBlock has BlockIndex, Nodes and BlockSize");
+    if (!read_number(values, KEY_BLOCK_SIZE, &aggregate.size, error))
+        return false;
+    if (!ARRAY_RESERVE(conf->aggregates, conf->aggregate_capacity, conf->aggregate_count + 1))
+        return error_out_of_memory(error);
+    conf->aggregates[conf->aggregate_count++] = aggregate;
+    return true;
+}
+
 static bool check_record(const struct slurm_conf *conf, const struct slurm_record *record, bool is_block,
                          struct error *error)
 {
@@ -183,18 +220,21 @@ static bool read_line(struct slurm_conf *conf, char *line, uint32_t number, stru
 
     if (curly_quote_in_line(line))
         return error_set(error, ERROR_INPUT, CURLY_QUOTES_ADVICE);
-    if (conf->count == MAX_RECORDS)
+    if (conf->count + conf->aggregate_count == MAX_RECORDS)
         return error_set(error, ERROR_INPUT, "there are more than %d switches or blocks, the limit",
                          MAX_RECORDS);
     if (!split_pairs(line, values, error))
         return false;
+    if (values[KEY_AGGREGATED_BLOCK])
+        return add_aggregate(conf, values, number, error);
 
     const bool is_block = values[KEY_BLOCK_NAME] != NULL;
-    const struct slurm_record record = {
+    struct slurm_record record = {
         .name = values[is_block ? KEY_BLOCK_NAME : KEY_SWITCH_NAME],
         .nodes = values[KEY_LEVEL] && values[KEY_SWITCHES] ? NULL : values[KEY_NODES],
         .switches = values[KEY_SWITCHES],
         .line = number,
+        .block_index = conf->count,
     };
 
     if (values[KEY_BLOCK_SIZES] && !record.name && !record.nodes)
@@ -202,7 +242,11 @@ static bool read_line(struct slurm_conf *conf, char *line, uint32_t number, stru
     if (!record.name || values[KEY_BLOCK_SIZES] || (is_block && values[KEY_SWITCH_NAME]))
         return error_set(error, ERROR_INPUT,
                          "a line has one of SwitchName=NAME, BlockName=NAME and BlockSizes=SIZES");
-    if (!check_record(conf, &record, is_block, error))
+    if (!is_block && (values[KEY_BLOCK_INDEX] || values[KEY_BLOCK_SIZE]))
+        return error_set(error, ERROR_INPUT, "only a block has BlockIndex and BlockSize");
+    if (!read_number(values, KEY_BLOCK_INDEX, &record.block_index, error) ||
+        !read_number(values, KEY_BLOCK_SIZE, &record.block_size, error) ||
+        !check_record(conf, &record, is_block, error))
         return false;
     if (!ARRAY_RESERVE(conf->records, conf->capacity, conf->count + 1) ||
         !name_map_put(&conf->names, record.name, conf->count))
@@ -233,5 +277,6 @@ void slurm_conf_free(struct slurm_conf *conf)
 {
     name_map_free(&conf->names);
     free(conf->records);
+    free(conf->aggregates);
     free(conf->text);
 }

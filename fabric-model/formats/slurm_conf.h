@@ -10,6 +10,15 @@ struct slurm_record {
     const char *name;
     const char *nodes, *switches; /* hostlists, or NULL */
     uint32_t line;
+    uint32_t block_index; /* as given, or else its place in the file */
+    uint32_t block_size;  /* 0 unless given */
+};
+
+/* A group of blocks, as `scontrol show topology` prints one for each of the larger BlockSizes. */
+struct slurm_aggregate {
+    const char *blocks; /* a hostlist */
+    uint32_t size;      /* in nodes */
+    uint32_t line;
 };
 
 struct slurm_conf {
@@ -17,6 +26,8 @@ struct slurm_conf {
     char *text; /* a copy, which the records point into */
     struct slurm_record *records;
     uint32_t count, capacity;
+    struct slurm_aggregate *aggregates;
+    uint32_t aggregate_count, aggregate_capacity;
     struct name_map names;
     bool has_blocks;
     uint32_t blocks_per_pod; /* the second of BlockSizes over the first; 0 when there is none */

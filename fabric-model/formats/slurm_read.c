@@ -1,7 +1,7 @@
 /*
  * From a topology.conf's records to a hierarchy. Of switches: leaves that share a node are an SU (as when
  * each rail's leaf is listed), SUs that share a parent are a POD, and all that is joined in any way is a
- * fabric. Of blocks: each is an SU, and a block of the second size is a POD.
+ * fabric. Of blocks: each is an SU, and a block of the second size (the smallest AggregatedBlock) is a POD.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -171,7 +171,8 @@ static bool add_node(struct reader *reader, const struct leaf_node *node, struct
     char pod[MAX_NAME_BYTES];
     const char *names[LEVEL_COUNT] = {
         "fabric",
-        fabric_pod_name(conf->blocks_per_pod ? node->record / conf->blocks_per_pod : 0, pod),
+        fabric_pod_name(
+            conf->blocks_per_pod ? conf->records[node->record].block_index / conf->blocks_per_pod : 0, pod),
         conf->records[node->record].name,
         node->name,
     };
@@ -189,6 +190,55 @@ static bool note_empty_blocks(const struct slurm_conf *conf, struct text *omissi
             text_print(omissions, "%s:%u: left out block %s, which has no Nodes\n", conf->file_name,
                        conf->records[i].line, conf->records[i].name);
     return !omissions->failed;
+}
+
+struct aggregate_reader {
+    struct reader *reader;
+    const struct slurm_aggregate *aggregate;
+    uint32_t group; /* of its first block; NO_INDEX before that */
+};
+
+/* Slurm groups blocks by their indices, so an aggregate says only how many make a group. */
+static bool add_aggregated_block(void *context, const char *name, struct error *error)
+{
+    struct aggregate_reader *reading = context;
+    struct slurm_conf *conf = &reading->reader->conf;
+    const uint32_t found = conf->has_blocks ? name_map_get(&conf->names, name) : NO_INDEX;
+
+    if (found == NO_INDEX)
+        return error_set(error, ERROR_INPUT,
+                         "block \"%.80s\" is not defined; give the whole output of `scontrol show topology`",
+                         name);
+
+    const struct slurm_record *block = &conf->records[found];
+    const uint32_t size = reading->aggregate->size;
+    const uint32_t blocks = block->block_size && size % block->block_size == 0 ? size / block->block_size : 0;
+
+    if (blocks < 2 || (blocks & (blocks - 1)) != 0)
+        return error_set(error, ERROR_INPUT,
+                         "BlockSize must be that of block \"%.80s\" times 2, 4, 8 and so on", name);
+    if (reading->group != NO_INDEX && reading->group != block->block_index / blocks)
+        return error_set(error, ERROR_INPUT,
+                         "by its BlockIndex, block \"%.80s\" is not in one group of %u with the others", name,
+                         blocks);
+    reading->group = block->block_index / blocks;
+    if (!conf->blocks_per_pod || blocks < conf->blocks_per_pod)
+        conf->blocks_per_pod = blocks;
+    return count_mention(reading->reader, error);
+}
+
+static bool read_aggregates(struct reader *reader, struct error *error)
+{
+    const struct slurm_conf *conf = &reader->conf;
+
+    for (uint32_t i = 0; i < conf->aggregate_count; i++) {
+        struct aggregate_reader reading = {reader, &conf->aggregates[i], NO_INDEX};
+
+        if (!hostlist_expand(reading.aggregate->blocks, MAX_DESIGN_NODES, add_aggregated_block, &reading,
+                             error))
+            return error_prefix(error, "%s:%u: ", conf->file_name, reading.aggregate->line);
+    }
+    return true;
 }
 
 static bool allocate(struct reader *reader)
@@ -210,6 +260,8 @@ static bool read_records(struct reader *reader, struct hierarchy *hierarchy, str
 
     if (!allocate(reader) || !note_empty_blocks(conf, &hierarchy->omissions))
         return error_out_of_memory(error);
+    if (!read_aggregates(reader, error))
+        return false;
 
     bool ok = expand_lists(reader, error) && check_cycles(reader, error);
 

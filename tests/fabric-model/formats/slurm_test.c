@@ -154,6 +154,33 @@ static void files_are_read_as_people_write_them(void **state)
     assert_false(slurm_sniff("jobs:\n  - run: |\n      SwitchName=s Nodes=n\n"));
 }
 
+/* The form is that of Slurm 24.11. A last block on its own is in no aggregate of two. */
+static void scontrols_blocks_give_the_fabric_of_their_topology_conf(void **state)
+{
+    static const char tree[] = "SwitchName=fabric Switches=pod[01-02]\nSwitchName=pod01 Switches=b[1-2]\n"
+                               "SwitchName=pod02 Switches=b3\nSwitchName=b1 Nodes=n[1-2]\n"
+                               "SwitchName=b2 Nodes=n[3-4]\nSwitchName=b3 Nodes=n[5-6]\n";
+
+    (void)state;
+    expect_tree(import("BlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n[3-4]\nBlockName=b3 Nodes=n[5-6]\n"
+                       "BlockSizes=2,4,8",
+                       1),
+                tree);
+    expect_tree(import("BlockName=b1 BlockIndex=0 Nodes=n[1-2] BlockSize=2\n"
+                       "BlockName=b2 BlockIndex=1 Nodes=n[3-4] BlockSize=2\n"
+                       "BlockName=b3 BlockIndex=2 Nodes=n[5-6] BlockSize=2\n"
+                       "AggregatedBlock=b[1-2] BlockIndex=3 Nodes=n[1-4] BlockSize=4\n"
+                       "AggregatedBlock=b[1-3] BlockIndex=4 Nodes=n[1-6] BlockSize=8\n",
+                       1),
+                tree);
+    expect_printed(import("AggregatedBlock=c,b BlockIndex=3 Nodes=n[2-3] BlockSize=2\n"
+                          "BlockName=a BlockIndex=2 Nodes=n1 BlockSize=1\n"
+                          "BlockName=b BlockIndex=1 Nodes=n2 BlockSize=1\n"
+                          "BlockName=c BlockIndex=0 Nodes=n3 BlockSize=1\n",
+                          1),
+                   "slurm", " Switches=b,c\n");
+}
+
 static void an_su_larger_than_a_switch_stays_one_su(void **state)
 {
     static const char conf[] =
@@ -188,6 +215,14 @@ static void faults_are_refused_with_their_line(void **state)
         {"BlockName=a Nodes=n\nBlockSizes=4,12", "t.conf:2: each of BlockSizes"},
         {"BlockName=a,Nodes=n", "runs into the next key"},
         {"BlockSizes=4x", "counts of nodes"},
+        {"BlockName=a BlockIndex=x Nodes=n", "t.conf:1: BlockIndex takes a number"},
+        {"SwitchName=a Nodes=n BlockSize=1", "only a block has"},
+        {"BlockName=a Nodes=n BlockSize=1\nAggregatedBlock=a,b BlockSize=2",
+         "t.conf:2: block \"b\" is not defined"},
+        {"BlockName=a Nodes=n BlockSize=1\nAggregatedBlock=a BlockSize=3", "t.conf:2: BlockSize must be"},
+        {"BlockName=a Nodes=n BlockSize=1\nBlockName=b BlockIndex=2 Nodes=m BlockSize=1\nAggregatedBlock=a,b "
+         "BlockSize=2",
+         "t.conf:3: by its BlockIndex"},
         {"Include more.conf", "Include is not followed"},
         {"BlockName=a", "t.conf: no switch or block has Nodes"},
     };
@@ -214,6 +249,7 @@ int main(void)
         cmocka_unit_test(block_sizes_fit_every_block_and_never_straddle_pods),
         cmocka_unit_test(labels_keep_to_kubernetes_limits),
         cmocka_unit_test(files_are_read_as_people_write_them),
+        cmocka_unit_test(scontrols_blocks_give_the_fabric_of_their_topology_conf),
         cmocka_unit_test(an_su_larger_than_a_switch_stays_one_su),
         cmocka_unit_test(faults_are_refused_with_their_line),
     };
