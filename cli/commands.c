@@ -10,6 +10,7 @@ extern const struct command exec_command;
 extern const struct command rsh_command;
 extern const struct command ssh_config_command;
 extern const struct command ssh_proxy_command;
+extern const struct command user_data_command;
 extern const struct command apply_command;
 extern const struct command capture_command;
 extern const struct command history_command;
@@ -37,6 +38,7 @@ const struct command *const commands[] = {
     &rsh_command,
     &ssh_config_command,
     &ssh_proxy_command,
+    &user_data_command,
     &apply_command,
     &capture_command,
     &history_command,

@@ -1,6 +1,9 @@
 /* railyard status: what is running. */
 #include "cli/status.h"
 
+#include <string.h>
+
+#include "cli/user_data.h"
 #include "emulator/client.h"
 #include "fabric-model/base/units.h"
 #include "scenarios/json/fields.h"
@@ -35,6 +38,12 @@ static void write_machine(const json_t *machine, struct text *out)
                string_at(machine, "node"), json_string_value(json_array_get(path, 1)),
                json_string_value(json_array_get(path, 2)), string_at(machine, "address"),
                string_at(machine, "id"));
+    const json_t *user_data = json_object_get(machine, "user_data");
+    if (!user_data || strcmp(string_at(user_data, "state"), "none") == 0)
+        return;
+    text_print(out, "user data  of %s ", string_at(machine, "name"));
+    user_data_print_outcome(user_data, out);
+    text_print(out, "\n");
 }
 
 static void write_text(const json_t *status, struct text *out)

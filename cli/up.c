@@ -25,9 +25,14 @@ static bool load_and_open(const struct invocation *invocation, const json_t *sna
                                            .private_tmp =
                                                invocation_option(invocation, "private-tmp") != NULL,
                                            .gpus = invocation_option(invocation, "gpus") != NULL};
+    options.run_user_data = invocation_option(invocation, "run-user-data") != NULL;
     const char *listen = invocation_option(invocation, "listen");
     if (!http_address_parse(listen ? listen : HTTP_DEFAULT_ADDRESS, &options.address, error))
         return error_prefix(error, "--listen: ");
+    if (options.run_user_data && !http_address_is_loopback(&options.address))
+        return error_set(error, ERROR_INPUT,
+                         "--run-user-data would let other machines run programs on this one; leave out "
+                         "--listen, or give it a loopback address");
     if (!http_address_is_loopback(&options.address))
         (void)fputs("railyard: other machines can reach this address, and keys travel to it unencrypted\n",
                     stderr);
@@ -180,6 +185,7 @@ static const struct command_option options[] = {
     {"datapath", "NAME", "Run programs over this data path: soft (default) or rxe"},
     {"private-tmp", NULL, "Give each node a /tmp of its own, as Slurm and PMIx need"},
     {"gpus", NULL, "Give each node emulated GPUs, with NCCL and nvidia-smi"},
+    {"run-user-data", NULL, "Let instances run their user data, each on a private copy of the files"},
     OPTION_LISTEN,
     OPTION_SET,
     {0},

@@ -6,11 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emulator/boot/user_data.h"
 #include "emulator/control/requests.h"
 #include "emulator/host/files.h"
 #include "emulator/host/interrupt.h"
 #include "emulator/ibm/iam.h"
 #include "emulator/nebius/service.h"
+#include "emulator/soft/holder.h"
+#include "emulator/soft/soft.h"
 #include "scenarios/history/export.h"
 #include "scenarios/history/restore.h"
 #include "scenarios/lab/request.h"
@@ -51,6 +54,7 @@ static const struct control_handler *const handlers[] = {
     &plan_request,
     &status_request,
     &topology_request,
+    &user_data_request,
     NULL,
 };
 
@@ -117,6 +121,22 @@ static bool start_cloud(struct live_service *service, struct http_address addres
            grpc_endpoint_open(&service->grpc, &testbed->loop, service->cloud, &service->state, error);
 }
 
+static void find_instances_folder(const struct live_service *service, char path[PATH_MAX])
+{
+    char folder[PATH_MAX];
+    host_path(path, "%s/" STATE_INSTANCES_FOLDER,
+              realpath(service->state.path, folder) ? folder : service->state.path);
+}
+
+static bool check_private_view(const struct live_service *service, const char *instances, struct error *error)
+{
+    char trial[PATH_MAX];
+    host_path(trial, "%s/trial", instances);
+    if (service->testbed->nodes.datapath != &soft_datapath)
+        return error_set(error, ERROR_INPUT, "--run-user-data needs the soft data path");
+    return holder_try_view(trial, error) || error_prefix(error, "--run-user-data: ");
+}
+
 /* An interrupt purges the store, which was empty before: a later `up` would resume it as if complete. */
 static bool provision_or_discard(struct live_service *service, struct error *error)
 {
@@ -140,11 +160,15 @@ static bool start(struct live_service *service, const struct live_service_option
         service->scenario->private_tmp = true;
     if (options->gpus)
         service->scenario->gpus = true;
+    char instances[PATH_MAX];
+    find_instances_folder(service, instances);
     service->testbed = live_testbed_create(service->scenario, error);
     /* Stored instances may run on nodes that came with a growth, so the events come back before they do. */
-    if (!service->testbed ||
+    if (!service->testbed || (options->run_user_data && !check_private_view(service, instances, error)) ||
         (service->resumed && !restore_faults(service->testbed->simulation, service->store, error)) ||
         !start_cloud(service, options->address, error))
+        return false;
+    if (!user_data_open(service->cloud, instances, options->run_user_data, error))
         return false;
     if (!service->resumed && (!provision_or_discard(service, error) ||
                               !restore_faults(service->testbed->simulation, service->store, error)))
@@ -200,6 +224,7 @@ void live_service_close(struct live_service *service)
     if (service->http)
         http_server_stop(service->http);
     if (service->cloud) {
+        user_data_close(service->cloud);
         live_page_close(service->cloud);
         cloud_destroy(service->cloud);
     }

@@ -13,6 +13,7 @@ struct live_service_options {
     const char *datapath;        /* unless NULL, overrides the scenario's */
     bool private_tmp;            /* if set, overrides the scenario's */
     bool gpus;                   /* the same */
+    bool run_user_data;          /* only with a loopback address; it is never stored */
     struct http_address address; /* with port 0, the stored port is tried first */
 };
 

@@ -151,6 +151,11 @@ static void write_host(const struct machine *machine, const char *name, bool wit
 
 /* NAME for each machine in the node's VPC, and NAME-railI for those that are also in its cluster. One with a
  * host name is listed by both that and its name. */
+static const char *instance_id(void *context, uint32_t node)
+{
+    return machines_on_node(context, node)->id;
+}
+
 static void write_hosts(void *context, uint32_t node, struct text *hosts)
 {
     const struct machines *machines = context;
@@ -260,6 +265,7 @@ struct tenancy tenants_as_tenancy(struct machines *machines)
                             .vpcs = machines->vpcs,
                             .vpc_interface = vpc_interface,
                             .host_name = host_name,
+                            .instance_id = instance_id,
                             .write_hosts = write_hosts,
                             .write_logins = write_logins,
                             .admit = admit};

@@ -14,5 +14,7 @@ extern const struct control_handler exec_request;
 extern const struct control_handler status_request;
 /* {"format", "cluster"}: the fabric in that format as CONTROL_OUTPUT, then {"notes"}. */
 extern const struct control_handler topology_request;
+/* {"instance"}: as user_data_describe(). */
+extern const struct control_handler user_data_request;
 
 #endif

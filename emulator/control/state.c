@@ -158,6 +158,9 @@ bool state_stop_testbed(const struct state *state, pid_t *pid, struct error *err
 
 bool state_purge(const struct state *state, struct error *error)
 {
+    char instances[PATH_MAX];
+    host_path(instances, "%s/" STATE_INSTANCES_FOLDER, state->path);
+    host_remove_tree(instances);
     (void)unlinkat(state->folder, STATE_NEBIUS_LINK, 0);
     (void)unlinkat(state->folder, STATE_PROGRAMS_FOLDER, AT_REMOVEDIR);
     for (size_t i = 0; i < ARRAY_LENGTH(own_files); i++)

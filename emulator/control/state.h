@@ -17,6 +17,7 @@
 #define STATE_LOG_FILE "testbed.log"
 #define STATE_STORE_FILE "testbed.db"
 #define STATE_AUTHORITY_FILE "testbed-ca.pem"
+#define STATE_INSTANCES_FOLDER "testbed.instances"
 #define STATE_PROGRAMS_FOLDER "testbed.bin"
 #define STATE_NEBIUS_LINK STATE_PROGRAMS_FOLDER "/nebius"
 

@@ -2,6 +2,7 @@
  */
 #include <unistd.h>
 
+#include "emulator/boot/user_data.h"
 #include "emulator/cloud/cloud.h"
 #include "emulator/cloud/machine.h"
 #include "emulator/control/requests.h"
@@ -97,13 +98,22 @@ static json_t *describe_machine(const struct fabric *fabric, const struct machin
                      *machine->cluster ? machine->cluster : NULL, "cluster_addresses", addresses);
 }
 
-static json_t *describe_machines(const struct machines *machines, const struct fabric *fabric)
+static json_t *with_user_data(const struct cloud *cloud, const struct machine *machine, json_t *description)
+{
+    struct error error;
+    if (json_object_set_new(description, "user_data", user_data_describe(cloud, machine, &error)) == 0)
+        return description;
+    json_decref(description);
+    return NULL;
+}
+
+static json_t *describe_machines(const struct cloud *cloud, const struct fabric *fabric)
 {
     json_t *list = json_array();
     for (uint32_t node = 0; node < fabric->node_count; node++) {
-        const struct machine *machine = machines_on_node(machines, node);
+        const struct machine *machine = machines_on_node(cloud->machines, node);
         if (machine)
-            list = append(list, describe_machine(fabric, machine));
+            list = append(list, with_user_data(cloud, machine, describe_machine(fabric, machine)));
     }
     return list;
 }
@@ -146,7 +156,7 @@ static json_t *answer(const struct control_call *call, struct error *error)
         "datapath", nodes->datapath->name, "rate_scale", (json_int_t)nodes->datapath->rate_divisor,
         "real_time", nodes->pacer->holds[PACER_REAL_TIME] > 0, "fabric", describe_fabric(simulation->fabric),
         "networks", describe_networks(simulation->networks), "started_nodes", describe_started_nodes(nodes),
-        "instances", describe_machines(cloud->machines, simulation->fabric), "gpus",
+        "instances", describe_machines(cloud, simulation->fabric), "gpus",
         describe_gpus(nodes, &simulation->fabric->hardware.gpu));
     if (!status)
         (void)error_out_of_memory(error);

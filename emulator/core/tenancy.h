@@ -17,9 +17,12 @@ struct tenancy {
     const struct networks *vpcs;
     /* Counts the times that an instance has come, gone or been renamed. */
     uint64_t revision;
+    /* Unless NULL, each instance has a private view of the files, whose disk is FOLDER/ID/disk. */
+    const char *folder;
 
     /* NULL for a plain node. The next four are only for nodes that have one. */
     const struct machine_interface *(*vpc_interface)(void *context, uint32_t node);
+    const char *(*instance_id)(void *context, uint32_t node);
     const char *(*host_name)(void *context, uint32_t node);
     /* Appends the node's /etc/hosts. */
     void (*write_hosts)(void *context, uint32_t node, struct text *hosts);

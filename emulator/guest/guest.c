@@ -236,7 +236,8 @@ static bool describe_setup(const struct guest_config *config, struct agent_setup
             !copy_name(to->rdma_device, sizeof to->rdma_device, from->rdma_device, error))
             return false;
     }
-    return copy_name(setup->host_name, HOST_NAME_MAX + 1, config->host_name, error);
+    return copy_name(setup->disk, sizeof setup->disk, config->disk, error) &&
+           copy_name(setup->host_name, HOST_NAME_MAX + 1, config->host_name, error);
 }
 
 static void send_hosts(struct guest *guest, enum message_kind kind, const struct agent_setup *setup,

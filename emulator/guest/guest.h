@@ -51,6 +51,7 @@ struct guest_config {
     /* A line "USER" for each account and "USER KEY" for each of its keys. With none, or NULL, no sshd runs.
      */
     const char *logins;
+    const char *disk; /* the folder that takes the writes of a private view of the files; NULL for none */
     const struct guest_interface *interfaces;
     uint32_t interface_count;
     /* Every device is up and programs can start. */

@@ -104,9 +104,14 @@ bool host_make_folders(const char *path, struct error *error)
     return true;
 }
 
+/* A folder that is closed to its own user, as overlayfs leaves one, is opened and gone through again. */
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
-    (void)status, (void)type, (void)place;
+    (void)place;
+    const bool is_folder = type == FTW_DP || type == FTW_DNR;
+    if (is_folder && (status->st_mode & S_IRWXU) != S_IRWXU && chmod(path, S_IRWXU) == 0 &&
+        access(path, R_OK | W_OK | X_OK) == 0 && rmdir(path) != 0 && errno == ENOTEMPTY)
+        host_remove_tree(path);
     remove(path);
     return 0;
 }

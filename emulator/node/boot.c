@@ -105,9 +105,12 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
     struct interfaces interfaces = {0};
     struct text hosts = {0};
     struct text logins = {0};
+    struct text disk = {0};
     struct guest *guest = NULL;
+    if (tenancy->folder && tenancy_vpc_interface(tenancy, node))
+        text_print(&disk, "%s/%s/disk", tenancy->folder, tenancy->instance_id(tenancy->context, node));
     boot_write_hosts(guests, node, &hosts);
-    if (hosts.failed) {
+    if (hosts.failed || disk.failed) {
         (void)error_out_of_memory(error);
     } else if (write_logins(tenancy, node, &logins, error) &&
                add_interfaces(&interfaces, guests, node, error)) {
@@ -116,6 +119,7 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
                                                                 : guests->fabric->nodes[node].name;
         config.hosts = text_string(&hosts);
         config.logins = text_string(&logins);
+        config.disk = disk.bytes;
         config.interfaces = interfaces.items;
         config.interface_count = interfaces.count;
         guest = guests->start(guests, node, &config, error);
@@ -124,6 +128,7 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
         close(interfaces.items[i].socket);
     text_free(&hosts);
     text_free(&logins);
+    text_free(&disk);
     if (!guest)
         vswitch_disconnect(guests->vswitch, node);
     return guest;

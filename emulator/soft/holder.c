@@ -55,6 +55,26 @@ bool holder_try(const struct holder *holder, struct error *error)
     return ok;
 }
 
+bool holder_try_view(const char *disk, struct error *error)
+{
+    struct holder holder;
+    if (!holder_find(&holder, error) || !holder_try(&holder, error))
+        return false;
+    struct text output = {0};
+    bool ok = host_run((const char *[]){holder.program, HOLDER_TRY, disk, NULL}, NULL, &output, error);
+    const char *said = text_string(&output);
+    if (!ok && strncmp(said, FATAL_PREFIX, strlen(FATAL_PREFIX)) == 0) {
+        said += strlen(FATAL_PREFIX);
+        error_format(error, ERROR_MACHINE,
+                     "%.*s; a private view needs Linux 5.12, and RAILYARD_STATE on a local file system such "
+                     "as ext4 or tmpfs",
+                     (int)strcspn(said, "\n"), said);
+    }
+    text_free(&output);
+    host_remove_tree(disk);
+    return ok;
+}
+
 static pid_t spawn(const void *context, const struct guest_config *config, const int sockets[GUEST_SOCKETS],
                    struct error *error)
 {

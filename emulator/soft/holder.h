@@ -16,6 +16,8 @@ struct holder {
 bool holder_find(struct holder *holder, struct error *error);
 /* Makes a node and throws it away. The error says what this machine forbids, and what to do about it. */
 bool holder_try(const struct holder *holder, struct error *error);
+/* The same for a node with a private view. `disk` is a folder that is made and removed. */
+bool holder_try_view(const char *disk, struct error *error);
 /* As guest_launch(). The holder listens for each of `services`, which ends in NULL, and gets a copy of
  * `acceptor`. */
 struct guest *holder_start(uv_loop_t *loop, const struct holder *holder,

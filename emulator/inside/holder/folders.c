@@ -14,6 +14,8 @@
 /* In an opened folder of files: the folder as it was. */
 #define COVERED ".covered"
 
+bool folders_are_private;
+
 bool mount_new(const char *type, const char *target, const char *options)
 {
     return mount(type, target, type, MS_NOSUID, options) == 0;
@@ -75,6 +77,8 @@ static void link_or_show(const char *folder, const char *covered, const char *na
 
 void open_up_files(const char *folder)
 {
+    if (folders_are_private)
+        return;
     struct path covered;
     struct path kept = path_join(folder, COVERED);
     DIR *entries = cover_folder(folder, &covered);

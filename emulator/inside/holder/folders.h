@@ -12,6 +12,9 @@
 #define NODE_PYTHON NODE_SOFTWARE "/python.zip"
 #define PRELOAD_LIST "/etc/ld.so.preload"
 
+/* Set in a private view, whose folders of files are the node's own and need no opening. */
+extern bool folders_are_private;
+
 /* These two return false and set errno. */
 bool mount_new(const char *type, const char *target, const char *options);
 bool bind_over(const char *source, const char *target);

@@ -77,7 +77,7 @@ static int exit_status_of(pid_t child)
     return waitpid(child, &status, 0) == child && status == 0 ? EXIT_SUCCESS : EXIT_CANNOT_RUN;
 }
 
-static int try_node(void)
+static int try_node(const char *disk)
 {
     const struct agent_setup setup = {
         .host_name = "trial",
@@ -91,8 +91,12 @@ static int try_node(void)
     pid_t child = fork_init(&peer_socket);
     if (child != 0)
         return exit_status_of(child);
+    if (disk != NULL)
+        view_enter(disk);
     mounts_build(&setup);
     network_configure(&setup);
+    if (disk != NULL)
+        confine_programs();
     return EXIT_SUCCESS;
 }
 
@@ -125,6 +129,9 @@ static int hold_node(char **arguments)
         forwarder_serve(forwarder, peer_socket);
         return exit_status_of(child);
     }
+    const bool has_view = setup->disk[0] != '\0';
+    if (has_view)
+        view_enter(setup->disk);
     mounts_build(setup);
     software_install(arguments[HOLDER_LIBRARIES], options);
     if (options & HOLDER_PRIVATE_TMP) {
@@ -136,8 +143,12 @@ static int hold_node(char **arguments)
     free(hosts);
     network_configure(setup);
     sysfs_mount();
+    if (has_view) {
+        confine_programs();
+        file_write(HOLDER_VIEW_MARK, "", 0);
+    }
     if (logins != NULL) {
-        accounts_create(logins, false);
+        accounts_create(logins, has_view);
         sshd_start(&node.agent);
     }
     free(logins);
@@ -146,8 +157,8 @@ static int hold_node(char **arguments)
 
 int main(int count, char **arguments)
 {
-    if (count == 2 && strcmp(arguments[1], HOLDER_TRY) == 0)
-        return try_node();
+    if ((count == 2 || count == 3) && strcmp(arguments[1], HOLDER_TRY) == 0)
+        return try_node(arguments[2]);
     if (count == 4 && strcmp(arguments[1], HOLDER_CONNECT) == 0)
         return connection_relay(arguments[2], (uint16_t)strtoul(arguments[3], NULL, 10));
     if (count >= HOLDER_FIRST_SERVICE && count <= HOLDER_FIRST_SERVICE + HOLDER_MAX_SERVICES)

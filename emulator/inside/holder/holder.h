@@ -2,6 +2,8 @@
 #ifndef EMULATOR_INSIDE_HOLDER_HOLDER_H
 #define EMULATOR_INSIDE_HOLDER_HOLDER_H
 
+#include <sys/stat.h>
+
 #include "emulator/inside/agent/agent.h"
 #include "emulator/inside/holder/folders.h"
 #include "emulator/inside/protocol/holder.h"
@@ -28,6 +30,29 @@ void sysfs_mount(void);
 
 /* After mounts_build(): gives every process of the node the software in `folder` that `options` ask for. */
 void software_install(const char *folder, uint32_t options);
+
+/* Before mounts_build(): makes a copy-on-write view of the host's files the root. `disk` takes its writes. */
+void view_enter(const char *disk);
+/* Gives the root of a view a /dev, /proc and /sys that lead to nothing of the host's. */
+void confine_mount_kernel(const char *root);
+/* Once the node is set up: its programs can neither change the kernel's settings nor mount. */
+void confine_programs(void);
+void mount_protect(const char *target, bool with_those_beneath);
+
+enum {
+    MOST_COPIED_BYTES = 1 << 20,
+};
+
+/* Each leaves a target that exists as it is, and two say whether they made it. What cannot be read is left
+ * out. */
+bool copy_bytes(int source, const char *target, mode_t mode);
+void copy_file(const char *file, const struct stat *status, const char *target);
+bool copy_folder(const char *folder, const struct stat *status, const char *target);
+/* For an ordinary user: fills the new upper layer of `folder` with what the user could not otherwise change.
+ */
+void copy_system_folders(const char *folder, const char *upper);
+/* Whether it is "." or "..". */
+bool is_dot(const char *name);
 
 /* Covers the host's /tmp with the node's own. */
 void tmp_make_private(void);

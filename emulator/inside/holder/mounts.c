@@ -74,7 +74,8 @@ void mounts_build(const struct agent_setup *setup)
         must(bind_over("/sys/class/class", "/sys/class"), "mount /sys/class");
     build_dev(setup);
     /* opensm logs there, and exits if it cannot. */
-    mount_new("tmpfs", "/var/log", "mode=755");
+    if (!folders_are_private)
+        mount_new("tmpfs", "/var/log", "mode=755");
 
     make_folders(OWN_FILES);
     open_up_files("/etc");

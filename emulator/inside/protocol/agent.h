@@ -80,6 +80,7 @@ struct agent_interface {
 
 struct agent_setup {
     char own_folder[PATH_MAX]; /* of the railyard program */
+    char disk[PATH_MAX];       /* for a holder: takes the writes of a private view; empty for none */
     char host_name[68];
     uint32_t user;
     uint32_t group;

@@ -6,12 +6,14 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-/* As the only argument: make a node's namespaces, and exit. */
+/* As the first argument: make a node's namespaces, and exit. A second is the disk of a private view. */
 #define HOLDER_TRY "--try"
 /* Before an address and a port, on a node: join the standard streams to a TCP connection. */
 #define HOLDER_CONNECT "--connect"
 /* In the folder of the drop-ins: what emulator/inside/holder/hooks.c is built as. */
 #define HOLDER_HOOKS "railyard-hooks.so"
+/* A file that a node has once its private view is whole. */
+#define HOLDER_VIEW_MARK "/dev/.railyard/private-view"
 #define TAP_DEVICE "/dev/net/tun"
 
 enum holder_argument {

@@ -1,0 +1,11 @@
+/* Turns user data into the shell script that does in an instance what cloud-init would. */
+#ifndef EMULATOR_BOOT_SCRIPT_H
+#define EMULATOR_BOOT_SCRIPT_H
+
+#include "fabric-model/base/text.h"
+
+/* Appends a script for `sh` to read from its standard input. It exits with the status of the last step that
+ * failed. User data that cannot be run as a whole is refused. */
+bool boot_script_write(const char *user_data, struct text *script, struct error *error);
+
+#endif
