@@ -3,8 +3,8 @@
 #include "cli/exec.h"
 #include "emulator/inside/protocol/holder.h"
 
-/* RFC 2544's range for tests, which is neither private nor given to an instance. */
-#define DEFAULT_SOURCE "198.18.0.1"
+/* RFC 7600's dummy address, which is neither private nor given to an instance. */
+#define DEFAULT_SOURCE "192.0.0.8"
 
 static bool run(struct invocation *invocation, struct error *error)
 {

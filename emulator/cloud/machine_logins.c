@@ -2,6 +2,7 @@
 #include "emulator/cloud/machine_logins.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,6 +10,8 @@
 
 #define CLOUD_CONFIG "#cloud-config"
 #define BLANKS " \t\r\n"
+#define NAME_SEPARATORS ", "
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DEFAULT_USER "default"
 
 enum {
@@ -105,6 +108,23 @@ static bool add_user(struct reading *reading, const char *name, const yaml_node_
     return true;
 }
 
+/* Adds each of several names, with these keys or none. Returns whether one stands for the default user. */
+static bool add_names(struct reading *reading, const char *names, const char *keys)
+{
+    bool has_default = false;
+    while (*(names += strspn(names, NAME_SEPARATORS)) && has_room(reading)) {
+        char name[USER_NAME_MOST_BYTES + 2]; /* one that is cut is still too long */
+        const int length = (int)strcspn(names, NAME_SEPARATORS);
+        (void)snprintf(name, sizeof name, "%.*s", length, names);
+        if (strcmp(name, DEFAULT_USER) == 0)
+            has_default = true;
+        else if (add_user(reading, name, NULL) && keys)
+            add_keys(reading, name, keys);
+        names += length;
+    }
+    return has_default;
+}
+
 static void add_config(struct reading *reading, const yaml_node_t *root)
 {
     const yaml_node_t *users = member(reading, root, "users");
@@ -112,11 +132,10 @@ static void add_config(struct reading *reading, const yaml_node_t *root)
     bool has_default = !users || chosen;
     const yaml_node_t *user;
     for (ptrdiff_t i = 0; (user = item(reading, users, i)); i++) {
-        const char *name = name_of(reading, user);
-        if (name && strcmp(name, DEFAULT_USER) == 0)
-            has_default = true;
+        if (scalar(user))
+            has_default |= add_names(reading, scalar(user), NULL);
         else
-            add_user(reading, name, user);
+            add_user(reading, name_of(reading, user), user);
     }
     const char *name = name_of(reading, chosen) ? name_of(reading, chosen) : reading->boot->default_user;
     if (has_default && name && add_user(reading, name, chosen)) {
@@ -132,7 +151,7 @@ static void add_user_data(struct reading *reading)
 {
     const char *data = text_string(&reading->boot->user_data);
     yaml_parser_t parser;
-    const char *start = data + strspn(data, BLANKS);
+    const char *start = data + strspn(data, BYTE_ORDER_MARK BLANKS);
     const bool is_config = strncasecmp(start, CLOUD_CONFIG, strlen(CLOUD_CONFIG)) == 0;
     if (!is_config && !(reading->boot->header_is_optional && strncmp(start, "#!", 2) != 0)) {
         if (strstr(data, "ssh_authorized_keys"))
@@ -160,15 +179,8 @@ void machine_write_logins(const struct machine_boot *boot, struct text *logins, 
     struct reading reading = {.boot = boot, .logins = logins, .notes = notes};
     if (boot->keys.length == 0 && boot->user_data.length == 0)
         return;
-    for (const char *users = boot->image_users ? boot->image_users : ""; *users;
-         users += strspn(users, " ")) {
-        char name[USER_NAME_MOST_BYTES + 1] = "";
-        const size_t length = strcspn(users, " ");
-        strncat(name, users, length < sizeof name ? length : USER_NAME_MOST_BYTES);
-        if (add_user(&reading, name, NULL))
-            add_keys(&reading, name, text_string(&boot->keys));
-        users += length;
-    }
+    if (boot->image_users)
+        add_names(&reading, boot->image_users, text_string(&boot->keys));
     add_user_data(&reading);
     if (!has_room(&reading))
         text_print(notes, "users and keys are left out: there are too many\n");

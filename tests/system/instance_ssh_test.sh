@@ -67,7 +67,7 @@ test_4_a_wrong_key_user_address_or_port_is_named() {
     expect_refusal "Permission denied (publickey)" other "root@$first"
     expect_refusal "Permission denied (publickey)" blue "nobody@$first"
     expect_refusal "not the floating or public address" blue root@203.0.113.9
-    expect_refusal "port 2222 of blue-1 is closed to 198.18.0.1: no inbound rule" blue -p 2222 "root@$first"
+    expect_refusal "port 2222 of blue-1 is closed to 192.0.0.8: no inbound rule" blue -p 2222 "root@$first"
 }
 
 test_5_security_groups_and_acls_decide() {
@@ -100,6 +100,22 @@ test_6_a_stopped_instance_says_so_and_keeps_a_deleted_key() {
     ibm_ok DELETE "keys/$(id_of keys blue)"
     ibm_ok POST "$actions" '{"type": "start"}'
     expect_exit 0 login blue "root@$second" true </dev/null
+}
+
+test_7_nebius_takes_users_from_cloud_init_and_runs_none_of_it() {
+    local address
+    expect_exit 0 railyard nebius vpc subnet list --format 'jsonpath={.items[0].metadata.id}'
+    expect_exit 0 railyard nebius compute instance create --name login --resources-platform gpu-h100-sxm \
+        --resources-preset 8gpu-128vcpu-1600gb --boot-disk-attach-mode READ_WRITE --boot-disk-managed-disk-name boot \
+        --boot-disk-managed-disk-type network_ssd --boot-disk-managed-disk-size-gibibytes 10 \
+        --network-interfaces "[{\"name\": \"eth0\", \"subnet_id\": \"$(<out)\", \"ip_address\": {}, \"public_ip_address\": {}}]" \
+        --format 'jsonpath={.status.network_interfaces[0].public_ip_address.address}' --cloud-init-user-data "
+users: [{name: alice, ssh_authorized_keys: [$(<other.key.pub), 'command=\"true\" $(<blue.key.pub)']}]
+runcmd: [touch $scratch/ran]"
+    address=$(cut -d/ -f1 out)
+    expect_exit 0 login other "alice@$address" 'whoami; hostname' </dev/null
+    [[ $(xargs <out) == "alice login" && ! -e ran ]] || fail "$(cat out; ls)"
+    expect_refusal "a key of alice is left out" blue "alice@$address"
 }
 
 run_tests
