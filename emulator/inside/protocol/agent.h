@@ -38,7 +38,6 @@ enum message_kind {
     /* To the agent. */
     MESSAGE_SETUP,   /* struct agent_setup, then the text of /etc/hosts */
     MESSAGE_HOSTS,   /* a new text for /etc/hosts */
-    MESSAGE_LOGINS,  /* for a holder, next after a setup that has_logins: lines "USER" and "USER KEY" */
     MESSAGE_CARRIER, /* for a holder; program: an interface; value: whether its cable is in */
     MESSAGE_RUN,     /* value: the argument count; directory, arguments and environment, each ending in NUL */
     MESSAGE_INPUT,   /* bytes */
@@ -56,6 +55,8 @@ enum message_kind {
     MESSAGE_RUN_ON_TERMINAL, /* to the agent: a struct terminal_setup, then as MESSAGE_RUN */
     MESSAGE_RESIZE,          /* to the agent: a struct terminal_size */
     MESSAGE_STOPPED,         /* to the host */
+
+    MESSAGE_LOGINS, /* for a holder, next after a setup that has_logins: lines "USER" and "USER KEY" */
 };
 
 struct message {
