@@ -6,6 +6,9 @@ pkg_check_modules(EMULATOR_LIBS REQUIRED IMPORTED_TARGET GLOBAL libuv>=1.43 liba
 railyard_layer(railyard_emulator EXCLUDE "^inside/")
 target_link_libraries(railyard_emulator PUBLIC railyard_model PkgConfig::EMULATOR_LIBS)
 
+add_subdirectory(nebius/grpc)
+target_link_libraries(railyard_emulator PUBLIC nebius_descriptors)
+
 add_subdirectory(inside/agent)
 add_subdirectory(inside/dropin)
 add_subdirectory(inside/holder)

@@ -30,6 +30,9 @@ static void write_command(const struct nebius_command *command, struct text *out
         text_print(out, " [%s]", usage->operands[i]);
     text_print(out, " [JSON] [FLAGS]\n%s", command->fields->name ? "\nFlags:\n" : "");
     nebius_flags_visit(command->fields, write_flag, out);
+    if (command->verb == NEBIUS_UPDATE)
+        text_print(out,
+                   "  --reset-mask MASK  Update as gRPC does with this X-ResetMask; Railyard's own flag\n");
 }
 
 /* Returns the group's first command. */

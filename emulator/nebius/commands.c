@@ -85,8 +85,8 @@ const struct nebius_usage nebius_usages[NEBIUS_VERB_COUNT] = {
     [NEBIUS_CONFIG_SET] = {"Set the profile's parent-id or tenant-id", {"property", "value"}},
     [NEBIUS_CONFIG_LIST] = {"Print the profile's properties", {NULL}},
     [NEBIUS_PROFILE_NAME] = {"Print the name of the testbed's one profile", {NULL}},
-    [NEBIUS_ACCESS_TOKEN] = {"Print a token, which nothing checks", {NULL}},
     [NEBIUS_WHOAMI] = {"Print the testbed's one user and its tenant", {NULL}},
+    [NEBIUS_ACCESS_TOKEN] = {"Print the bearer token for gRPC calls", {NULL}},
     [NEBIUS_VERSION] = {"Print Railyard's version", {NULL}},
 };
 

@@ -181,8 +181,7 @@ static const struct nebius_field *find_field(const struct nebius_field *fields, 
     return NULL;
 }
 
-/* The member of the field's oneof that the message sets, if any. */
-static const char *oneof_member(const struct nebius_field *fields, const struct nebius_field *field,
+const char *nebius_oneof_member(const struct nebius_field *fields, const struct nebius_field *field,
                                 const json_t *message)
 {
     for (const struct nebius_field *other = fields; field->oneof && other->name; other++) {
@@ -201,7 +200,7 @@ static bool read_member(const struct nebius_field *fields, void *member, json_t 
     if (!field || field->type == NEBIUS_IGNORED || json_is_null(given))
         return field != NULL;
     join(parent, field->name, path);
-    const char *rival = oneof_member(fields, field, message);
+    const char *rival = nebius_oneof_member(fields, field, message);
     if (rival)
         return nebius_refuse(error, NEBIUS_USAGE, "%s cannot be set together with %s", path, rival);
     json_t *value =
@@ -257,7 +256,7 @@ json_t *nebius_message_merge(const struct nebius_field *fields, json_t *base, js
     for (const struct nebius_field *field = fields; field->name; field++) {
         json_t *old = json_object_get(base, field->name);
         json_t *given = json_object_get(change, field->name);
-        json_t *value = given || oneof_member(fields, field, change) ? given : old;
+        json_t *value = given || nebius_oneof_member(fields, field, change) ? given : old;
         if (is_empty(field, value))
             continue;
         if (field->type != NEBIUS_MESSAGE)
@@ -281,7 +280,7 @@ static bool check_message(const struct nebius_field *fields, const json_t *messa
         const json_t *old = json_object_get(before, field->name);
         char path[NEBIUS_PATH_BYTES];
         join(parent, field->name, path);
-        if (field->required && !value && !oneof_member(fields, field, message))
+        if (field->required && !value && !nebius_oneof_member(fields, field, message))
             return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "%s: value is required", path);
         if (before && field->immutable && (value || old) && !json_equal(value, old))
             return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "%s cannot change after creation", path);

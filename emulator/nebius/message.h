@@ -45,6 +45,9 @@ json_t *nebius_message_merge(const struct nebius_field *fields, json_t *base, js
 /* Checks required fields and, unless `before` is NULL, that no immutable one differs from it. */
 bool nebius_message_check(const struct nebius_field *fields, const json_t *message, const json_t *before,
                           struct nebius_error *error);
+/* The member of the field's oneof that the message sets, or NULL. */
+const char *nebius_oneof_member(const struct nebius_field *fields, const struct nebius_field *field,
+                                const json_t *message);
 
 /* The value at a dotted path, or NULL. */
 json_t *nebius_at(const json_t *message, const char *path);

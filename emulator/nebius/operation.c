@@ -138,6 +138,12 @@ bool nebius_operation_reply(struct nebius_call *call, const char *id)
     return view && nebius_set(call, call->reply, "output", view);
 }
 
+const char *nebius_operation_kind(struct store *store, const char *id)
+{
+    const struct store_record *operation = store_get(store, OPERATION_KIND, id);
+    return operation ? operation->scope : NULL;
+}
+
 bool nebius_operation_get(struct nebius_call *call)
 {
     return nebius_operation_reply(call, nebius_text(call->body, "id"));

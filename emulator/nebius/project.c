@@ -5,7 +5,6 @@
 
 #define PROFILE_KEY "nebius.profile"
 #define PROFILE_NAME "railyard"
-#define ACCESS_TOKEN "railyard-nebius-access-token"
 
 const struct nebius_kind nebius_network_kind = {
     .name = "nebius.network", .noun = "network", .id_prefix = "vpcnetwork"};
@@ -102,5 +101,5 @@ bool nebius_profile_name(struct nebius_call *call)
 
 bool nebius_access_token(struct nebius_call *call)
 {
-    return nebius_set(call, call->reply, "output", json_string(ACCESS_TOKEN));
+    return nebius_set(call, call->reply, "output", json_string(NEBIUS_TOKEN));
 }

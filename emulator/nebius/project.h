@@ -5,6 +5,8 @@
 #include "emulator/nebius/resource.h"
 #include "fabric-model/network/ipv4.h"
 
+#define NEBIUS_TOKEN "railyard-nebius-access-token"
+
 /* Clear of the prefixes that rails get by default. */
 #define NEBIUS_SUBNET_PREFIX ((struct ipv4_prefix){IPV4(10, 128, 0, 0), 13})
 

@@ -78,10 +78,10 @@ static bool read_step(struct reader *reader, json_t *parents, json_t *ends, uint
 static bool read_path(struct reader *reader, json_t *parents, json_t *ends, uint32_t depth)
 {
     json_t *reached = json_array();
-    const bool ok = read_step(reader, parents, reached, depth) &&
-                    (skip(reader, '.')
-                         ? read_path(reader, reached, ends, depth + 1)
-                         : json_array_extend(ends, reached) == 0 || nebius_out_of_memory(reader->error));
+    const bool ok =
+        read_step(reader, parents, reached, depth) &&
+        (skip(reader, '.') ? read_path(reader, reached, ends, depth + 1)
+                           : json_array_extend(ends, reached) == 0 || nebius_out_of_memory(reader->error));
     json_decref(reached);
     return ok;
 }
@@ -93,6 +93,16 @@ static bool read_paths(struct reader *reader, json_t *parents, json_t *ends, uin
             return false;
     } while (skip(reader, ','));
     return true;
+}
+
+static bool names(const json_t *nodes, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        if (json_object_get(node, key) || json_object_get(node, WILDCARD))
+            return true;
+    }
+    return false;
 }
 
 /* NULL when memory runs out. */
@@ -147,10 +157,12 @@ static json_t *update_message(const struct nebius_field *fields, json_t *base, j
         json_t *old = field->type == NEBIUS_IGNORED ? NULL : json_object_get(base, field->name);
         json_t *given = json_object_get(change, field->name);
         json_t *below = nodes_below(nodes, field->name);
-        const bool stays = old && json_array_size(below) == 0 && !nebius_oneof_member(fields, field, change);
-        if (!below || ((given || stays) &&
-                       json_object_set_new(message, field->name,
-                                           given ? update_value(field, old, given, below) : json_incref(old)))) {
+        const bool stays = old && !names(nodes, field->name) &&
+                           !(field->oneof && names(nodes, field->oneof)) &&
+                           !nebius_oneof_member(fields, field, change);
+        if (!below || ((given || stays) && json_object_set_new(message, field->name,
+                                                               given ? update_value(field, old, given, below)
+                                                                     : json_incref(old)))) {
             json_decref(message);
             message = NULL;
         }
@@ -159,18 +171,40 @@ static json_t *update_message(const struct nebius_field *fields, json_t *base, j
     return message;
 }
 
-json_t *nebius_reset_mask_apply(const char *mask, const struct nebius_field *fields, json_t *base,
-                                json_t *change, struct nebius_error *error)
+static bool read_mask(const char *mask, json_t *roots, struct nebius_error *error)
 {
     struct reader reader = {.mask = mask, .next = mask, .error = error};
-    json_t *roots = json_pack("[{}]");
     json_t *ends = json_array();
-    const bool ok = skip(&reader, '\0') || (read_paths(&reader, roots, ends, 0) &&
-                                            (skip(&reader, '\0') || refuse(&reader, "expected a comma or a dot")));
-    json_t *message = ok && roots ? update_message(fields, base, change, roots) : NULL;
-    if (ok && !message)
+    const bool ok =
+        skip(&reader, '\0') || (read_paths(&reader, roots, ends, 0) &&
+                                (skip(&reader, '\0') || refuse(&reader, "expected a comma or a dot")));
+    json_decref(ends);
+    return ok;
+}
+
+/* A resource cannot be without its parent, though an SDK's mask names it whenever the request does not. */
+static json_t *update_resource(const struct nebius_field *fields, json_t *resource, json_t *change,
+                               const json_t *roots)
+{
+    json_t *parent = json_pack("{s{sO}}", "metadata", "parent_id", nebius_at(resource, "metadata.parent_id"));
+    json_t *updated = update_message(fields, resource, change, roots);
+    json_t *whole = parent && updated ? nebius_message_merge(fields, parent, updated) : NULL;
+    json_decref(parent);
+    json_decref(updated);
+    return whole;
+}
+
+json_t *nebius_updated(const struct nebius_field *fields, json_t *resource, json_t *change, const char *mask,
+                       struct nebius_error *error)
+{
+    json_t *roots = json_pack("[{}]");
+    json_t *updated = NULL;
+    const bool ok = !mask || read_mask(mask, roots, error);
+    if (ok && roots)
+        updated = mask ? update_resource(fields, resource, change, roots)
+                       : nebius_message_merge(fields, resource, change);
+    if (ok && !updated)
         (void)nebius_out_of_memory(error);
     json_decref(roots);
-    json_decref(ends);
-    return message;
+    return updated;
 }

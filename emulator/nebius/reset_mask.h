@@ -8,8 +8,8 @@
 
 #include "emulator/nebius/message.h"
 
-/* `base` after the update. `change` has only the fields that were sent. */
-json_t *nebius_reset_mask_apply(const char *mask, const struct nebius_field *fields, json_t *base,
-                                json_t *change, struct nebius_error *error);
+/* The resource after a change, in normal form. With a NULL mask the change is the CLI's, and is merged. */
+json_t *nebius_updated(const struct nebius_field *fields, json_t *resource, json_t *change, const char *mask,
+                       struct nebius_error *error);
 
 #endif

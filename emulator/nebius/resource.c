@@ -8,6 +8,7 @@
 #include "emulator/host/calendar.h"
 #include "emulator/nebius/operation.h"
 #include "emulator/nebius/project.h"
+#include "emulator/nebius/reset_mask.h"
 #include "emulator/nebius/rules.h"
 
 enum {
@@ -244,9 +245,11 @@ bool nebius_update(struct nebius_call *call)
          !nebius_set(call, call->body, "metadata.parent_id", json_string(record->scope))))
         return false;
     json_t *before = json_deep_copy(record->body);
-    json_t *after = nebius_message_merge(call->command->fields, before, call->body);
+    json_t *after =
+        before ? nebius_updated(call->command->fields, before, call->body, call->reset_mask, call->error)
+               : NULL;
     const bool ok =
-        before && after ? replace(call, record, before, after) : nebius_out_of_memory(call->error);
+        before ? after && replace(call, record, before, after) : nebius_out_of_memory(call->error);
     json_decref(before);
     json_decref(after);
     return ok;

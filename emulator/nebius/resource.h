@@ -15,9 +15,10 @@ struct nebius_call {
     struct store *store;
     const struct nebius_command *command;
     const struct nebius_kind *kind;
-    json_t *body;  /* the request */
-    json_t *reply; /* gains "output", "operation" or both */
-    bool changed;  /* so it belongs in the history */
+    json_t *body;           /* the request */
+    const char *reset_mask; /* of an update by gRPC's rules, or NULL */
+    json_t *reply;          /* gains "output", "operation" or both */
+    bool changed;           /* so it belongs in the history */
     struct nebius_error *error;
 };
 

@@ -75,8 +75,8 @@ static const struct nebius_field managed_disk[] = {
 
 static const struct nebius_field attached_disk[] = {
     {ENUM("attach_mode", attach_modes), .required = true},
-    {MESSAGE("existing_disk", nebius_id_fields), .oneof = "disk", .required = true},
-    {MESSAGE("managed_disk", managed_disk), .oneof = "disk", .required = true},
+    {MESSAGE("existing_disk", nebius_id_fields), .oneof = "type", .required = true},
+    {MESSAGE("managed_disk", managed_disk), .oneof = "type", .required = true},
     {STRING("device_id")},
     {0},
 };
@@ -247,6 +247,7 @@ const struct nebius_field nebius_option_fields[] = {
     {BOOL("async")},
     {STRING("timeout")},
     {INT64("retries")},
+    {STRING("reset_mask")},
     {BOOL("help")},
     /* Accepted so that scripts run unchanged; there is nothing for them to do. */
     {STRING("profile")},

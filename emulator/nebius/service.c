@@ -7,6 +7,7 @@
 #include "emulator/cloud/injection.h"
 #include "emulator/host/calendar.h"
 #include "emulator/nebius/iam.h"
+#include "emulator/nebius/idempotency.h"
 #include "emulator/nebius/image.h"
 #include "emulator/nebius/instance.h"
 #include "emulator/nebius/operation.h"
@@ -17,6 +18,7 @@ struct order {
     const json_t *words;
     json_t *file;
     const char *awaited; /* an operation's id, or NULL */
+    const char *key;     /* an idempotency key, or NULL */
     bool is_step;
 };
 
@@ -77,8 +79,14 @@ static bool perform(struct nebius_call *call, const struct order *order)
         return false;
     if (order->awaited && call->kind)
         return nebius_operation_reply(call, order->awaited);
+    const char *earlier = NULL;
+    if (order->key && !nebius_key_find(call, order->key, order->file, &earlier))
+        return false;
+    if (earlier)
+        return nebius_operation_reply(call, earlier);
     return (!is_whole || nebius_message_check(command->fields, call->body, NULL, call->error)) &&
            handlers[command->verb](call) && (!order->is_step || nebius_operations_finish(call, INT64_MAX)) &&
+           (!order->key || nebius_key_keep(call, order->key, order->file)) &&
            (!call->changed ||
             history_add_nebius_command(call->cloud, order->words, order->file, &call->error->cause));
 }
@@ -108,6 +116,11 @@ static json_t *run_request(struct cloud *cloud, const struct nebius_request *req
                             request->route);
         return NULL;
     }
+    const char *reset_mask = json_string_value(json_object_get(request->options, "reset_mask"));
+    if (reset_mask && command->verb != NEBIUS_UPDATE) {
+        (void)nebius_refuse(error, NEBIUS_USAGE, "only an update takes --reset-mask");
+        return NULL;
+    }
     /* An update keeps its empty fields, which clear those of the resource. */
     struct nebius_call call = {
         .cloud = cloud,
@@ -116,6 +129,7 @@ static json_t *run_request(struct cloud *cloud, const struct nebius_request *req
         .kind = kinds[command->noun],
         .body = command->verb == NEBIUS_UPDATE ? json_incref(request->body)
                                                : nebius_message_merge(command->fields, NULL, request->body),
+        .reset_mask = reset_mask,
         .reply = json_object(),
         .error = error,
     };
@@ -152,12 +166,64 @@ json_t *nebius_run_step(struct cloud *cloud, const json_t *words, json_t *file, 
     return output ? output : json_null();
 }
 
-/* A message that was cut to length may end inside a character, which JSON cannot carry. */
-static json_t *whole_characters(const struct error *error)
+const struct nebius_command *nebius_operation_command(struct cloud *cloud, enum nebius_verb verb,
+                                                      const char *id)
 {
-    size_t length = strlen(error->message);
+    const char *owner = nebius_operation_kind(cloud->store, id);
+    const struct nebius_command *found = NULL;
+    for (const struct nebius_command *command = nebius_commands; command->route; command++) {
+        if (command->verb != verb)
+            continue;
+        const struct nebius_kind *kind = kinds[command->noun];
+        if (owner ? strcmp(owner, kind->name) == 0
+                  : strncmp(id, kind->id_prefix, strlen(kind->id_prefix)) == 0)
+            return command;
+        found = found ? found : command;
+    }
+    return found;
+}
+
+static json_t *spell_rpc(const struct nebius_rpc *rpc)
+{
+    json_t *words = json_array();
+    bool ok = true;
+    for (const char *word = rpc->command->route; ok && *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+        ok = json_array_append_new(words, json_stringn(word, length)) == 0;
+        word += length;
+    }
+    if (ok && rpc->command->verb == NEBIUS_UPDATE)
+        ok = json_array_append_new(
+                 words, json_sprintf("--reset-mask=%s", rpc->reset_mask ? rpc->reset_mask : "")) == 0;
+    if (ok)
+        return words;
+    json_decref(words);
+    return NULL;
+}
+
+json_t *nebius_run_rpc(struct cloud *cloud, const struct nebius_rpc *rpc, struct nebius_error *error)
+{
+    const enum nebius_verb verb = rpc->command->verb;
+    const bool changes = verb == NEBIUS_CREATE || verb == NEBIUS_UPDATE || verb == NEBIUS_DELETE ||
+                         verb == NEBIUS_START || verb == NEBIUS_STOP;
+    const bool has_key = changes && rpc->idempotency_key && rpc->idempotency_key[0];
+    json_t *words = spell_rpc(rpc);
+    if (!words) {
+        (void)nebius_out_of_memory(error);
+        return NULL;
+    }
+    const struct order order = {
+        .words = words, .file = rpc->body, .key = has_key ? rpc->idempotency_key : NULL};
+    json_t *reply = run(cloud, &order, error);
+    json_decref(words);
+    return reply;
+}
+
+json_t *nebius_error_text(const struct nebius_error *error)
+{
+    size_t length = strlen(error->cause.message);
     json_t *text = NULL;
-    while (!(text = json_stringn(error->message, length)) && length > 0)
+    while (!(text = json_stringn(error->cause.message, length)) && length > 0)
         length--;
     return text;
 }
@@ -172,7 +238,7 @@ static json_t *answer(const struct control_call *call, struct error *error)
     };
     json_t *reply = run(call->target.cloud, &order, &failure);
     if (!reply)
-        reply = json_pack("{si so}", "failure", failure.status, "message", whole_characters(&failure.cause));
+        reply = json_pack("{si so}", "failure", failure.status, "message", nebius_error_text(&failure));
     if (!reply)
         (void)error_out_of_memory(error);
     return reply;

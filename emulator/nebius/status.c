@@ -16,4 +16,5 @@ const struct nebius_code nebius_codes[NEBIUS_STATUS_COUNT] = {
     [NEBIUS_ABORTED] = {"Aborted", 10, 18},
     [NEBIUS_UNAVAILABLE] = {"Unavailable", 14, 20},
     [NEBIUS_TOO_MANY_REQUESTS] = {"ResourceExhausted", 8, 23},
+    [NEBIUS_UNAUTHENTICATED] = {"Unauthenticated", 16, 7},
 };

@@ -6,18 +6,12 @@
 
 #include "emulator/grpc/tls.h"
 #include "emulator/host/files.h"
+#include "emulator/nebius/grpc/methods.h"
 
 #define PORT_PROPERTY "testbed.grpc_port"
 #define AUTHORITY_PROPERTY "testbed.tls_authority"
 #define IDENTITY_PROPERTY "testbed.tls_identity"
 #define HOST "127.0.0.1"
-
-static void serve_nothing(void *cloud, const struct grpc_request *request, struct grpc_response *response)
-{
-    (void)cloud;
-    (void)request;
-    grpc_refuse(response, GRPC_UNIMPLEMENTED, "no method is served");
-}
 
 static void issue_certificates(struct store *store)
 {
@@ -82,7 +76,7 @@ bool grpc_endpoint_open(struct grpc_endpoint *endpoint, uv_loop_t *loop, struct 
     }
     (void)snprintf(endpoint->address, sizeof endpoint->address, HOST ":%d", address.port);
     cloud->grpc_address = endpoint->address;
-    const struct grpc_service service = {.serve = serve_nothing, .context = cloud};
+    const struct grpc_service service = {.serve = nebius_grpc_serve, .context = cloud};
     endpoint->server =
         grpc_server_start(loop, listener, &service, stored_text(store, IDENTITY_PROPERTY), error);
     return endpoint->server != NULL;

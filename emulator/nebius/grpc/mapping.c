@@ -7,12 +7,17 @@
 #include <string.h>
 #include <time.h>
 
+#include "emulator/nebius/ids.h"
 #include "emulator/nebius/message.h"
 
 enum {
     MAX_UNPACKED_BYTES = 16 << 20, /* two bytes on the wire can unpack to a hundred */
     NS_PER_S = 1000000000,
+    NS_PER_US = 1000,
 };
+
+#define TIMESTAMP "google.protobuf.Timestamp"
+#define YEAR_10000_S INT64_C(253402300800)
 
 struct block {
     struct block *next;
@@ -117,6 +122,17 @@ static json_t *read_enum(const ProtobufCEnumDescriptor *type, int32_t number, co
     return NULL;
 }
 
+static json_t *read_timestamp(const ProtobufCMessage *message, const char *path, struct nebius_error *error)
+{
+    const ProtobufCFieldDescriptor *fields = message->descriptor->fields;
+    const int64_t seconds = *(const int64_t *)member(message, fields[0].offset);
+    const int32_t nanos = *(const int32_t *)member(message, fields[1].offset);
+    if (seconds >= 0 && seconds < YEAR_10000_S && nanos >= 0 && nanos < NS_PER_S)
+        return made(nebius_timestamp((seconds * (NS_PER_S / NS_PER_US)) + (nanos / NS_PER_US)), error);
+    (void)nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "%s must be a time from 1970 to 9999", path);
+    return NULL;
+}
+
 static json_t *read_value(const ProtobufCFieldDescriptor *field, const void *place, const char *path,
                           struct nebius_error *error)
 {
@@ -188,6 +204,8 @@ static json_t *read_message(const ProtobufCMessage *message, const char *path, s
                             path[0] ? path : "the request", message->unknown_fields[0].tag, type->name);
         return NULL;
     }
+    if (strcmp(type->name, TIMESTAMP) == 0)
+        return read_timestamp(message, path, error);
     json_t *object = made(json_object(), error);
     for (uint32_t i = 0; object && i < type->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->fields[i];
@@ -249,7 +267,7 @@ static ProtobufCMessage *build_timestamp(struct arena *arena, const ProtobufCMes
                                          const char *text)
 {
     struct tm utc = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &utc);
+    const char *rest = strcmp(type->name, TIMESTAMP) == 0 ? strptime(text, "%Y-%m-%dT%H:%M:%S", &utc) : NULL;
     json_int_t nanos = 0;
     if (!rest) {
         (void)misfit(arena, text, type->name);

@@ -1,6 +1,6 @@
 /*
  * Between packed protobuf messages and the service's JSON, by protobuf-c's descriptors. Fields keep their
- * names, enums are names, maps are objects and timestamps are written from RFC 3339's text. A field that one
+ * names, enums are names, maps are objects and timestamps are RFC 3339's text. A field that one
  * side has and the other lacks is an error.
  */
 #ifndef EMULATOR_NEBIUS_GRPC_MAPPING_H

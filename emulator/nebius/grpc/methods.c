@@ -23,7 +23,7 @@ extern const ProtobufCServiceDescriptor nebius__common__v1__operation_service__d
     nebius__iam__v2__project_service__descriptor, nebius__vpc__v1__allocation_service__descriptor,
     nebius__vpc__v1__network_service__descriptor, nebius__vpc__v1__subnet_service__descriptor;
 
-enum routing {
+enum dispatch {
     BY_METHOD,   /* GetByName is the command "ROUTE get-by-name" */
     BY_SERVICE,  /* its one method is the command "ROUTE" */
     BY_RESOURCE, /* Get is "operation get" in the group of the resource that the request leads to */
@@ -33,7 +33,7 @@ enum routing {
 struct service {
     const ProtobufCServiceDescriptor *descriptor;
     const char *route;
-    enum routing routing;
+    enum dispatch dispatch;
 };
 
 static const struct service services[] = {
@@ -99,13 +99,14 @@ static bool find_method(struct call *call)
 static const struct nebius_command *find_command(struct call *call, const json_t *body)
 {
     const char *name = call->method->name;
-    if (call->service->routing == BY_RESOURCE)
+    if (call->service->dispatch == BY_RESOURCE)
         return strcmp(name, "Get") == 0
-                   ? nebius_operation_command(NEBIUS_OPERATION_GET, nebius_text(body, "id"))
-                   : nebius_operation_command(NEBIUS_OPERATION_LIST, nebius_text(body, "resource_id"));
+                   ? nebius_operation_command(call->cloud, NEBIUS_OPERATION_GET, nebius_text(body, "id"))
+                   : nebius_operation_command(call->cloud, NEBIUS_OPERATION_LIST,
+                                              nebius_text(body, "resource_id"));
     char route[NEBIUS_PATH_BYTES];
     size_t length = (size_t)snprintf(route, sizeof route, "%s", call->service->route);
-    for (const char *letter = name; call->service->routing == BY_METHOD && *letter; letter++) {
+    for (const char *letter = name; call->service->dispatch == BY_METHOD && *letter; letter++) {
         assert(length + 2 < sizeof route);
         if (isupper((unsigned char)*letter))
             route[length++] = letter == name ? ' ' : '-';
@@ -152,7 +153,7 @@ static bool answer_call(struct call *call, struct text *packed)
     const struct grpc_request *request = call->request;
     if (!find_method(call))
         return false;
-    const bool is_exchange = call->service->routing == TO_EXCHANGE;
+    const bool is_exchange = call->service->dispatch == TO_EXCHANGE;
     if (!is_exchange && !nebius_token_check(grpc_metadata(request, "authorization"), &call->error))
         return false;
     json_t *body = nebius_unpack(call->method->input, request->body, request->body_length, &call->error);
@@ -172,15 +173,16 @@ static bool pack_details(const struct call *call, struct grpc_response *response
     const char *route = call->service->route;
     struct nebius_error error = {0};
     struct text packed = {0};
-    json_t *detail = json_pack("{ss% ss ss s{}}", "service", route, strcspn(route, " "), "code",
-                               service_errors[why].code, "retry_type", service_errors[why].retry_type,
-                               service_errors[why].member);
+    json_t *detail =
+        json_pack("{ss% ss ss s{}}", "service", route, strcspn(route, " "), "code", service_errors[why].code,
+                  "retry_type", service_errors[why].retry_type, service_errors[why].member);
     json_t *status = NULL;
     if (detail && nebius_pack(type, detail, &packed, &error))
         status = json_pack("{si ss s[{ss+ so}]}", "code", response->code, "message",
                            text_string(&response->message), "details", "type_url", TYPE_URL, type->name,
                            "value", json_stringn_nocheck(packed.bytes, packed.length));
-    const bool ok = status && nebius_pack(&google__rpc__status__descriptor, status, &response->details, &error);
+    const bool ok =
+        status && nebius_pack(&google__rpc__status__descriptor, status, &response->details, &error);
     json_decref(status);
     json_decref(detail);
     text_free(&packed);

@@ -19,15 +19,17 @@ bool nebius_token_check(const char *authorization, struct nebius_error *error)
 {
     const bool is_bearer = authorization && strncasecmp(authorization, BEARER, strlen(BEARER)) == 0;
     return (is_bearer && strcmp(authorization + strlen(BEARER), NEBIUS_TOKEN) == 0) ||
-           nebius_refuse(error, NEBIUS_UNAUTHENTICATED,
-                         "%s; send \"authorization: Bearer TOKEN\" with what `nebius iam get-access-token` prints",
-                         is_bearer ? "the token is not this testbed's" : "the call has no bearer token");
+           nebius_refuse(
+               error, NEBIUS_UNAUTHENTICATED,
+               "%s; send \"authorization: Bearer TOKEN\" with what `nebius iam get-access-token` prints",
+               is_bearer ? "the token is not this testbed's" : "the call has no bearer token");
 }
 
 static bool is_jwt(const char *token)
 {
     for (uint32_t part = 0; part < 3; part++) {
-        const size_t length = strspn(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+        const size_t length =
+            strspn(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
         if (length == 0 || token[length] != (part < 2 ? '.' : '\0'))
             return false;
         token += length + 1;
@@ -37,7 +39,8 @@ static bool is_jwt(const char *token)
 
 static bool check_exchange(json_t *request, struct nebius_error *error)
 {
-    static const char *const unserved[] = {"scopes", "audience", "actor_token", "actor_token_type", "resource"};
+    static const char *const unserved[] = {"scopes", "audience", "actor_token", "actor_token_type",
+                                           "resource"};
     static const char *const fixed[][2] = {
         {"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
         {"requested_token_type", ACCESS_TOKEN_TYPE},
