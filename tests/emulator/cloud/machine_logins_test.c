@@ -1,4 +1,5 @@
 /* The expected users and keys follow cloud-init's documentation of `users` and `ssh_authorized_keys`. */
+#include <stdio.h>
 #include <string.h>
 
 #include "emulator/cloud/machine_logins.h"
