@@ -27,9 +27,13 @@ const char *ibm_origin(const struct ibm_call *call);
 const char *ibm_timestamp(struct ibm_call *call);
 /* A query parameter, or NULL. */
 const char *ibm_query(const struct ibm_call *call, const char *name);
+/* Refuses the value of one, which must be as `rule` says. Returns false. */
+bool ibm_bad_parameter(struct ibm_call *call, const char *name, const char *rule);
 /* For a route: the checked body (an empty object if none came), and the segment that stood for its "{id}". */
 json_t *ibm_body(const struct ibm_call *call);
 const char *ibm_argument(const struct ibm_call *call);
+/* What stood for the second "{id}" of a route that ends with one. */
+const char *ibm_last_segment(const struct ibm_call *call);
 /* Sets the body of a route's answer. False for NULL. */
 bool ibm_reply(struct ibm_call *call, json_t *body);
 

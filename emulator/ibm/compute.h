@@ -11,7 +11,8 @@
 #include "emulator/ibm/resource.h"
 
 enum {
-    IBM_SHARE_MIN_MBPS = 500 /* the least that volumes, and the network, get of the bandwidth */
+    IBM_THREADS_PER_CORE = 2, /* the default, and the most */
+    IBM_SHARE_MIN_MBPS = 500, /* the least that volumes, and the network, get of the bandwidth */
 };
 
 /* Where an instance holds its group; spelled as the filter on lists of instances is. */
@@ -44,6 +45,9 @@ const struct ibm_instance_profile *ibm_profile_of(const json_t *instance);
 int64_t ibm_default_volume_mbps(const struct ibm_instance_profile *profile);
 /* Adds the processors, memory, GPUs, disks and bandwidth that the instance's profile gives it. */
 bool ibm_render_hardware(struct ibm_call *call, json_t *instance, json_t *shown);
+bool ibm_list_disks(struct ibm_call *call, json_t *instance);
+bool ibm_get_disk(struct ibm_call *call, json_t *instance);
+bool ibm_rename_disk(struct ibm_call *call, json_t *instance);
 
 /* instance_power.c */
 
@@ -63,7 +67,13 @@ bool ibm_attach_vpc_interfaces(struct ibm_call *call, json_t *instance);
 bool ibm_render_vpc_interfaces(struct ibm_call *call, json_t *instance, json_t *shown);
 bool ibm_list_network_interfaces(struct ibm_call *call, json_t *instance);
 bool ibm_get_network_interface(struct ibm_call *call, json_t *instance);
+bool ibm_create_network_interface(struct ibm_call *call, json_t *instance);
+bool ibm_patch_network_interface(struct ibm_call *call, json_t *instance);
+bool ibm_delete_network_interface(struct ibm_call *call, json_t *instance);
 bool ibm_list_interface_floating_ips(struct ibm_call *call, json_t *instance);
+bool ibm_get_interface_floating_ip(struct ibm_call *call, json_t *instance);
+bool ibm_put_interface_floating_ip(struct ibm_call *call, json_t *instance);
+bool ibm_delete_interface_floating_ip(struct ibm_call *call, json_t *instance);
 
 /* cluster_attachment.c: both give records in the instance's order, the second without those being deleted. */
 
@@ -85,6 +95,8 @@ json_t *ibm_apply_source_template(struct ibm_call *call, json_t *body);
 
 /* instance.c */
 
+/* The rules that a checked request follows, whether it makes an instance or a template. */
+bool ibm_check_instance_request(struct ibm_call *call, const json_t *request);
 /* Refuses a request for an instance that has no primary VPC interface, or mixes the two styles. */
 bool ibm_check_interface_style(struct ibm_call *call, const json_t *request);
 

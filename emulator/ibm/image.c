@@ -6,27 +6,48 @@ enum {
     IMAGE_VOLUME_GB = 10,
 };
 
-/* The images' names appear in IBM's documentation; the ids are ours. */
+static const struct operating_system {
+    const char *name, *family, *vendor, *version;
+} systems[] = {
+    {"ubuntu-24-04-amd64", "Ubuntu Linux", "Canonical", "24.04 LTS"},
+    {"ubuntu-22-04-amd64", "Ubuntu Linux", "Canonical", "22.04 LTS"},
+    {"red-9-amd64", "Red Hat Enterprise Linux", "Red Hat", "9.x"},
+    {"centos-stream-9-amd64", "CentOS Stream", "CentOS", "9"},
+    {"debian-12-amd64", "Debian GNU/Linux", "Debian", "12.x"},
+    {"ubuntu-20-04-amd64", "Ubuntu Linux", "Canonical", "20.04 LTS"},
+    {"red-8-amd64", "Red Hat Enterprise Linux", "Red Hat", "8.x"},
+    {0},
+};
+
+/* The names appear in IBM's documentation and in its Terraform provider's examples. The ids are ours and
+ * follow from the position, so a new image goes last. */
 static const struct stock_image {
-    const char *name;
-    const char *system, *family, *vendor, *version;
+    const char *name, *system;
 } stock_images[] = {
-    {"ibm-ubuntu-24-04-6-minimal-amd64-3", "ubuntu-24-04-amd64", "Ubuntu Linux", "Canonical", "24.04 LTS"},
-    {"ibm-ubuntu-22-04-5-minimal-amd64-4", "ubuntu-22-04-amd64", "Ubuntu Linux", "Canonical", "22.04 LTS"},
-    {"ibm-redhat-9-6-minimal-amd64-5", "red-9-amd64", "Red Hat Enterprise Linux", "Red Hat", "9.x"},
-    {"ibm-centos-stream-9-amd64-9", "centos-stream-9-amd64", "CentOS Stream", "CentOS", "9"},
-    {"ibm-debian-12-0-minimal-amd64-1", "debian-12-amd64", "Debian GNU/Linux", "Debian", "12.x"},
+    {"ibm-ubuntu-24-04-6-minimal-amd64-3", "ubuntu-24-04-amd64"},
+    {"ibm-ubuntu-22-04-5-minimal-amd64-4", "ubuntu-22-04-amd64"},
+    {"ibm-redhat-9-6-minimal-amd64-5", "red-9-amd64"},
+    {"ibm-centos-stream-9-amd64-9", "centos-stream-9-amd64"},
+    {"ibm-debian-12-0-minimal-amd64-1", "debian-12-amd64"},
+    {"ibm-ubuntu-24-04-6-minimal-amd64-1", "ubuntu-24-04-amd64"},
+    {"ibm-ubuntu-22-04-5-minimal-amd64-13", "ubuntu-22-04-amd64"},
+    {"ibm-ubuntu-22-04-1-minimal-amd64-4", "ubuntu-22-04-amd64"},
+    {"ibm-ubuntu-20-04-6-minimal-amd64-5", "ubuntu-20-04-amd64"},
+    {"ibm-ubuntu-20-04-6-minimal-amd64-6", "ubuntu-20-04-amd64"},
+    {"ibm-centos-stream-9-amd64-17", "centos-stream-9-amd64"},
+    {"ibm-redhat-8-8-minimal-amd64-2", "red-8-amd64"},
+    {"ibm-redhat-8-8-minimal-amd64-3", "red-8-amd64"},
     {0},
 };
 
 static json_t *operating_system_catalog(struct ibm_call *call)
 {
     json_t *records = ibm_json(call, "[]");
-    for (const struct stock_image *image = stock_images; image->name; image++)
+    for (const struct operating_system *os = systems; os->name; os++)
         ibm_append(call, records,
-                   ibm_json(call, "{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b}", "name", image->system,
-                            "display_name", ibm_print(call, "%s %s (amd64)", image->family, image->version),
-                            "family", image->family, "vendor", image->vendor, "version", image->version,
+                   ibm_json(call, "{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b}", "name", os->name,
+                            "display_name", ibm_print(call, "%s %s (amd64)", os->family, os->version),
+                            "family", os->family, "vendor", os->vendor, "version", os->version,
                             "architecture", "amd64", "user_data_format", "cloud_init",
                             "allow_user_image_creation", true, "dedicated_host_only", false));
     return records;

@@ -1,8 +1,11 @@
 /* Virtual server instances: their fields, and what creating, changing and deleting one involves. */
+#include <string.h>
+
 #include "emulator/cloud/cloud.h"
 #include "emulator/cloud/machine.h"
 #include "emulator/ibm/cluster.h"
 #include "emulator/ibm/compute.h"
+#include "emulator/ibm/iam.h"
 #include "emulator/ibm/vpc.h"
 
 enum {
@@ -66,15 +69,51 @@ static bool attach_cluster_network(struct ibm_call *call, json_t *instance)
            ibm_create_each(call, instance, "cluster_network_attachments", &ibm_cluster_attachment_kind, NULL);
 }
 
+/* Reservations and shared processors are not emulated, so a request that needs one cannot be met. */
+static bool check_reservation(struct ibm_call *call, const json_t *request)
+{
+    const json_t *affinity = json_object_get(request, "reservation_affinity");
+    if (json_array_size(json_object_get(affinity, "pool")) > 0)
+        return ibm_refuse(call, 404, "not_found", "reservation_affinity.pool[0]",
+                          "There is no such reservation: Railyard does not emulate reservations.");
+    return !ibm_is(affinity, "policy", "manual") ||
+           ibm_refuse(call, 400, "validation_required_field", "reservation_affinity.pool",
+                      "The policy manual needs a reservation in its pool.");
+}
+
+static bool check_vcpu(struct ibm_call *call, const json_t *request)
+{
+    const json_t *percentage = json_object_get(json_object_get(request, "vcpu"), "percentage");
+    return !percentage || json_integer_value(percentage) == 100 ||
+           ibm_refuse(call, 400, "bad_field", "vcpu.percentage",
+                      "Every profile has a vcpu.percentage of 100.");
+}
+
+bool ibm_check_instance_request(struct ibm_call *call, const json_t *request)
+{
+    const json_t *boot = json_object_get(json_object_get(request, "boot_volume_attachment"), "volume");
+    const json_t *trusted = json_object_get(request, "default_trusted_profile");
+    const json_t *target = json_object_get(trusted, "target");
+    if (!ibm_string(request, "image") && !ibm_id(boot) && !ibm_string(boot, "crn") &&
+        !ibm_string(boot, "href"))
+        return ibm_refuse(call, 400, "validation_required_field", "image",
+                          "image is required, unless boot_volume_attachment names a volume.");
+    if (trusted && !ibm_id(target) && !ibm_string(target, "crn"))
+        return ibm_refuse(call, 400, "validation_required_field", "default_trusted_profile.target",
+                          "default_trusted_profile.target needs an id or a crn.");
+    return check_reservation(call, request) && check_vcpu(call, request);
+}
+
 static bool create(struct ibm_call *call, json_t *instance)
 {
     if (!ibm_string(instance, "profile") &&
         !ibm_set_string(call, instance, "profile", ibm_instance_profile_default()->name))
         return false;
-    return ibm_zone_check(call, instance) && share_bandwidth(call, instance) &&
-           remember_keys(call, instance) && ibm_attach_vpc_interfaces(call, instance) &&
-           attach_cluster_network(call, instance) && charge_quotas(call, instance) &&
-           ibm_attach_volumes(call, instance) && ibm_instance_boot(call, instance);
+    return ibm_check_instance_request(call, instance) && ibm_zone_check(call, instance) &&
+           share_bandwidth(call, instance) && remember_keys(call, instance) &&
+           ibm_attach_vpc_interfaces(call, instance) && attach_cluster_network(call, instance) &&
+           charge_quotas(call, instance) && ibm_attach_volumes(call, instance) &&
+           ibm_instance_boot(call, instance);
 }
 
 static bool resize(struct ibm_call *call, json_t *instance, const json_t *before)
@@ -96,12 +135,20 @@ static bool resize(struct ibm_call *call, json_t *instance, const json_t *before
     return charge_quotas(call, instance);
 }
 
+static bool is_unchanged(const json_t *instance, const json_t *before, const char *key)
+{
+    return json_equal(json_object_get(instance, key), json_object_get(before, key));
+}
+
 static bool update(struct ibm_call *call, json_t *instance, const json_t *before)
 {
     struct error error;
     if (!ibm_string(instance, "profile"))
         return ibm_refuse(call, 400, "bad_field", "profile", "An instance cannot be without a profile.");
     if (!ibm_is(instance, "profile", ibm_string(before, "profile")) && !resize(call, instance, before))
+        return false;
+    if (!(is_unchanged(instance, before, "reservation_affinity") || check_reservation(call, instance)) ||
+        !(is_unchanged(instance, before, "vcpu") || check_vcpu(call, instance)))
         return false;
     if (!machine_rename(ibm_cloud(call)->machines, ibm_id(instance), ibm_string(instance, "name"), &error))
         return ibm_fail(call, &error);
@@ -131,6 +178,13 @@ static bool render_membership(struct ibm_call *call, json_t *instance, json_t *s
 
 static bool render(struct ibm_call *call, json_t *instance, json_t *shown)
 {
+    /* An older store may hold a pool, of reservations that never existed. */
+    ibm_set(call, json_object_get(shown, "reservation_affinity"), "pool", ibm_json(call, "[]"));
+    ibm_set(call, shown, "software_attachments", ibm_json(call, "[]"));
+    if (ibm_profile_of(instance)->gpus == 0 && ibm_is(instance, "status", "running"))
+        ibm_set_string(
+            call, shown, "railyard_notice",
+            "This instance has no GPUs, and yet holds one of the fabric's GPU nodes while it runs.");
     ibm_set(call, shown, "cluster_network_attachments",
             ibm_references(call, ibm_cluster_attachments(call, instance)));
     ibm_set(call, shown, "startable", json_boolean(ibm_instance_startable(call, instance)));
@@ -151,19 +205,32 @@ static json_t *key_reference(struct ibm_call *call, const json_t *remembered)
     return shown;
 }
 
+/* Any trusted profile is taken to exist, as any resource group is. */
+static json_t *trusted_profile(struct ibm_call *call, const json_t *instance)
+{
+    const json_t *given = json_object_get(instance, "default_trusted_profile");
+    const json_t *target = json_object_get(given, "target");
+    const char *crn = ibm_string(target, "crn");
+    const char *id = ibm_id(target);
+    if (!id && !crn)
+        return NULL;
+    if (!id)
+        id = strrchr(crn, ':') ? strrchr(crn, ':') + 1 : crn;
+    if (!crn)
+        crn = ibm_print(call, "crn:v1:bluemix:public:iam-identity::a/" IAM_ACCOUNT_ID "::profile:%s", id);
+    return ibm_json(call, "{sb s{ss ss ss}}", "auto_link",
+                    !json_is_false(json_object_get(given, "auto_link")), "target", "id", id, "crn", crn,
+                    "resource_type", "trusted_profile");
+}
+
 static bool get_initialization(struct ibm_call *call, json_t *instance)
 {
     const json_t *remembered = json_object_get(instance, "_keys");
     json_t *keys = ibm_json(call, "[]");
     for (size_t i = 0; i < json_array_size(remembered); i++)
         ibm_append(call, keys, key_reference(call, json_array_get(remembered, i)));
-    return ibm_reply(call, ibm_json(call, "{sO}", "keys", keys));
-}
-
-static bool list_disks(struct ibm_call *call, json_t *instance)
-{
-    return ibm_reply(call,
-                     ibm_json(call, "{sO}", "disks", json_object_get(ibm_render(call, instance), "disks")));
+    return ibm_reply(call, ibm_json(call, "{sO sO*}", "keys", keys, "default_trusted_profile",
+                                    trusted_profile(call, instance)));
 }
 
 #define SETTING (IBM_CREATE | IBM_PATCH)
@@ -194,12 +261,13 @@ static const struct ibm_field affinity_fields[] = {
 
 static const struct ibm_field fields[] = {
     {"zone", IBM_REFERENCE, IBM_REQUIRED, .kind = &ibm_zone_kind},
-    {"image", IBM_REFERENCE, IBM_REQUIRED, .kind = &ibm_image_kind},
+    {"image", IBM_REFERENCE, IBM_CREATE, .kind = &ibm_image_kind},
     {"profile", IBM_REFERENCE, SETTING, .kind = &ibm_instance_profile_kind},
     {"vpc", IBM_REFERENCE, IBM_CREATE | IBM_FILTER, .kind = &ibm_vpc_kind},
     {"user_data", IBM_STRING, IBM_CREATE | IBM_HIDDEN, .max = USER_DATA_MAX_BYTES},
     {"default_trusted_profile", IBM_OBJECT, .flags = IBM_CREATE | IBM_HIDDEN},
     {"vcpu", IBM_OBJECT, .flags = SETTING | IBM_HIDDEN},
+    {"threads_per_core", IBM_INTEGER, SETTING, .min = 1, .max = IBM_THREADS_PER_CORE},
     {"total_volume_bandwidth", IBM_INTEGER, SETTING, .min = IBM_SHARE_MIN_MBPS},
     {"volume_bandwidth_qos_mode", IBM_STRING, SETTING, "\"weighted\"", .choices = "pooled weighted"},
     {"confidential_compute_mode", IBM_STRING, SETTING, "\"disabled\"", .choices = "disabled"},
@@ -235,13 +303,33 @@ static const struct ibm_field action_fields[] = {
     {0},
 };
 
+static const struct ibm_field disk_fields[] = {
+    {"name", IBM_STRING, .flags = IBM_REQUIRED},
+    {0},
+};
+
+static const struct ibm_field interface_patch_fields[] = {
+    {"name", IBM_STRING, .flags = IBM_CREATE},
+    {"allow_ip_spoofing", IBM_BOOLEAN, .flags = IBM_CREATE},
+    {0},
+};
+
 static const struct ibm_route routes[] = {
     {"POST", "actions", 201, .operates = true, .fields = action_fields, .handle = ibm_instance_act},
     {"GET", "initialization", 200, .handle = get_initialization},
-    {"GET", "disks", 200, .handle = list_disks},
+    {"GET", "disks", 200, .handle = ibm_list_disks},
+    {"GET", "disks/{id}", 200, .handle = ibm_get_disk},
+    {"PATCH", "disks/{id}", 200, .fields = disk_fields, .handle = ibm_rename_disk},
     {"GET", "network_interfaces", 200, .handle = ibm_list_network_interfaces},
     {"GET", "network_interfaces/{id}", 200, .handle = ibm_get_network_interface},
     {"GET", "network_interfaces/{id}/floating_ips", 200, .handle = ibm_list_interface_floating_ips},
+    {"POST", "network_interfaces", 201, .handle = ibm_create_network_interface},
+    {"PATCH", "network_interfaces/{id}", 200, .fields = interface_patch_fields,
+     .handle = ibm_patch_network_interface},
+    {"DELETE", "network_interfaces/{id}", 204, .handle = ibm_delete_network_interface},
+    {"GET", "network_interfaces/{id}/floating_ips/{id}", 200, .handle = ibm_get_interface_floating_ip},
+    {"PUT", "network_interfaces/{id}/floating_ips/{id}", 201, .handle = ibm_put_interface_floating_ip},
+    {"DELETE", "network_interfaces/{id}/floating_ips/{id}", 204, .handle = ibm_delete_interface_floating_ip},
     {0},
 };
 
@@ -253,6 +341,10 @@ const struct ibm_kind ibm_instance_kind = {
     .flags = IBM_RESOURCE_GROUP | IBM_LIFECYCLE,
     .fields = fields,
     .routes = routes,
+    .shown_filters = "availability.class reservation_affinity.policy "
+                     "dedicated_host.id dedicated_host.crn dedicated_host.name "
+                     "placement_group.id placement_group.crn placement_group.name "
+                     "reservation.id reservation.crn reservation.name",
     .prepare = ibm_apply_source_template,
     .create = create,
     .update = update,

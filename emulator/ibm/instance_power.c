@@ -66,6 +66,27 @@ static struct ipv4_prefix covering_prefix(const json_t *network)
     return cover;
 }
 
+/* Names the instances without GPUs that hold nodes: at IBM they would leave the GPU servers free. */
+static const char *explain_no_capacity(struct ibm_call *call, const char *cause)
+{
+    const json_t *instances = ibm_list(call, &ibm_instance_kind, NULL);
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(instances); i++) {
+        const json_t *other = json_array_get(instances, i);
+        if (ibm_profile_of(other)->gpus == 0 &&
+            (has_status(other, "running") || has_status(other, "restarting")) && count++ == 0)
+            first = ibm_string(other, "name");
+    }
+    if (!first)
+        return cause;
+    return ibm_print(
+        call,
+        "%s. Instances without GPUs, such as %s, hold %zu of the nodes: each takes a whole one, so "
+        "give the fabric that many more.",
+        cause, first, count);
+}
+
 static bool run_on_node(struct ibm_call *call, json_t *instance)
 {
     struct machine_interface interfaces[IBM_CLUSTER_ATTACHMENTS_MAX];
@@ -95,7 +116,7 @@ static bool run_on_node(struct ibm_call *call, json_t *instance)
     struct error error;
     enum machine_outcome outcome = machine_start(ibm_cloud(call)->machines, &spec, &error);
     if (outcome == MACHINE_NO_CAPACITY)
-        return set_failed(call, instance, "cannot_start_capacity", error.message);
+        return set_failed(call, instance, "cannot_start_capacity", explain_no_capacity(call, error.message));
     return outcome == MACHINE_STARTED ? set_status(call, instance, "running") : ibm_fail(call, &error);
 }
 

@@ -85,7 +85,8 @@ static bool check_cluster_attachments(struct ibm_call *call, const json_t *reque
 static bool create(struct ibm_call *call, json_t *template)
 {
     const json_t *request = ibm_check(call, ibm_instance_kind.fields, ibm_template_request(call, template));
-    if (!request || !ibm_zone_check(call, template) || !ibm_check_interface_style(call, request))
+    if (!request || !ibm_zone_check(call, template) || !ibm_check_interface_style(call, request) ||
+        !ibm_check_instance_request(call, request))
         return false;
     const json_t *attachment = json_object_get(request, "primary_network_attachment");
     const json_t *interface = attachment ? json_object_get(attachment, "virtual_network_interface")
@@ -93,11 +94,41 @@ static bool create(struct ibm_call *call, json_t *template)
     return check_subnet(call, interface, &ibm_subnet_kind) && check_cluster_attachments(call, request);
 }
 
+static void fill(struct ibm_call *call, json_t *object, const char *key, json_t *value)
+{
+    const json_t *held = json_object_get(object, key);
+    if (json_is_object(object) && (!held || json_is_null(held)))
+        ibm_set(call, object, key, value);
+}
+
+static void fill_name(struct ibm_call *call, json_t *object, const char *stem, size_t number)
+{
+    fill(call, object, "name", ibm_json(call, "s", ibm_print(call, "unnamed-%s-%zu", stem, number)));
+}
+
+/* IBM answers with these whether they were given or not, and Terraform's provider counts on it. */
+static json_t *complete_request(struct ibm_call *call, const json_t *template)
+{
+    json_t *request = ibm_template_request(call, template);
+    json_t *item;
+    size_t i;
+    fill_name(call, json_object_get(request, "primary_network_interface"), "interface", 0);
+    json_array_foreach (json_object_get(request, "network_interfaces"), i, item)
+        fill_name(call, item, "interface", i + 1);
+    fill(call, json_object_get(request, "boot_volume_attachment"), "delete_volume_on_instance_delete",
+         json_true());
+    json_array_foreach (json_object_get(request, "volume_attachments"), i, item) {
+        fill_name(call, item, "attachment", i + 1);
+        fill(call, item, "delete_volume_on_instance_delete", json_false());
+    }
+    return request;
+}
+
 static bool render(struct ibm_call *call, json_t *template, json_t *shown)
 {
     const char *key;
     json_t *value;
-    json_t *request = json_object_get(template, "request");
+    json_t *request = complete_request(call, template);
     json_object_foreach (request, key, value)
         if (!json_object_get(shown, key))
             ibm_set(call, shown, key, value);

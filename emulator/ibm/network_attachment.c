@@ -11,11 +11,31 @@ static json_t *vni_of(struct ibm_call *call, const json_t *attachment)
     return ibm_follow(call, attachment, "virtual_network_interface");
 }
 
+static bool check_room(struct ibm_call *call, const json_t *instance, json_t *attachment)
+{
+    const struct ibm_instance_profile *profile = ibm_profile_of(instance);
+    if (json_is_true(ibm_extract(call, attachment, "_older_style")) != ibm_flag(instance, "_older_style"))
+        return ibm_refuse(call, 400, "validation_only_one", NULL,
+                          "An instance has network attachments or network interfaces, not both.");
+    return json_array_size(ibm_list(call, &ibm_network_attachment_kind, instance)) <=
+               profile->vpc_interfaces_max ||
+           ibm_refuse(call, 400, "bad_field", NULL,
+                      "The instance profile %s takes at most %u VPC interfaces.", profile->name,
+                      profile->vpc_interfaces_max);
+}
+
+static bool may_delete(struct ibm_call *call, json_t *attachment)
+{
+    return !ibm_is(attachment, "type", "primary") ||
+           ibm_refuse(call, 409, "resource_in_use", NULL, "An instance keeps its primary VPC interface.");
+}
+
 static bool create(struct ibm_call *call, json_t *attachment)
 {
     json_t *instance = ibm_follow(call, attachment, "_parent");
-    const json_t *vni = ibm_vni_bind(call, attachment);
-    if (!instance || !vni)
+    const json_t *vni =
+        instance && check_room(call, instance, attachment) ? ibm_vni_bind(call, attachment) : NULL;
+    if (!vni)
         return false;
     if (!ibm_string(instance, "vpc"))
         ibm_set_string(call, instance, "vpc", ibm_string(vni, "vpc"));
@@ -55,10 +75,11 @@ const struct ibm_kind ibm_network_attachment_kind = {
     .type = "instance_network_attachment",
     .path = "network_attachments",
     .parent = &ibm_instance_kind,
-    .flags = IBM_NO_CREATE | IBM_NO_DELETE | IBM_UNPAGED,
+    .flags = IBM_UNPAGED | IBM_DELETE_ECHOES,
     .fields = fields,
     .reference_fields = "primary_ip subnet virtual_network_interface",
     .create = create,
+    .may_delete = may_delete,
     .list = list_shown,
 };
 
@@ -70,10 +91,17 @@ static json_t *as_attachment(struct ibm_call *call, const json_t *interface)
     return ibm_json(call, "{sO* sO}", "name", name, "virtual_network_interface", vni);
 }
 
+static json_t *style_preset(struct ibm_call *call, bool older)
+{
+    return ibm_json(call, "{sb}", "_older_style", older);
+}
+
 static bool attach(struct ibm_call *call, json_t *instance, const char *path, json_t *request)
 {
-    json_t *body = ibm_flag(instance, "_older_style") ? as_attachment(call, request) : request;
-    return body && ibm_create_at(call, path, &ibm_network_attachment_kind, instance, body, NULL);
+    bool older = ibm_flag(instance, "_older_style");
+    json_t *body = older ? as_attachment(call, request) : request;
+    return body &&
+           ibm_create_at(call, path, &ibm_network_attachment_kind, instance, body, style_preset(call, older));
 }
 
 bool ibm_attach_vpc_interfaces(struct ibm_call *call, json_t *instance)
@@ -156,15 +184,73 @@ bool ibm_list_network_interfaces(struct ibm_call *call, json_t *instance)
                                     show_interfaces(call, instance, render_interface)));
 }
 
-static json_t *interface_in_path(struct ibm_call *call, json_t *instance)
+static json_t *attachment_in_path(struct ibm_call *call, const json_t *instance)
 {
     const json_t *attachments = ibm_list(call, &ibm_network_attachment_kind, instance);
     for (size_t i = 0; i < json_array_size(attachments); i++)
         if (ibm_is(json_array_get(attachments, i), "virtual_network_interface", ibm_argument(call)))
-            return render_interface(call, instance, json_array_get(attachments, i));
+            return json_array_get(attachments, i);
     ibm_refusal(call, 404, "not_found", NULL, "The instance %s has no such network interface.",
                 ibm_string(instance, "name"));
     return NULL;
+}
+
+static json_t *interface_in_path(struct ibm_call *call, json_t *instance)
+{
+    json_t *attachment = attachment_in_path(call, instance);
+    return attachment ? render_interface(call, instance, attachment) : NULL;
+}
+
+bool ibm_create_network_interface(struct ibm_call *call, json_t *instance)
+{
+    json_t *attachment = ibm_create(call, &ibm_network_attachment_kind, instance,
+                                    as_attachment(call, ibm_body(call)), style_preset(call, true));
+    return attachment && ibm_reply(call, render_interface(call, instance, attachment));
+}
+
+bool ibm_patch_network_interface(struct ibm_call *call, json_t *instance)
+{
+    json_t *attachment = attachment_in_path(call, instance);
+    json_t *name = ibm_extract(call, ibm_body(call), "name");
+    return attachment && ibm_patch(call, attachment, ibm_json(call, "{sO*}", "name", name)) &&
+           ibm_patch(call, vni_of(call, attachment), ibm_body(call)) &&
+           ibm_get_network_interface(call, instance);
+}
+
+bool ibm_delete_network_interface(struct ibm_call *call, json_t *instance)
+{
+    return ibm_delete(call, attachment_in_path(call, instance));
+}
+
+/* The floating IP that ends the path. With `bound`, it must be the interface's. */
+static json_t *floating_ip_in_path(struct ibm_call *call, const json_t *instance, bool bound)
+{
+    json_t *ip = ibm_find(call, &ibm_floating_ip_kind, ibm_last_segment(call));
+    if (!attachment_in_path(call, instance))
+        return NULL;
+    if (ip && (!bound || ibm_is(ip, "target", ibm_argument(call))))
+        return ip;
+    ibm_refusal(call, 404, "not_found", NULL, "There is no floating IP \"%s\"%s.", ibm_last_segment(call),
+                ip ? " on this network interface" : "");
+    return NULL;
+}
+
+bool ibm_get_interface_floating_ip(struct ibm_call *call, json_t *instance)
+{
+    return ibm_reply(call, ibm_render(call, floating_ip_in_path(call, instance, true)));
+}
+
+bool ibm_put_interface_floating_ip(struct ibm_call *call, json_t *instance)
+{
+    json_t *ip = floating_ip_in_path(call, instance, false);
+    return ip && ibm_floating_ip_bind(call, ip, ibm_find(call, &ibm_vni_kind, ibm_argument(call))) &&
+           ibm_reply(call, ibm_render(call, ip));
+}
+
+bool ibm_delete_interface_floating_ip(struct ibm_call *call, json_t *instance)
+{
+    json_t *ip = floating_ip_in_path(call, instance, true);
+    return ibm_set(call, ip, "target", NULL) && ibm_save(call, ip);
 }
 
 bool ibm_get_network_interface(struct ibm_call *call, json_t *instance)

@@ -6,6 +6,7 @@
 #include "emulator/ibm/vpc.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -35,7 +36,7 @@ static const char *tags_key(struct ibm_call *call)
 
 static json_t *tags_of(struct ibm_call *call, const json_t *record, const char *key)
 {
-    json_t *tags = json_object_get(record, key);
+    json_t *tags = strcmp(key, "_tags") == 0 ? ibm_user_tags(call, record) : json_object_get(record, key);
     return tags ? tags : ibm_json(call, "[]");
 }
 
@@ -91,6 +92,11 @@ static bool retag(struct ibm_call *call, json_t *record, const char *key, json_t
     }
     if (json_array_size(held) > TAGS_MAX)
         return ibm_refuse(call, 400, "over_quota", "tag_names", "a resource has at most %d tags", TAGS_MAX);
+    /* A volume shows its user tags as a field. */
+    if (strcmp(key, "_tags") == 0 && json_object_get(record, "user_tags")) {
+        ibm_set(call, record, key, NULL);
+        key = "user_tags";
+    }
     return ibm_set(call, record, key, held) && ibm_save(call, record);
 }
 
@@ -98,8 +104,11 @@ static bool retag_all(struct ibm_call *call, bool attach)
 {
     const char *key = tags_key(call);
     json_t *tags = requested_tags(call);
+    const char *update = ibm_query(call, "update");
     if (!key || !tags)
         return false;
+    if (update && strcmp(update, "false") != 0)
+        return ibm_bad_parameter(call, "update", "false: updating a tag's value is not emulated");
     json_t *results = ibm_json(call, "[]");
     size_t i;
     json_t *resource;
@@ -127,6 +136,16 @@ static bool detach_tags(struct ibm_call *call, json_t *none)
     return retag_all(call, false);
 }
 
+static bool read_count(struct ibm_call *call, const char *name, size_t *count)
+{
+    const char *text = ibm_query(call, name);
+    if (!text)
+        return true;
+    *count = strtoull(text, NULL, 10);
+    return (*text && !text[strspn(text, "0123456789")] && *count <= TAGS_MAX) ||
+           ibm_bad_parameter(call, name, ibm_print(call, "an integer up to %d", TAGS_MAX));
+}
+
 static bool list_tags(struct ibm_call *call, json_t *none)
 {
     (void)none;
@@ -135,14 +154,19 @@ static bool list_tags(struct ibm_call *call, json_t *none)
     if (!key || !crn)
         return ibm_refuse(call, 501, "not_implemented", NULL,
                           "GET /v3/tags is emulated only with attached_to");
-    json_t *tags = tags_of(call, find_by_crn(call, crn), key);
+    size_t offset = 0;
+    size_t limit = TAGS_MAX;
+    if (!read_count(call, "offset", &offset) || !read_count(call, "limit", &limit))
+        return false;
+    /* The other provider, ims, holds the tags of classic infrastructure. */
+    const char *providers = ibm_query(call, "providers");
+    const json_t *record = !providers || strstr(providers, "ghost") ? find_by_crn(call, crn) : NULL;
+    const json_t *tags = tags_of(call, record, key);
     json_t *items = ibm_json(call, "[]");
-    size_t i;
-    json_t *tag;
-    json_array_foreach (tags, i, tag)
-        ibm_append(call, items, ibm_json(call, "{s:O}", "name", tag));
+    for (size_t i = offset; i < json_array_size(tags) && i < offset + limit; i++)
+        ibm_append(call, items, ibm_json(call, "{s:O}", "name", json_array_get(tags, i)));
     return ibm_reply(call, ibm_json(call, "{s:O, s:i, s:i, s:i}", "items", items, "total_count",
-                                    (int)json_array_size(items), "offset", 0, "limit", TAGS_MAX));
+                                    (int)json_array_size(tags), "offset", (int)offset, "limit", (int)limit));
 }
 
 /* The provider deletes each tag that it has detached. Here a tag exists only where it is attached. */
@@ -200,8 +224,12 @@ static json_t *resource_group(struct ibm_call *call, const char *name)
 static bool list_resource_groups(struct ibm_call *call, json_t *none)
 {
     (void)none;
-    return ibm_reply(call,
-                     ibm_json(call, "{s:[O]}", "resources", resource_group(call, ibm_query(call, "name"))));
+    json_t *group = resource_group(call, ibm_query(call, "name"));
+    const char *wanted = ibm_query(call, "default");
+    if (wanted && strcmp(wanted, "true") != 0 && strcmp(wanted, "false") != 0)
+        return ibm_bad_parameter(call, "default", "true or false");
+    bool kept = !wanted || ibm_flag(group, "default") == (strcmp(wanted, "true") == 0);
+    return ibm_reply(call, ibm_json(call, "{s:[O*]}", "resources", kept ? group : NULL));
 }
 
 static bool get_resource_group(struct ibm_call *call, json_t *none)
@@ -225,12 +253,18 @@ static const struct ibm_field tagging_fields[] = {
 };
 
 const struct ibm_route ibm_platform_routes[] = {
-    {"POST", "/v3/resources/search", 200, .reads = true, .handle = search},
-    {"POST", "/v3/tags/attach", 200, .fields = tagging_fields, .handle = attach_tags},
-    {"POST", "/v3/tags/detach", 200, .fields = tagging_fields, .handle = detach_tags},
-    {"GET", "/v3/tags", 200, .handle = list_tags},
+    {"POST", "/v3/resources/search", 200, .reads = true, .parameters = "account_id timeout",
+     .handle = search},
+    {"POST", "/v3/tags/attach", 200, .parameters = "account_id tag_type replace update",
+     .fields = tagging_fields, .handle = attach_tags},
+    {"POST", "/v3/tags/detach", 200, .parameters = "account_id tag_type", .fields = tagging_fields,
+     .handle = detach_tags},
+    {"GET", "/v3/tags", 200,
+     .parameters = "account_id tag_type attached_to attached_only providers offset timeout",
+     .handle = list_tags},
     {"DELETE", "/v3/tags/{id}", 200, .handle = delete_tag},
-    {"GET", "/v2/resource_groups", 200, .handle = list_resource_groups},
+    {"GET", "/v2/resource_groups", 200, .parameters = "account_id name default include_deleted",
+     .handle = list_resource_groups},
     {"GET", "/v2/resource_groups/{id}", 200, .handle = get_resource_group},
     {0},
 };

@@ -96,6 +96,7 @@ struct ibm_route {
     bool reads;    /* changes nothing although it is not a GET */
     bool operates; /* an Operator may call it; otherwise a GET needs a Viewer and the rest an Editor */
     const struct ibm_field *fields; /* checks the body; NULL leaves it as it came */
+    const char *parameters;         /* "sort": of its query. With any, or for a GET, others are refused. */
     /* `record` is NULL from the root. See ibm_body(), ibm_argument(), ibm_query() and ibm_reply(). */
     bool (*handle)(struct ibm_call *call, json_t *record);
 };
@@ -113,6 +114,7 @@ struct ibm_kind {
     const struct ibm_field *fields;
     const struct ibm_route *routes;
     const char *reference_fields; /* "address subnet": shown in a reference besides id, crn, href and name */
+    const char *shown_filters;    /* "zone.name": lists also filter by these paths in what a GET shows */
     const char *in_use_code;      /* of the 409 when something refers to it; NULL: "resource_in_use" */
 
     /* Hooks; each may be NULL. */
@@ -191,6 +193,8 @@ json_t *ibm_bind(struct ibm_call *call, json_t *record, const char *key, const j
 bool ibm_charge(struct ibm_call *call, const json_t *record, enum quota quota, const char *scope,
                 uint64_t amount);
 bool ibm_save(struct ibm_call *call, json_t *record);
+/* What a PATCH does. */
+bool ibm_patch(struct ibm_call *call, json_t *record, json_t *patch);
 /* What a DELETE does, with its rules and its duration. */
 bool ibm_delete(struct ibm_call *call, json_t *record);
 /* It, or something that holds it, is being deleted. */
@@ -201,6 +205,8 @@ bool ibm_destroy(struct ibm_call *call, json_t *record);
  * no delay, before this returns. A record has one step ahead of it: a later one replaces it. Saves it. */
 bool ibm_schedule(struct ibm_call *call, json_t *record, const char *step, uint64_t delay_ms);
 
+/* Refuses what is not a name by IBM's rules. */
+bool ibm_check_name(struct ibm_call *call, const json_t *name);
 /* A checked copy of `body`, with defaults, and references turned into ids. */
 json_t *ibm_check(struct ibm_call *call, const struct ibm_field *fields, json_t *body);
 
@@ -213,6 +219,10 @@ const char *ibm_href(struct ibm_call *call, const json_t *record);
 const char *ibm_crn(struct ibm_call *call, const json_t *record);
 /* Answers a route with the page of `shown`, an array, that the query asks for. */
 bool ibm_reply_page(struct ibm_call *call, const char *list_key, json_t *shown);
+/* Likewise for items with an address and a name, by which the query may sort them. */
+bool ibm_reply_addresses(struct ibm_call *call, const char *list_key, json_t *shown);
+/* A new array of its user tags, from the tagging service and, for a volume, from `user_tags`. */
+json_t *ibm_user_tags(struct ibm_call *call, const json_t *record);
 
 /* Every kind; ends with NULL. */
 extern const struct ibm_kind *const ibm_kinds[];

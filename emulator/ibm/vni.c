@@ -61,7 +61,7 @@ static bool bind_ip(struct ibm_call *call, const json_t *vni, json_t *ip)
 static json_t *resolve_ip(struct ibm_call *call, const json_t *vni, json_t *given)
 {
     static const struct ibm_field fields[] = {
-        {"ips", IBM_REFERENCE, .flags = IBM_REQUIRED, .kind = &ibm_reserved_ip_kind},
+        {"ips", IBM_REFERENCE, .flags = IBM_REQUIRED | IBM_INLINE, .kind = &ibm_reserved_ip_kind},
         {0},
     };
     if (json_object_get(given, "id") || json_object_get(given, "href")) {
@@ -160,7 +160,7 @@ static bool unbind(struct ibm_call *call, json_t *record)
 
 static bool list_ips(struct ibm_call *call, json_t *vni)
 {
-    return ibm_reply_page(call, "ips", bound_references(call, vni, &ibm_reserved_ip_kind));
+    return ibm_reply_addresses(call, "ips", bound_references(call, vni, &ibm_reserved_ip_kind));
 }
 
 static bool get_ip(struct ibm_call *call, json_t *vni)
@@ -183,7 +183,7 @@ static bool delete_ip(struct ibm_call *call, json_t *vni)
 
 static bool list_floating_ips(struct ibm_call *call, json_t *vni)
 {
-    return ibm_reply_page(call, "floating_ips", bound_references(call, vni, &ibm_floating_ip_kind));
+    return ibm_reply_addresses(call, "floating_ips", bound_references(call, vni, &ibm_floating_ip_kind));
 }
 
 static bool get_floating_ip(struct ibm_call *call, json_t *vni)
@@ -203,11 +203,11 @@ static bool delete_floating_ip(struct ibm_call *call, json_t *vni)
 }
 
 static const struct ibm_route vni_routes[] = {
-    {"GET", "ips", 200, .handle = list_ips},
+    {"GET", "ips", 200, .parameters = "sort", .handle = list_ips},
     {"GET", "ips/{id}", 200, .handle = get_ip},
     {"PUT", "ips/{id}", 201, .handle = put_ip},
     {"DELETE", "ips/{id}", 204, .handle = delete_ip},
-    {"GET", "floating_ips", 200, .handle = list_floating_ips},
+    {"GET", "floating_ips", 200, .parameters = "sort", .handle = list_floating_ips},
     {"GET", "floating_ips/{id}", 200, .handle = get_floating_ip},
     {"PUT", "floating_ips/{id}", 201, .handle = put_floating_ip},
     {"DELETE", "floating_ips/{id}", 204, .handle = delete_floating_ip},

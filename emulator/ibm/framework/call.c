@@ -79,6 +79,11 @@ const char *ibm_argument(const struct ibm_call *call)
     return call->argument;
 }
 
+const char *ibm_last_segment(const struct ibm_call *call)
+{
+    return strrchr(call->request->path, '/') + 1;
+}
+
 bool ibm_reply(struct ibm_call *call, json_t *body)
 {
     call->reply = body;

@@ -72,6 +72,45 @@ static json_t *accept_target(struct ibm_call *call, const struct ibm_field *fiel
     return NULL;
 }
 
+/* Whether `given` is unset, or says only what `shown` does. */
+static bool agrees(json_t *given, const json_t *shown)
+{
+    const char *key;
+    json_t *item;
+    size_t i;
+
+    json_object_foreach (given, key, item)
+        if (!agrees(item, json_object_get(shown, key)))
+            return false;
+    json_array_foreach (given, i, item)
+        if (!agrees(item, json_array_get(shown, i)))
+            return false;
+    return json_is_object(given) || json_is_array(given) || json_is_false(given) || json_is_null(given) ||
+           json_equal(given, shown);
+}
+
+/* Beside an id, Terraform's provider sends the fields of a prototype: false or [] where its block leaves them
+ * unset, and what it has read where it has. They change nothing, so any other value is refused. */
+static json_t *check_padded_identity(struct ibm_call *call, const struct ibm_field *field, const char *path,
+                                     json_t *value)
+{
+    const char *text = ibm_id(value);
+    json_t *record = ibm_find(call, field->kind, text);
+    json_t *id = accept_target(call, field, ibm_print(call, "%s.id", path), record, text);
+    const json_t *shown = ibm_render(call, record);
+    const char *key;
+    json_t *item;
+
+    json_object_foreach (value, key, item)
+        if (id && !agrees(item, json_object_get(shown, key))) {
+            ibm_refusal(call, 400, "validation_only_one", path,
+                        "%s names the %s %s, so it cannot also set %s. Change that with a PATCH.", path,
+                        ibm_noun(call, field->kind), ibm_string(record, "name"), key);
+            return NULL;
+        }
+    return id;
+}
+
 json_t *ibm_check_reference(struct ibm_call *call, const struct ibm_field *field, const char *path,
                             json_t *value)
 {
@@ -83,6 +122,8 @@ json_t *ibm_check_reference(struct ibm_call *call, const struct ibm_field *field
         return accept_target(call, field, path, ibm_find(call, field->kind, text), text);
     if (field->flags & IBM_INLINE && is_prototype(value))
         return value;
+    if (field->flags & IBM_INLINE && ibm_id(value) && json_object_size(value) > 1)
+        return check_padded_identity(call, field, path, value);
 
     const char *key = json_object_iter_key(json_object_iter(value));
     text = key ? ibm_string(value, key) : NULL;

@@ -66,11 +66,9 @@ json_t *ibm_check_reference(struct ibm_call *call, const struct ibm_field *field
                             json_t *value);
 
 /* name.c */
-bool ibm_check_name(struct ibm_call *call, const json_t *name);
 const char *ibm_invent_name(struct ibm_call *call, const struct ibm_kind *kind, const char *scope);
 
 /* change.c */
-bool ibm_patch(struct ibm_call *call, json_t *record, json_t *patch);
 
 /* delete.c */
 const char *ibm_in_use_code(const struct ibm_kind *kind);
@@ -81,6 +79,11 @@ bool ibm_begin_creation(struct ibm_call *call, json_t *record);
 bool ibm_begin_deletion(struct ibm_call *call, json_t *record);
 /* After a commit, which may have added a step. */
 void ibm_watch_steps(struct cloud *cloud);
+
+/* query.c: the first two refuse a parameter that is not taken, besides the version and the page. */
+bool ibm_check_parameters(struct ibm_call *call, const char *taken);
+bool ibm_check_filters(struct ibm_call *call, const struct ibm_kind *kind, bool *filtered);
+bool ibm_passes_filters(struct ibm_call *call, const struct ibm_kind *kind, json_t *record);
 
 /* list.c */
 bool ibm_reply_list(struct ibm_call *call, const struct ibm_kind *kind, json_t *parent);

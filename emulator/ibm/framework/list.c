@@ -1,4 +1,5 @@
-/* Lists: filters, sorting and pages. */
+/* Lists: sorting and pages. */
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,23 +16,17 @@ struct page {
     json_t *items;
     const char *next;
     uint64_t total;
+    bool filtered;
 };
 
 struct filter {
     struct ibm_call *call;
     const struct ibm_kind *kind;
-    bool asked; /* the query has a filter that this kind knows */
 };
-
-static bool bad_parameter(struct ibm_call *call, const char *name, const char *rule)
-{
-    ibm_refusal(call, 400, "bad_field", name, "The query parameter %s must be %s.", name, rule);
-    return ibm_blame(call, "parameter");
-}
 
 static bool bad_start(struct ibm_call *call)
 {
-    return bad_parameter(call, "start", "taken from the `next` link of the same list");
+    return ibm_bad_parameter(call, "start", "taken from the `next` link of the same list");
 }
 
 static bool read_paging(struct ibm_call *call, struct page *page)
@@ -44,7 +39,7 @@ static bool read_paging(struct ibm_call *call, struct page *page)
         return true;
     uint64_t value = strtoull(limit, NULL, 10);
     if (limit[strspn(limit, "0123456789")] || value < 1 || value > MAX_LIMIT)
-        return bad_parameter(call, "limit", "an integer from 1 to 100");
+        return ibm_bad_parameter(call, "limit", "an integer from 1 to 100");
     page->limit = (uint32_t)value;
     return true;
 }
@@ -65,76 +60,16 @@ static bool read_sort(struct ibm_call *call, const struct ibm_kind *kind, struct
     else if (has_address && strcmp(sort, "address") == 0)
         query->order = STORE_BY_RANK;
     else if (strcmp(sort, "created_at") != 0)
-        return bad_parameter(call, "sort",
-                             has_address ? "address, created_at or name" : "created_at or name");
-    return true;
-}
-
-static bool check_boolean_filters(struct ibm_call *call, const struct ibm_kind *kind)
-{
-    for (const struct ibm_field *field = kind->fields; field && field->name; field++) {
-        const char *wanted = ibm_query(call, field->name);
-
-        if (wanted && field->type == IBM_BOOLEAN && field->flags & IBM_FILTER &&
-            !ibm_among("true false", ' ', wanted))
-            return bad_parameter(call, field->name, "true or false");
-    }
-    return true;
-}
-
-/* The value that the filter `parameter` compares; false if there is no such filter. */
-static bool filtered_value(const struct filter *filter, const json_t *record, const char *parameter,
-                           const char **value)
-{
-    struct ibm_call *call = filter->call;
-
-    if (strcmp(parameter, "name") == 0) {
-        *value = ibm_string(record, "name");
-        return true;
-    }
-    if (strcmp(parameter, "resource_group.id") == 0) {
-        *value = ibm_string(record, "_resource_group");
-        return filter->kind->flags & IBM_RESOURCE_GROUP && !filter->kind->catalog;
-    }
-    const char *dot = strchrnul(parameter, '.');
-    const char *key = ibm_print(call, "%.*s", (int)(dot - parameter), parameter);
-    const struct ibm_field *field = ibm_field_find(filter->kind->fields, key);
-
-    if (!field || !(field->flags & IBM_FILTER))
-        return false;
-    if (!*dot && field->type == IBM_BOOLEAN)
-        *value = ibm_flag(record, key) ? "true" : "false";
-    else if (!*dot)
-        *value = ibm_string(record, key);
-    else if (field->type != IBM_REFERENCE)
-        *value = ibm_string(json_object_get(record, key), dot + 1);
-    else
-        *value = ibm_string(ibm_reference(call, ibm_follow(call, record, key)), dot + 1);
-    return true;
-}
-
-/* A filter other than `name` may give several values with commas between them. */
-static bool passes(struct filter *filter, const json_t *record)
-{
-    const char *parameter;
-    json_t *wanted;
-
-    json_object_foreach ((json_t *)filter->call->request->query, parameter, wanted) {
-        const char *value = NULL;
-
-        if (!filtered_value(filter, record, parameter, &value))
-            continue;
-        filter->asked = true;
-        if (!value ||
-            !ibm_among(json_string_value(wanted), strcmp(parameter, "name") == 0 ? '\0' : ',', value))
-            return false;
-    }
+        return ibm_bad_parameter(call, "sort",
+                                 has_address ? "address, created_at or name" : "created_at or name");
     return true;
 }
 
 static bool keep(const struct store_record *stored, void *context)
 {
-    return passes(context, stored->body);
+    const struct filter *filter = context;
+
+    return ibm_passes_filters(filter->call, filter->kind, stored->body);
 }
 
 /* In a list that is not the store's, `start` is the id of the page's first item. */
@@ -162,14 +97,13 @@ static bool cut_page(struct ibm_call *call, json_t *all, struct page *page)
 static bool gather_computed(struct ibm_call *call, const struct ibm_kind *kind, json_t *parent,
                             struct page *page)
 {
-    struct filter filter = {call, kind, false};
     json_t *all = kind->list ? kind->list(call, parent) : ibm_list(call, kind, parent);
     json_t *kept = ibm_json(call, "[]");
     json_t *record;
     size_t i;
 
     json_array_foreach (all, i, record)
-        if (passes(&filter, record))
+        if (ibm_passes_filters(call, kind, record))
             ibm_append(call, kept, record);
     return cut_page(call, kept, page);
 }
@@ -177,7 +111,7 @@ static bool gather_computed(struct ibm_call *call, const struct ibm_kind *kind, 
 static bool gather_stored(struct ibm_call *call, const struct ibm_kind *kind, json_t *parent,
                           struct page *page)
 {
-    struct filter filter = {call, kind, false};
+    struct filter filter = {call, kind};
     struct store_query query = {
         .kind = ibm_store_kind(call, kind),
         .parent = ibm_id(parent),
@@ -193,7 +127,9 @@ static bool gather_stored(struct ibm_call *call, const struct ibm_kind *kind, js
         return false;
     if (name && !kind->name_scope && !page->start) {
         json_t *named = ibm_find_named(call, kind, query.parent, name);
-        return cut_page(call, ibm_json(call, "[O*]", named && passes(&filter, named) ? named : NULL), page);
+        return cut_page(call,
+                        ibm_json(call, "[O*]", named && ibm_passes_filters(call, kind, named) ? named : NULL),
+                        page);
     }
     struct store_page found = store_list(call->store, &paged);
     if (found.bad_start)
@@ -202,7 +138,7 @@ static bool gather_stored(struct ibm_call *call, const struct ibm_kind *kind, js
     page->next = found.next;
     if (!page->start && !found.next)
         page->total = found.count;
-    else if (filter.asked || found.count == 0)
+    else if (page->filtered || found.count == 0)
         page->total = store_list(call->store, &query).count;
     else
         page->total = store_count(call->store, query.kind, query.parent);
@@ -245,6 +181,39 @@ bool ibm_reply_page(struct ibm_call *call, const char *list_key, json_t *shown)
            reply_page(call, list_key, &page, page.items);
 }
 
+static int compare_items(const json_t *one, const json_t *other, const char *key)
+{
+    if (strcmp(key, "name") == 0)
+        return strcmp(ibm_string(one, key), ibm_string(other, key));
+    uint32_t first = ntohl(inet_addr(ibm_string(one, key)));
+    uint32_t second = ntohl(inet_addr(ibm_string(other, key)));
+    return (first > second) - (first < second);
+}
+
+bool ibm_reply_addresses(struct ibm_call *call, const char *list_key, json_t *shown)
+{
+    const char *sort = ibm_query(call, "sort");
+    json_t *sorted = ibm_json(call, "[]");
+    json_t *item;
+    size_t i;
+
+    if (!sort)
+        return ibm_reply_page(call, list_key, shown);
+    int direction = sort[0] == '-' ? -1 : 1;
+    const char *key = sort + (direction < 0);
+    if (!ibm_among("address name", ' ', key))
+        return ibm_bad_parameter(call, "sort", "address or name");
+    json_array_foreach (shown, i, item) {
+        size_t at = json_array_size(sorted);
+
+        while (at > 0 && direction * compare_items(json_array_get(sorted, at - 1), item, key) > 0)
+            at--;
+        if (json_array_insert(sorted, at, item) != 0)
+            return ibm_out_of_memory(call);
+    }
+    return ibm_reply_page(call, list_key, sorted);
+}
+
 bool ibm_reply_list(struct ibm_call *call, const struct ibm_kind *kind, json_t *parent)
 {
     const char *list_key = kind->list_key ? kind->list_key : kind->path;
@@ -254,7 +223,7 @@ bool ibm_reply_list(struct ibm_call *call, const struct ibm_kind *kind, json_t *
     json_t *record;
     size_t i;
 
-    if ((paged && !read_paging(call, &page)) || !check_boolean_filters(call, kind) ||
+    if ((paged && !read_paging(call, &page)) || !ibm_check_filters(call, kind, &page.filtered) ||
         !(kind->catalog || kind->list ? gather_computed : gather_stored)(call, kind, parent, &page))
         return false;
     json_array_foreach (page.items, i, record)

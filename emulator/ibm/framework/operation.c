@@ -75,6 +75,9 @@ static uint16_t delete_resource(struct ibm_call *call, json_t *record)
 static uint16_t call_route(struct ibm_call *call, const struct ibm_match *match, json_t *record)
 {
     call->argument = match->argument;
+    if ((match->route->parameters || strcmp(match->route->method, "GET") == 0) &&
+        !ibm_check_parameters(call, match->route->parameters))
+        return 0;
     if (match->route->fields)
         call->body = ibm_check(call, match->route->fields, call->body);
     if (call->body && !match->route->handle(call, record))

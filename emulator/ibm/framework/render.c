@@ -122,6 +122,22 @@ static json_t *show_resource_group(struct ibm_call *call, const char *id)
                     is_default ? IBM_RESOURCE_GROUP_NAME : id);
 }
 
+json_t *ibm_user_tags(struct ibm_call *call, const json_t *record)
+{
+    static const char *const keys[] = {"user_tags", "_tags", NULL};
+    json_t *seen = ibm_json(call, "{}");
+    json_t *tags = ibm_json(call, "[]");
+    json_t *tag;
+    size_t i;
+
+    for (const char *const *key = keys; *key; key++)
+        json_array_foreach (json_object_get(record, *key), i, tag)
+            if (!json_object_get(seen, json_string_value(tag)) &&
+                ibm_set(call, seen, json_string_value(tag), tag))
+                ibm_append(call, tags, tag);
+    return tags;
+}
+
 json_t *ibm_render(struct ibm_call *call, json_t *record)
 {
     const struct ibm_kind *kind = ibm_kind_of(record);

@@ -25,7 +25,8 @@ struct search {
     struct ibm_match match;
 };
 
-/* What is left of `path` after `pattern`, which takes whole segments; NULL if it does not fit. */
+/* What is left of `path` after `pattern`, which takes whole segments; NULL if it does not fit. An
+ * `argument` that is NULL gets the first placeholder's segment. */
 static const char *consume(struct ibm_call *call, const char *pattern, const char *path,
                            const char **argument)
 {
@@ -34,7 +35,8 @@ static const char *consume(struct ibm_call *call, const char *pattern, const cha
             size_t length = strcspn(path, "/");
             if (length == 0)
                 return NULL;
-            *argument = ibm_print(call, "%.*s", (int)length, path);
+            if (!*argument)
+                *argument = ibm_print(call, "%.*s", (int)length, path);
             path += length;
             pattern += strlen(PLACEHOLDER);
         } else if (*pattern++ != *path++) {
@@ -48,13 +50,15 @@ static const char *consume(struct ibm_call *call, const char *pattern, const cha
 static bool match_routes(struct search *search, const struct ibm_kind *kind, const char *path)
 {
     for (const struct ibm_route *route = kind->routes; route && route->path; route++) {
-        const char *rest = consume(search->call, route->path, path, &search->match.argument);
+        const char *argument = NULL;
+        const char *rest = consume(search->call, route->path, path, &argument);
 
         if (!rest || *rest)
             continue;
         if (strcmp(route->method, search->method) == 0) {
             search->match.operation = IBM_OPERATION_ROUTE;
             search->match.route = route;
+            search->match.argument = argument;
             return true;
         }
         search->match.operation = IBM_WRONG_METHOD;
