@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/ibm_endpoints.h"
 #include "emulator/client.h"
 #include "emulator/control/state.h"
 #include "emulator/host/files.h"
@@ -22,7 +23,7 @@ static const struct {
     {"VPC_AUTH_URL", "url", ""},
     {"VPC_AUTH_TYPE", NULL, "iam"},
     {"VPC_APIKEY", "key", ""},
-    /* Terraform's provider, which sends to IBM whatever has no endpoint here. */
+    /* Terraform's provider, for the services that are emulated. */
     {"IBMCLOUD_IS_NG_API_ENDPOINT", "url", "/v1"},
     {"IBMCLOUD_IAM_API_ENDPOINT", "url", ""},
     {"IBMCLOUD_GS_API_ENDPOINT", "url", ""},
@@ -96,6 +97,17 @@ static void add(const char *name, struct text *value, json_t *object, struct tex
     text_free(value);
 }
 
+/* The provider sends to IBM whatever has no endpoint. Below this path, every call gets a 501 that names it.
+ */
+static void add_other_endpoints(const json_t *access, json_t *object, struct text *out)
+{
+    for (const char *const *name = ibm_other_endpoints; *name; name++) {
+        struct text value = {0};
+        text_print(&value, "%s/not-emulated/%s", json_string_value(json_object_get(access, "url")), *name);
+        add(*name, &value, object, out);
+    }
+}
+
 static void write_variables(const json_t *access, const char *folder, bool as_json, struct text *out)
 {
     json_t *object = as_json ? json_object() : NULL;
@@ -106,6 +118,7 @@ static void write_variables(const json_t *access, const char *folder, bool as_js
         text_print(&value, "%s%s", field ? field : "", variables[i].suffix);
         add(variables[i].name, &value, object, out);
     }
+    add_other_endpoints(access, object, out);
     struct text authority = {0};
     text_print(&authority, "%.*s" STATE_AUTHORITY_FILE,
                (int32_t)(strlen(folder) - strlen(STATE_PROGRAMS_FOLDER)), folder);

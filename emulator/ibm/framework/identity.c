@@ -90,7 +90,8 @@ static bool agrees(json_t *given, const json_t *shown)
 }
 
 /* Beside an id, Terraform's provider sends the fields of a prototype: false or [] where its block leaves them
- * unset, and what it has read where it has. They change nothing, so any other value is refused. */
+ * unset, and what it has read where it has. They change nothing, so any other value is refused, except for a
+ * primary IP's auto_delete, which the provider's templates make true by default. */
 static json_t *check_padded_identity(struct ibm_call *call, const struct ibm_field *field, const char *path,
                                      json_t *value)
 {
@@ -101,6 +102,10 @@ static json_t *check_padded_identity(struct ibm_call *call, const struct ibm_fie
     const char *key;
     json_t *item;
 
+    if (strcmp(field->name, "primary_ip") == 0) {
+        value = ibm_own(call, json_copy(value));
+        json_object_del(value, "auto_delete");
+    }
     json_object_foreach (value, key, item)
         if (id && !agrees(item, json_object_get(shown, key))) {
             ibm_refusal(call, 400, "validation_only_one", path,

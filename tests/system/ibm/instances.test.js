@@ -21,7 +21,19 @@ const attachmentsOf = (instance) =>
 const machineOf = (bed, instance) => machinesOf(bed).find((machine) => machine.id === instance.id);
 
 test('profiles have the figures that IBM publishes', async () => {
-  assert.deepEqual(names((await api.get('/instance/profiles')).profiles), ['bx2-2x8', H100, 'gx3d-160x1792x8h200']);
+  const { profiles, next } = await api.get('/instance/profiles');
+  assert.equal(next, undefined, "IBM's clients read only the first page");
+  for (const [name, ...figures] of [
+    ['bx2-8x32', 8, 32, 16000, undefined, undefined],
+    ['cx2-2x4', 2, 4, 4000, undefined, undefined],
+    ['bx2d-2x8', 2, 8, 4000, 1, 75],
+    ['mx2d-32x256', 32, 256, 64000, 2, 600],
+    ['cx3d-8x20', 8, 20, 16000, 1, 260],
+  ]) {
+    const { vcpu_count, memory, bandwidth, disks, zones } = profiles.find((profile) => profile.name === name);
+    assert.deepEqual([vcpu_count, memory, bandwidth, disks[0]?.quantity, disks[0]?.size].map((field) => field?.value), figures);
+    assert.deepEqual(names(zones), ['us-east-1', 'us-east-2', 'us-east-3']);
+  }
   const h200 = await api.get('/instance/profiles/gx3d-160x1792x8h200');
   assert.deepEqual(
     [h200.vcpu_count, h200.memory, h200.gpu_count, h200.gpu_memory, h200.disks[0].size].map((field) => field.value),
