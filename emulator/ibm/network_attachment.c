@@ -14,7 +14,8 @@ static json_t *vni_of(struct ibm_call *call, const json_t *attachment)
 static bool check_room(struct ibm_call *call, const json_t *instance, json_t *attachment)
 {
     const struct ibm_instance_profile *profile = ibm_profile_of(instance);
-    if (json_is_true(ibm_extract(call, attachment, "_older_style")) != ibm_flag(instance, "_older_style"))
+    const json_t *older = ibm_extract(call, attachment, "_older_style");
+    if (json_is_true(older) != ibm_flag(instance, "_older_style"))
         return ibm_refuse(call, 400, "validation_only_one", NULL,
                           "An instance has network attachments or network interfaces, not both.");
     return json_array_size(ibm_list(call, &ibm_network_attachment_kind, instance)) <=

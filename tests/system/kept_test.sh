@@ -26,6 +26,11 @@ test_a_store_opens_whole_and_goes_on_working() {
         resume "$release/site.db.gz"
         compare "$release" site
         expect_exit 0 railyard apply - <<<'jobs: [{kind: write, from: vm-0, to: vm-1, size: 1MiB}]'
+        # What the release did not store reads back with its default.
+        ibm_ok GET instances
+        expect_json answer '.instances | length > 0 and all(.threads_per_core == 2 and .software_attachments == [])'
+        ibm_ok GET volumes
+        expect_json answer '.volumes | any(.operating_system.architecture == "amd64")'
         # Claims, references and quotas still hold.
         ibm_ok GET subnets
         subnet=$(jq -r '.subnets[0].id' answer)
