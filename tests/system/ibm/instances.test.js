@@ -104,7 +104,7 @@ test("both styles of VPC interface answer Terraform's reads", async () => {
   const { network_attachments: [attachment] } = await api.get(`${newer.href}/network_attachments`);
   assert.deepEqual(await api.get(newer.primary_network_attachment.href), attachment);
   assert.equal((await api.get(attachment.virtual_network_interface.href)).target.id, attachment.id);
-  await api.refused(501, 'not_implemented', 'POST', `${newer.href}/network_attachments`, {});
+  await api.refused(400, 'validation_required_field', 'POST', `${newer.href}/network_attachments`, {});
   assert.equal((await api.get(`${newer.href}/disks`)).disks.length, 8);
   assert.equal((await api.get(`${newer.href}/initialization`)).keys[0].fingerprint, key.fingerprint);
   await api.delete(key.href);
