@@ -190,3 +190,17 @@ const struct nebius_kind nebius_allocation_kind = {
     .release = release,
     .describe = describe,
 };
+
+static bool is_in_subnet(const struct store_record *allocation, void *subnet_id)
+{
+    return json_equal(nebius_at(allocation->body, "status.details.subnet_id"), subnet_id);
+}
+
+bool nebius_allocation_list_by_subnet(struct nebius_call *call)
+{
+    struct store_query query = {.kind = nebius_allocation_kind.name,
+                                .keep = is_in_subnet,
+                                .context = nebius_at(call->body, "subnet_id")};
+    return nebius_find(call, &nebius_subnet_kind, nebius_text(call->body, "subnet_id")) &&
+           nebius_reply_with_page(call, &query);
+}

@@ -16,5 +16,6 @@
  */
 struct store_record *nebius_allocate(struct nebius_call *call, const struct store_record *instance,
                                      const char *subnet, bool is_public);
+bool nebius_allocation_list_by_subnet(struct nebius_call *call);
 
 #endif

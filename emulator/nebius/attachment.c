@@ -11,7 +11,8 @@
 struct attaching {
     struct nebius_call *call;
     struct store_record *instance;
-    json_t *old; /* the instance's status.disk_attachments until now */
+    const json_t *before; /* its spec until now, or NULL */
+    json_t *old;          /* the instance's status.disk_attachments until now */
 };
 
 static bool is_managed_by(const struct store_record *disk, const struct store_record *instance)
@@ -63,6 +64,22 @@ static bool follow_managed(struct nebius_call *call, struct store_record *disk, 
     return ok;
 }
 
+static bool labels_disk(const json_t *attachment, const char *name)
+{
+    return nebius_at(attachment, "managed_disk.labels") &&
+           strcmp(nebius_text(attachment, "managed_disk.name"), name) == 0;
+}
+
+/* Labels that a disk had before it was managed stay until the instance's spec gives others. */
+static bool was_labelled(const json_t *before, const char *name)
+{
+    const json_t *secondary = json_object_get(before, "secondary_disks");
+    bool found = labels_disk(json_object_get(before, "boot_disk"), name);
+    for (size_t i = 0; !found && i < json_array_size(secondary); i++)
+        found = labels_disk(json_array_get(secondary, i), name);
+    return found;
+}
+
 static struct store_record *provide_managed(const struct attaching *work, const json_t *managed)
 {
     struct nebius_call *call = work->call;
@@ -79,6 +96,8 @@ static struct store_record *provide_managed(const struct attaching *work, const 
                       : nebius_out_of_memory(call->error);
     if (ok && is_new)
         disk = insert_managed(work, message);
+    else if (ok && was_labelled(work->before, disk->name))
+        (void)json_object_del(json_object_get(disk->body, "metadata"), "labels");
     ok = ok && disk && follow_managed(call, disk, message, is_new);
     json_decref(message);
     return ok ? disk : NULL;
@@ -145,10 +164,11 @@ static bool attach_disk(const struct attaching *work, const json_t *attachment)
                                 managed ? json_true() : NULL));
 }
 
-static bool attach_filesystem(const struct attaching *work, const json_t *attachment, const json_t *before)
+static bool attach_filesystem(const struct attaching *work, const json_t *attachment)
 {
     const char *id = nebius_text(attachment, "existing_filesystem.id");
-    const bool had_it = nebius_list_has(json_object_get(before, "filesystems"), "existing_filesystem.id", id);
+    const bool had_it =
+        nebius_list_has(json_object_get(work->before, "filesystems"), "existing_filesystem.id", id);
     struct nebius_call *call = work->call;
     struct store_record *filesystem = NULL;
     if (!nebius_resolve(call, &nebius_filesystem_kind, id, had_it, &filesystem))
@@ -193,7 +213,7 @@ bool nebius_attachments_update(struct nebius_call *call, struct store_record *in
 {
     const json_t *secondary = nebius_at(instance->body, "spec.secondary_disks");
     const json_t *filesystems = nebius_at(instance->body, "spec.filesystems");
-    const struct attaching work = {call, instance,
+    const struct attaching work = {call, instance, before,
                                    json_incref(nebius_at(instance->body, "status.disk_attachments"))};
     store_unrefer(call->store, instance->id, NEBIUS_READ_WRITE, NULL);
     store_unrefer(call->store, instance->id, NEBIUS_READ_ONLY, NULL);
@@ -203,7 +223,7 @@ bool nebius_attachments_update(struct nebius_call *call, struct store_record *in
     for (size_t i = 0; ok && i < json_array_size(secondary); i++)
         ok = attach_disk(&work, json_array_get(secondary, i));
     for (size_t i = 0; ok && i < json_array_size(filesystems); i++)
-        ok = attach_filesystem(&work, json_array_get(filesystems, i), before);
+        ok = attach_filesystem(&work, json_array_get(filesystems, i));
     json_decref(work.old);
     return ok && delete_unused(call, instance) && check_boot_image(call, instance, before);
 }

@@ -60,6 +60,15 @@ const char *nebius_tenant(struct nebius_call *call)
     return nebius_text(store_property(call->store, PROFILE_KEY), "tenant-id");
 }
 
+/* A project has one network. */
+bool nebius_subnet_list_by_network(struct nebius_call *call)
+{
+    const struct store_record *network =
+        nebius_find(call, &nebius_network_kind, nebius_text(call->body, "network_id"));
+    return network && nebius_reply_with_page(call, &(struct store_query){.kind = nebius_subnet_kind.name,
+                                                                         .scope = network->scope});
+}
+
 static json_t *find_property(struct nebius_call *call, const json_t *profile)
 {
     const char *property = nebius_text(call->body, "property");

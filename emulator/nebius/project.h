@@ -22,6 +22,7 @@ const char *nebius_project(struct nebius_call *call, const char *path);
 /* Stores what a testbed starts with, unless that is there. */
 bool nebius_profile_prepare(struct nebius_call *call);
 
+bool nebius_subnet_list_by_network(struct nebius_call *call);
 bool nebius_config_get(struct nebius_call *call);
 bool nebius_config_set(struct nebius_call *call);
 bool nebius_config_list(struct nebius_call *call);

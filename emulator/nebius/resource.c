@@ -166,7 +166,7 @@ bool nebius_get_by_name(struct nebius_call *call)
 {
     const char *project = find_scope(call, "parent_id");
     const char *name = nebius_text(call->body, "name");
-    if (!project)
+    if (!project || !nebius_check_name(name, call->error))
         return false;
     const struct store_record *record = store_find(call->store, call->kind->name, project, name);
     if (!record)

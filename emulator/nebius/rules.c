@@ -135,6 +135,13 @@ static bool check_rule(const struct nebius_rule *rule, json_t *after, json_t *be
     return ok;
 }
 
+bool nebius_check_name(const char *name, struct nebius_error *error)
+{
+    return strlen(name) <= MAX_RESOURCE_NAME_BYTES ||
+           nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "the name is longer than %d bytes",
+                         MAX_RESOURCE_NAME_BYTES);
+}
+
 static bool check_metadata(const json_t *metadata, const json_t *old, struct nebius_error *error)
 {
     static const char *const assigned[] = {"id", "created_at", "updated_at", NULL};
@@ -149,9 +156,7 @@ static bool check_metadata(const json_t *metadata, const json_t *old, struct neb
         return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "metadata.created_at cannot change");
     if (nebius_number(metadata, "resource_version") < 0)
         return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "metadata.resource_version cannot be negative");
-    return strlen(nebius_text(metadata, "name")) <= MAX_RESOURCE_NAME_BYTES ||
-           nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "metadata.name is longer than %d bytes",
-                         MAX_RESOURCE_NAME_BYTES);
+    return nebius_check_name(nebius_text(metadata, "name"), error);
 }
 
 bool nebius_rules_check(struct nebius_call *call, const struct nebius_kind *kind, json_t *after,

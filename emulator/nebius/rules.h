@@ -25,6 +25,7 @@ struct nebius_rule {
 /* Both messages are {metadata, spec} in normal form; `before` is NULL at creation. */
 bool nebius_rules_check(struct nebius_call *call, const struct nebius_kind *kind, json_t *after,
                         json_t *before);
+bool nebius_check_name(const char *name, struct nebius_error *error);
 bool nebius_is_replay(const struct nebius_call *call);
 /* Whether two fields hold the same, or are both absent. */
 bool nebius_same(const json_t *left, const json_t *right);

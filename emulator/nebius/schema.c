@@ -221,17 +221,14 @@ const struct nebius_field nebius_list_fields[] = {
 const struct nebius_field nebius_family_fields[] = {
     {STRING("image_family"), .required = true}, {STRING("parent_id")}, {0}};
 
-const struct nebius_field nebius_region_list_fields[] = {
-    {STRING("region"), .required = true}, {INT64("page_size")}, {STRING("page_token")}, {BOOL("all")}, {0},
-};
+/* clang-format off */
+#define LIST_BY(key) {{STRING(key), .required = true}, {INT64("page_size")}, {STRING("page_token")}, {BOOL("all")}, {0}}
+/* clang-format on */
 
-const struct nebius_field nebius_operation_list_fields[] = {
-    {STRING("resource_id"), .required = true},
-    {INT64("page_size")},
-    {STRING("page_token")},
-    {BOOL("all")},
-    {0},
-};
+const struct nebius_field nebius_region_list_fields[] = LIST_BY("region");
+const struct nebius_field nebius_network_list_fields[] = LIST_BY("network_id");
+const struct nebius_field nebius_subnet_list_fields[] = LIST_BY("subnet_id");
+const struct nebius_field nebius_operation_list_fields[] = LIST_BY("resource_id");
 
 const struct nebius_field nebius_property_fields[] = {{STRING("property"), .required = true}, {0}};
 

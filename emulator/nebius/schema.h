@@ -18,6 +18,8 @@ extern const struct nebius_field nebius_id_fields[];
 extern const struct nebius_field nebius_name_fields[];
 extern const struct nebius_field nebius_list_fields[];
 extern const struct nebius_field nebius_family_fields[];
+extern const struct nebius_field nebius_network_list_fields[];
+extern const struct nebius_field nebius_subnet_list_fields[];
 extern const struct nebius_field nebius_region_list_fields[];
 extern const struct nebius_field nebius_operation_list_fields[];
 extern const struct nebius_field nebius_property_fields[];

@@ -6,6 +6,7 @@
 #include "emulator/cloud/history.h"
 #include "emulator/cloud/injection.h"
 #include "emulator/host/calendar.h"
+#include "emulator/nebius/allocation.h"
 #include "emulator/nebius/iam.h"
 #include "emulator/nebius/idempotency.h"
 #include "emulator/nebius/image.h"
@@ -47,6 +48,8 @@ static bool (*const handlers[NEBIUS_VERB_COUNT])(struct nebius_call *call) = {
     [NEBIUS_STOP] = nebius_instance_stop,
     [NEBIUS_LATEST_BY_FAMILY] = nebius_image_latest,
     [NEBIUS_LIST_PUBLIC] = nebius_image_list_public,
+    [NEBIUS_LIST_BY_NETWORK] = nebius_subnet_list_by_network,
+    [NEBIUS_LIST_BY_SUBNET] = nebius_allocation_list_by_subnet,
     [NEBIUS_WHOAMI] = nebius_whoami,
     [NEBIUS_OPERATION_GET] = nebius_operation_get,
     [NEBIUS_OPERATION_WAIT] = nebius_operation_get,

@@ -39,6 +39,7 @@ choose() {
     [[ $2 =~ subnet|network ]] || OPERATION_ID=$(first '.operations[0].id' "$@" operation list --resource-id "$ID")
 }
 PROJECT_ID=$(nebius config get parent-id)
+NETWORK_ID=$(first '.items[0].metadata.id' vpc network list)
 SUBNET_ID=$(first '.items[0].metadata.id' vpc subnet list)
 END
     example_of nebius compute gpu-cluster create

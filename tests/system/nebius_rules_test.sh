@@ -130,7 +130,10 @@ test_disks_filesystems_and_images() {
     expect_json out ".status.disk_attachments == [{id: \"$boot\", name: \"a-boot\", is_managed: true}]"
     refused 17 'is managed by' nebius compute disk update "$boot" --size-gibibytes 20
     refused 3 'type cannot change' change "$first" --boot-disk-managed-disk-type network_hdd
-    ok change "$first" --boot-disk-managed-disk-forbid-deletion
+    ok change "$first" --boot-disk-managed-disk-labels a=b
+    ok change "$first" --boot-disk-managed-disk-forbid-deletion --boot-disk-managed-disk-labels '{}'
+    ok nebius compute disk get "$boot"
+    expect_json out ".metadata.labels == null and .status.managed_by == \"$first\""
     refused 17 forbid_deletion nebius compute instance delete "$first"
     ok change "$first" --boot-disk-existing-disk-id "$boot"
     ok nebius compute instance delete "$first"
