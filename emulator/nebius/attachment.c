@@ -34,7 +34,7 @@ static bool set_manager(struct nebius_call *call, struct store_record *disk, con
 
 static bool adopt(const struct attaching *work, struct store_record *disk, const json_t *managed)
 {
-    if (!json_equal(json_object_get(disk->body, "spec"), json_object_get(managed, "spec")))
+    if (!nebius_same(json_object_get(disk->body, "spec"), json_object_get(managed, "spec")))
         return nebius_refuse(work->call->error, NEBIUS_INVALID_ARGUMENT,
                              "to become a managed disk, \"%s\" needs its spec exactly as it is", disk->id);
     return nebius_check_unprotected(work->call, disk) && set_manager(work->call, disk, work->instance->id);

@@ -132,8 +132,8 @@ static bool check_running_update(struct nebius_call *call, const struct store_re
     static const char *const fields[] = {"resources", "boot_disk", "filesystems", "preemptible",
                                          "reservation_policy"};
     for (size_t i = 0; is_running(instance) && i < ARRAY_LENGTH(fields); i++) {
-        const json_t *old = json_object_get(before, fields[i]);
-        const json_t *value = json_object_get(json_object_get(instance->body, "spec"), fields[i]);
+        json_t *old = json_object_get(before, fields[i]);
+        json_t *value = json_object_get(json_object_get(instance->body, "spec"), fields[i]);
         if (!nebius_same(old, value))
             return nebius_refuse(call->error, NEBIUS_FAILED_PRECONDITION,
                                  "stop the instance before changing spec.%s", fields[i]);
@@ -148,7 +148,7 @@ static bool check_running_update(struct nebius_call *call, const struct store_re
 
 static bool check_scheduling(struct nebius_call *call, const json_t *spec, const json_t *before)
 {
-    const json_t *policy = json_object_get(spec, "reservation_policy");
+    json_t *policy = json_object_get(spec, "reservation_policy");
     const int64_t priority = nebius_number(spec, "preemptible.priority");
     if (nebius_is_replay(call))
         return true;

@@ -120,7 +120,7 @@ static bool update_primary(const struct updating *interface, bool is_first)
 static bool update_public(const struct updating *interface, bool runs)
 {
     const json_t *wanted = json_object_get(interface->spec, "public_ip_address");
-    const json_t *named = json_object_get(wanted, "allocation_id");
+    json_t *named = json_object_get(wanted, "allocation_id");
     const bool is_static = named || json_object_get(wanted, "static");
     if (!wanted || !(is_static || runs))
         return true;

@@ -7,6 +7,7 @@
 
 #include "emulator/cloud/settings.h"
 #include "emulator/core/json_member.h"
+#include "fabric-model/base/array.h"
 
 enum {
     MAX_RESOURCE_NAME_BYTES = 1024,
@@ -17,9 +18,31 @@ bool nebius_is_replay(const struct nebius_call *call)
     return call->cloud->settings->is_replay;
 }
 
-bool nebius_same(const json_t *left, const json_t *right)
+static bool is_zero(const json_t *value)
 {
-    return left == right || json_equal(left, right);
+    static const char *const enum_zeros[] = {"RECOVER", "AUTO", "UNSPECIFIED", "DISK_ENCRYPTION_UNSPECIFIED"};
+    for (size_t i = 0; json_is_string(value) && i < ARRAY_LENGTH(enum_zeros); i++) {
+        if (strcmp(json_string_value(value), enum_zeros[i]) == 0)
+            return true;
+    }
+    return !value;
+}
+
+static bool agrees_with(json_t *message, json_t *other)
+{
+    for (void *member = json_object_iter(message); member; member = json_object_iter_next(message, member)) {
+        if (!nebius_same(json_object_iter_value(member),
+                         json_object_get(other, json_object_iter_key(member))))
+            return false;
+    }
+    return true;
+}
+
+bool nebius_same(json_t *left, json_t *right)
+{
+    if (json_is_object(left) || json_is_object(right))
+        return agrees_with(left, right) && agrees_with(right, left);
+    return (is_zero(left) && is_zero(right)) || json_equal(left, right);
 }
 
 bool nebius_list_has(const json_t *list, const char *path, const char *text)
@@ -48,8 +71,8 @@ static bool collect(const struct nebius_rule *rule, json_t *value, const char *p
     const size_t length = strcspn(path, ".[");
     json_t *member = member_get(value, path, length);
     if (!path[length]) {
-        const bool is_zero = !member || (rule->zero && strcmp(nebius_text(value, path), rule->zero) == 0);
-        return json_array_append(values, is_zero ? json_null() : member) == 0;
+        const bool is_unset = !member || (rule->zero && strcmp(nebius_text(value, path), rule->zero) == 0);
+        return json_array_append(values, is_unset ? json_null() : member) == 0;
     }
     const char *rest = strchr(path, '.') + 1;
     bool ok = path[length] == '[' || collect(rule, member, rest, values);

@@ -27,8 +27,8 @@ bool nebius_rules_check(struct nebius_call *call, const struct nebius_kind *kind
                         json_t *before);
 bool nebius_check_name(const char *name, struct nebius_error *error);
 bool nebius_is_replay(const struct nebius_call *call);
-/* Whether two fields hold the same, or are both absent. */
-bool nebius_same(const json_t *left, const json_t *right);
+/* Whether two fields mean the same: an enum's 0 and an empty message are as good as absent. */
+bool nebius_same(json_t *left, json_t *right);
 /* Whether an item of the list has that text at a path. */
 bool nebius_list_has(const json_t *list, const char *path, const char *text);
 

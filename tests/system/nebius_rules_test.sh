@@ -89,6 +89,7 @@ test_values_at_and_past_their_limits() {
         and [.status.network_interfaces[].ip_address.address] == ["10.128.0.2/32", "10.128.0.3/32"]'
     mv out whole.json
     ok change -f whole.json
+    ok change "$id" --reservation-policy-policy AUTO
     refused 17 'stop the instance' change "$id" --network-interfaces "[$(nic)]"
 }
 

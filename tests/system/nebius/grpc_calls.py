@@ -130,6 +130,36 @@ def check_surroundings(client: Client) -> None:
     client.refused("UNIMPLEMENTED", "filter", f"{DISKS}/List", {"parent_id": PROJECT, "filter": "name='x'"})
 
 
+def check_attachments(client: Client, cluster: str) -> None:
+    """Every part of an instance's spec comes back, and is taken again as it came."""
+    subnet, other = (client.list_all(SUBNETS, project)[0] for project in (PROJECT, "project-e00other"))
+    assert client.call(f"{SUBNETS}/ListByNetwork", other["spec"]) == {"items": [other]}
+    near, far = (client.change(f"{ALLOCATIONS}/Create", resource(name, {"ipv4_private": {"subnet_id": one["metadata"]["id"]}}))
+                 for name, one in (("near", subnet), ("far", other)))
+    listed = client.call(f"{ALLOCATIONS}/ListBySubnet", {"subnet_id": other["metadata"]["id"]})
+    assert listed == {"items": [client.get(ALLOCATIONS, far)]}
+    shared = client.change(f"{FILESYSTEMS}/Create", resource("shared", {"size_gibibytes": 1, "type": "VAST"}))
+    request = instance(client, "whole", cluster, stopped=True, local_disks={"passthrough_group": {"requested": True}},
+                       preemptible={"on_preemption": "STOP", "priority": 3}, recovery_policy="FAIL",
+                       filesystems=[{"attach_mode": "READ_ONLY", "mount_tag": "t", "existing_filesystem": {"id": shared}}])
+    request["spec"]["boot_disk"]["managed_disk"]["spec"] = {
+        "size_gibibytes": "93", "type": "NETWORK_SSD_IO_M3", "disk_encryption": {"type": "DISK_ENCRYPTION_MANAGED"},
+        "source_image_family": {"image_family": "ubuntu24.04-cuda13.0"}}
+    interface = request["spec"]["network_interfaces"][0]
+    interface.update(public_ip_address={"static": True}, aliases=[{"allocation_id": far}])
+    client.refused("INVALID_ARGUMENT", "not a private one", f"{INSTANCES}/Create", request)
+    interface["aliases"] = [{"allocation_id": near}]
+    made = client.get(INSTANCES, client.change(f"{INSTANCES}/Create", request))
+    assert made["spec"] == request["spec"], made
+    assert client.get(ALLOCATIONS, near)["status"]["assignment"]["network_interface"]["type"] == "ALIAS"
+    assert client.get(FILESYSTEMS, shared)["status"]["read_only_attachments"] == [made["metadata"]["id"]]
+    client.change(f"{INSTANCES}/Update", {"metadata": made["metadata"], "spec": made["spec"]}, x_resetmask="spec.*.*")
+    again = client.get(INSTANCES, made["metadata"]["id"])
+    assert (again["spec"], again["status"]) == (made["spec"], made["status"]), again
+    client.change(f"{INSTANCES}/Delete", {"id": made["metadata"]["id"]})
+    assert client.get(ALLOCATIONS, near)["status"]["state"] == "ALLOCATED"
+
+
 def check_reset_masks(client: Client, cluster: str) -> None:
     disks = [{"attach_mode": "READ_WRITE", "existing_disk": {"id": client.change(f"{DISKS}/Create", disk(name))},
               "device_id": name} for name in ("one", "two")]
@@ -245,6 +275,7 @@ def main() -> None:
     check_reading(client, NETWORKS)
     check_reading(client, SUBNETS)
     check_surroundings(client)
+    check_attachments(client, cluster)
     check_reset_masks(client, cluster)
     check_idempotency(client)
     check_both_doors(client)
