@@ -11,6 +11,7 @@
 #include "emulator/host/files.h"
 #include "emulator/host/interrupt.h"
 #include "emulator/ibm/iam.h"
+#include "emulator/metadata/metadata.h"
 #include "emulator/nebius/service.h"
 #include "emulator/soft/holder.h"
 #include "emulator/soft/soft.h"
@@ -117,8 +118,12 @@ static bool start_cloud(struct live_service *service, struct http_address addres
     http_address_url(&address, service->url);
     service->cloud->url = service->url;
     service->http = http_server_start(&testbed->loop, listener, &address, &service->cloud->site, error);
-    return service->http &&
-           grpc_endpoint_open(&service->grpc, &testbed->loop, service->cloud, &service->state, error);
+    if (!service->http ||
+        !grpc_endpoint_open(&service->grpc, &testbed->loop, service->cloud, &service->state, error))
+        return false;
+    const struct metadata_config inside = {address.port, service->grpc.port, service->grpc.service,
+                                           grpc_endpoint_identity(service->store)};
+    return metadata_open(service->cloud, &inside, error);
 }
 
 static void find_instances_folder(const struct live_service *service, char path[PATH_MAX])
@@ -224,6 +229,7 @@ void live_service_close(struct live_service *service)
     if (service->http)
         http_server_stop(service->http);
     if (service->cloud) {
+        metadata_close(service->cloud);
         user_data_close(service->cloud);
         live_page_close(service->cloud);
         cloud_destroy(service->cloud);

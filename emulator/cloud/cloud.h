@@ -39,6 +39,7 @@ struct cloud {
     struct machines *machines;
     struct iam *iam;
     struct ibm *ibm;
+    struct metadata *metadata;
     struct user_data *user_data;
 
     const struct cloud_part *const *parts;

@@ -8,8 +8,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "emulator/inside/protocol/endpoint.h"
 #include "fabric-model/base/text.h"
 #include "fabric-model/network/network.h"
+
+/* How the programs of an instance reach its cloud. */
+struct cloud_endpoints {
+    struct node_cloud setup;
+    const char *hosts; /* lines for /etc/hosts */
+    /* Takes over the socket that the node has opened for one of the setup's endpoints. */
+    void (*take_listener)(void *context, uint32_t node, uint32_t endpoint, int listener);
+    void *context;
+};
 
 struct tenancy {
     void *context;
@@ -19,6 +29,7 @@ struct tenancy {
     uint64_t revision;
     /* Unless NULL, each instance has a private view of the files, whose disk is FOLDER/ID/disk. */
     const char *folder;
+    const struct cloud_endpoints *endpoints; /* NULL where instances cannot reach their cloud */
 
     /* NULL for a plain node. The next four are only for nodes that have one. */
     const struct machine_interface *(*vpc_interface)(void *context, uint32_t node);

@@ -219,6 +219,8 @@ static bool describe_setup(const struct guest_config *config, struct agent_setup
     int group_count = getgroups(AGENT_MAX_GROUPS, setup->groups);
     setup->group_count = group_count > 0 ? (uint32_t)group_count : 0;
     setup->has_logins = config->logins != NULL && config->logins[0] != '\0';
+    if (config->cloud)
+        setup->cloud = *config->cloud;
     setup->interface_count = config->interface_count;
     for (uint32_t i = 0; i < config->interface_count; i++) {
         const struct guest_interface *from = &config->interfaces[i];

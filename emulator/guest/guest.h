@@ -18,6 +18,7 @@
 
 #include <uv.h>
 
+#include "emulator/inside/protocol/endpoint.h"
 #include "emulator/inside/protocol/terminal.h"
 #include "fabric-model/base/error.h"
 
@@ -52,6 +53,7 @@ struct guest_config {
      */
     const char *logins;
     const char *disk; /* the folder that takes the writes of a private view of the files; NULL for none */
+    const struct node_cloud *cloud; /* NULL for none */
     const struct guest_interface *interfaces;
     uint32_t interface_count;
     /* Every device is up and programs can start. */

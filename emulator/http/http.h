@@ -42,6 +42,8 @@ struct http_mount {
 struct http_site {
     const struct http_mount *const *mounts; /* ends in NULL */
     void *context;
+    bool takes_any_host;      /* for a site that no browser of the user's can reach */
+    const char *tls_identity; /* a certificate and its key in PEM, to be served over TLS; otherwise NULL */
 };
 
 /* A request as it arrives. Only the method and target are needed. */

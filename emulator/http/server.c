@@ -101,7 +101,8 @@ static bool refuse(const struct http_server *server, struct MHD_Connection *conn
             site, target, MHD_HTTP_BAD_REQUEST, "bad_request",
             "The request needs headers in UTF-8, one Host, and a body that has a length or is chunked.",
             response);
-    else if (!http_address_accepts_host(&server->address, header_of(connection, MHD_HTTP_HEADER_HOST)))
+    else if (!site->takes_any_host &&
+             !http_address_accepts_host(&server->address, header_of(connection, MHD_HTTP_HEADER_HOST)))
         http_refuse(site, target, MHD_HTTP_FORBIDDEN, "host_not_allowed",
                     "The Host header does not name this server. Call it by its IP address, or as localhost.",
                     response);
@@ -120,7 +121,8 @@ static void answer(const struct http_server *server, struct MHD_Connection *conn
                    const struct exchange *exchange, struct http_response *response)
 {
     char origin[HTTP_URL_BYTES];
-    (void)snprintf(origin, sizeof origin, "http://%s", header_of(connection, MHD_HTTP_HEADER_HOST));
+    (void)snprintf(origin, sizeof origin, "%s://%s", server->site->tls_identity ? "https" : "http",
+                   header_of(connection, MHD_HTTP_HEADER_HOST));
     struct http_message message = {.method = method,
                                    .target = exchange->target,
                                    .headers = exchange->headers,
@@ -248,14 +250,20 @@ static void on_ready(uv_poll_t *poll, int status, int events)
  * shutting a socket down to peers.c. */
 static struct MHD_Daemon *start_daemon(struct http_server *server, int listener)
 {
+    void *identity = (void *)server->site->tls_identity;
+    struct MHD_OptionItem tls[] = {{identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, identity},
+                                   {MHD_OPTION_END, 0, NULL}};
+    const uint32_t flags = MHD_USE_EPOLL | MHD_USE_TURBO | (identity ? MHD_USE_TLS : 0);
     /* clang-format off */
-    return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO, 0, NULL, NULL, on_request, server,
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server,
                             MHD_OPTION_LISTEN_SOCKET, listener,
                             MHD_OPTION_CONNECTION_LIMIT, 2U * PEERS_MOST,
                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MOST_HEAD_BYTES,
                             MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
                             MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
                             MHD_OPTION_NOTIFY_COMPLETED, on_request_ended, server,
+                            MHD_OPTION_ARRAY, tls,
                             MHD_OPTION_END);
     /* clang-format on */
 }

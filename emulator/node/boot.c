@@ -82,10 +82,14 @@ static bool add_interfaces(struct interfaces *list, const struct guests *guests,
 
 void boot_write_hosts(const struct guests *guests, uint32_t node, struct text *hosts)
 {
-    if (tenancy_vpc_interface(guests->tenancy, node))
-        guests->tenancy->write_hosts(guests->tenancy->context, node, hosts);
-    else
+    const struct tenancy *tenancy = guests->tenancy;
+    if (!tenancy_vpc_interface(tenancy, node)) {
         management_write_hosts(guests->networks, node, hosts);
+        return;
+    }
+    tenancy->write_hosts(tenancy->context, node, hosts);
+    if (tenancy->endpoints)
+        text_print(hosts, "%s", tenancy->endpoints->hosts);
 }
 
 static bool write_logins(const struct tenancy *tenancy, uint32_t node, struct text *logins,
@@ -119,6 +123,8 @@ struct guest *boot_node(struct guests *guests, uint32_t node, const struct guest
                                                                 : guests->fabric->nodes[node].name;
         config.hosts = text_string(&hosts);
         config.logins = text_string(&logins);
+        if (tenancy->endpoints && tenancy_vpc_interface(tenancy, node))
+            config.cloud = &tenancy->endpoints->setup;
         config.disk = disk.bytes;
         config.interfaces = interfaces.items;
         config.interface_count = interfaces.count;

@@ -50,8 +50,12 @@ static uint64_t read_counters(const void *state, struct port_counters *values)
 static void admit(void *context, uint32_t service, const struct service_client *client)
 {
     const struct soft *soft = context;
+    const struct cloud_endpoints *endpoints = soft->guests.tenancy->endpoints;
     if (service < soft->services.count)
         service_table[service]->accept(soft->service_states[service], client);
+    else if (service >= HOLDER_FIRST_ENDPOINT && endpoints)
+        endpoints->take_listener(endpoints->context, client->node, service - HOLDER_FIRST_ENDPOINT,
+                                 client->socket);
     else
         close(client->socket);
 }

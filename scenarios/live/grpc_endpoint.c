@@ -33,6 +33,11 @@ static const char *stored_text(struct store *store, const char *key)
     return json_string_value(store_property(store, key));
 }
 
+const char *grpc_endpoint_identity(struct store *store)
+{
+    return stored_text(store, IDENTITY_PROPERTY);
+}
+
 static bool save(struct store *store, uint16_t port, struct error *error)
 {
     store_begin(store);
@@ -79,5 +84,7 @@ bool grpc_endpoint_open(struct grpc_endpoint *endpoint, uv_loop_t *loop, struct 
     const struct grpc_service service = {.serve = nebius_grpc_serve, .context = cloud};
     endpoint->server =
         grpc_server_start(loop, listener, &service, stored_text(store, IDENTITY_PROPERTY), error);
+    endpoint->service = service;
+    endpoint->port = address.port;
     return endpoint->server != NULL;
 }

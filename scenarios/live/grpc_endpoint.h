@@ -12,11 +12,15 @@
 
 struct grpc_endpoint {
     struct grpc_server *server; /* NULL until it is open; the caller stops it */
+    struct grpc_service service;
+    uint16_t port;
     char address[HTTP_URL_BYTES];
 };
 
 /* Outside any transaction. The cloud borrows the address. */
 bool grpc_endpoint_open(struct grpc_endpoint *endpoint, uv_loop_t *loop, struct cloud *cloud,
                         const struct state *state, struct error *error);
+/* The certificate and key that it serves. They last as long as what the store returns. */
+const char *grpc_endpoint_identity(struct store *store);
 
 #endif

@@ -2,7 +2,7 @@
 # first process of a PID namespace.
 
 add_executable(railyard-keeper folders.c forwarder.c holder.c mounts.c namespaces.c software.c sysfs.c tmp.c)
-target_sources(railyard-keeper PRIVATE accounts.c confine.c connection.c copy.c sshd.c view.c)
+target_sources(railyard-keeper PRIVATE accounts.c confine.c connection.c copy.c endpoints.c sshd.c view.c)
 target_link_libraries(railyard-keeper PRIVATE railyard_agent_parts railyard_dropin_common)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/soft/gpus)

@@ -55,20 +55,24 @@ int forwarder_listen(const char *service)
     return listener;
 }
 
-static void pass_client(const struct forwarder *forwarder, uint32_t service)
+void forwarder_hand_over(int acceptor, uint32_t service, int socket)
 {
-    int client = accept4(forwarder->listeners[service], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (client < 0)
-        return;
     struct handover handover;
     handover_init(&handover);
     handover.service = service;
     struct cmsghdr *rights = CMSG_FIRSTHDR(&handover.message);
     *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof client), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), &client, sizeof client);
-    sendmsg(forwarder->acceptor, &handover.message, MSG_NOSIGNAL);
-    close(client);
+        .cmsg_len = CMSG_LEN(sizeof socket), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &socket, sizeof socket);
+    sendmsg(acceptor, &handover.message, MSG_NOSIGNAL);
+    close(socket);
+}
+
+static void pass_client(const struct forwarder *forwarder, uint32_t service)
+{
+    int client = accept4(forwarder->listeners[service], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (client >= 0)
+        forwarder_hand_over(forwarder->acceptor, service, client);
 }
 
 /* A port that the fabric holds back must not hold up the node's other interfaces, so its tap waits. */

@@ -143,6 +143,7 @@ static int hold_node(char **arguments)
     free(hosts);
     network_configure(setup);
     sysfs_mount();
+    endpoints_open(setup, forwarder->acceptor);
     if (has_view) {
         confine_programs();
         file_write(HOLDER_VIEW_MARK, "", 0);

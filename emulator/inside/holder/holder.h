@@ -54,6 +54,9 @@ void copy_system_folders(const char *folder, const char *upper);
 /* Whether it is "." or "..". */
 bool is_dot(const char *name);
 
+/* Once loopback is up: listens where the setup says that the cloud is, and trusts its certificate. */
+void endpoints_open(const struct agent_setup *setup, int acceptor);
+
 /* Covers the host's /tmp with the node's own. */
 void tmp_make_private(void);
 /* If `path` lies in a folder of the host's /tmp, the node's own /tmp shows that folder from now on. */
@@ -63,6 +66,8 @@ void tmp_share(const char *path);
 int forwarder_open_tap(uint32_t position, const struct agent_interface *interface);
 void forwarder_set_carrier(int tap, bool up);
 int forwarder_listen(const char *service);
+/* Sends the socket to the emulator, and closes it. */
+void forwarder_hand_over(int acceptor, uint32_t service, int socket);
 /* Carries frames and clients between the node and the emulator, until `peer_socket` is hung up. */
 void forwarder_serve(const struct forwarder *forwarder, int peer_socket);
 

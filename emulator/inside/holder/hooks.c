@@ -1,10 +1,12 @@
 /*
  * The library that every process of a node loads first. It watches the two ways in which a program gets
- * round the node's /etc/ld.so.preload: entering another root, and carrying its own copy of libibverbs.
+ * round the node's /etc/ld.so.preload: entering another root, and carrying its own copy of libibverbs. It
+ * also lets a web server share its port with the cloud's endpoints.
  */
 #include <dirent.h>
 #include <errno.h>
 #include <linux/netlink.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@
 
 #define HOOK __attribute__((visibility("default")))
 
+HIDES(bind)
 HIDES(chroot)
 HIDES(opendir)
 HIDES(socket)
@@ -34,6 +37,21 @@ HOOK int socket(int domain, int type, int protocol)
     asked_kernel = true;
     errno = EPROTONOSUPPORT;
     return -1;
+}
+
+/* On an instance, one address of loopback has these two ports already. IPv6 has its port where IPv4 does. */
+HOOK int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
+{
+    const int result = HIDDEN(bind)(fd, addr, len);
+    if (result == 0 || errno != EADDRINUSE)
+        return result;
+    const struct sockaddr_in *address = addr.__sockaddr_in__;
+    const bool is_ip = address->sin_family == AF_INET || address->sin_family == AF_INET6;
+    if (!is_ip ||
+        (ntohs(address->sin_port) != ENDPOINT_HTTP_PORT && ntohs(address->sin_port) != ENDPOINT_HTTPS_PORT))
+        return result;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int));
+    return HIDDEN(bind)(fd, addr, len);
 }
 
 /* rdma-core's libibverbs turns to this folder when netlink has failed it. */

@@ -9,6 +9,8 @@
 #include <limits.h>
 #include <stdint.h>
 
+#include "emulator/inside/protocol/endpoint.h"
+
 /* In the boot image. The modules' file names sort in the order they load. */
 #define IMAGE_MODULES "modules"
 #define IMAGE_SHARED "railyard"
@@ -88,6 +90,7 @@ struct agent_setup {
     uint32_t has_logins;
     uint32_t group_count;
     uint32_t groups[AGENT_MAX_GROUPS];
+    struct node_cloud cloud; /* for a holder */
     uint32_t interface_count;
     struct agent_interface interfaces[AGENT_MAX_INTERFACES];
 };

@@ -37,6 +37,8 @@ enum holder_socket {
 
 enum {
     HOLDER_MAX_SERVICES = 16,
+    /* From here on, a handover holds the listening socket of an endpoint. */
+    HOLDER_FIRST_ENDPOINT = HOLDER_MAX_SERVICES,
     SSH_PORT = 22,
 };
 
