@@ -45,6 +45,11 @@ const struct ibm_instance_profile *ibm_profile_of(const json_t *instance);
 int64_t ibm_default_volume_mbps(const struct ibm_instance_profile *profile);
 /* Adds the processors, memory, GPUs, disks and bandwidth that the instance's profile gives it. */
 bool ibm_render_hardware(struct ibm_call *call, json_t *instance, json_t *shown);
+
+/* instance_disk.c */
+
+const char *ibm_disk_interface(const struct ibm_instance_profile *profile);
+json_t *ibm_render_disks(struct ibm_call *call, const json_t *instance);
 bool ibm_list_disks(struct ibm_call *call, json_t *instance);
 bool ibm_get_disk(struct ibm_call *call, json_t *instance);
 bool ibm_rename_disk(struct ibm_call *call, json_t *instance);
@@ -64,6 +69,13 @@ bool ibm_instance_free_node(struct ibm_call *call, const json_t *instance);
 
 /* Turns the VPC interfaces of a new instance's request, in either style, into attachments. */
 bool ibm_attach_vpc_interfaces(struct ibm_call *call, json_t *instance);
+/* The attachment made for a network interface's prototype, which is at `path` in the request or, for NULL, is
+ * all of it. */
+json_t *ibm_attach_older_interface(struct ibm_call *call, json_t *instance, const char *path,
+                                   const json_t *request);
+
+/* network_interface.c */
+
 bool ibm_render_vpc_interfaces(struct ibm_call *call, json_t *instance, json_t *shown);
 bool ibm_list_network_interfaces(struct ibm_call *call, json_t *instance);
 bool ibm_get_network_interface(struct ibm_call *call, json_t *instance);

@@ -112,4 +112,13 @@ test_4_an_acl_filters_only_the_vpc_interface() {
     expect_tcp refused blue-3 "$(rail_address blue-2 0)"
 }
 
+test_5_a_login_node_reaches_the_cluster_over_the_vpc() {
+    api DELETE "/instances/$(named instances blue-3 | jq -r .id)"
+    api POST /instances "$(named instances blue-1 | jq '{name: "login", profile: {name: "cx2-2x4"}, image: {id: .image.id},
+        zone: {name: .zone.name}, primary_network_interface: {subnet: {id: .primary_network_interface.subnet.id}}}')" >out
+    expect_tcp refused login "$(vpc_address blue-2)"
+    expect_exit 0 on login ls /sys/class/net
+    ! grep -q rail out || fail "the login node has rails: $(cat out)"
+}
+
 run_tests
