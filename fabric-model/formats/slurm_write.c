@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "fabric-model/base/hostlist.h"
 #include "fabric-model/formats/format.h"
@@ -27,7 +26,7 @@ struct writer {
     struct slurm_names names;
     struct index_list sus; /* POD by POD */
     const char **scratch;  /* room for a name of each node */
-    struct text *out;
+    struct text *out, *notes;
 };
 
 static bool ends_in_digit(const char *name)
@@ -112,16 +111,52 @@ static uint32_t blocks_within(const struct writer *writer, enum hierarchy_level 
     return blocks;
 }
 
+struct extremes {
+    const struct hierarchy_entry *smallest, *largest; /* by their number of children */
+};
+
+static struct extremes find_extremes(const struct hierarchy_entries *groups)
+{
+    struct extremes found = {groups->items, groups->items};
+
+    for (const struct hierarchy_entry *group = groups->items; group < groups->items + groups->count;
+         group++) {
+        if (group->children.count < found.smallest->children.count)
+            found.smallest = group;
+        if (group->children.count > found.largest->children.count)
+            found.largest = group;
+    }
+    return found;
+}
+
+/* Slurm keeps a job within a block only if the job is no larger than that block's size. */
+static void note_loose_blocks(const struct writer *writer, struct extremes sus, uint32_t in_pod)
+{
+    const struct hierarchy_entries *pods = &writer->hierarchy->levels[LEVEL_POD];
+    const uint32_t base = sus.smallest->children.count;
+
+    if (base < sus.largest->children.count)
+        text_print(writer->notes,
+                   "Block sizes start at %u, since %s has only %u node%s and Slurm refuses a block below the "
+                   "first size. So blocks may split a job of up to %u nodes that fits in one SU; fill %s, "
+                   "leave it out, or use the tree\n",
+                   base, sus.smallest->name, base, plural(base), sus.largest->children.count,
+                   sus.smallest->name);
+    if (pods->count > 1 && in_pod < find_extremes(pods).largest->children.count)
+        text_print(writer->notes,
+                   "Slurm groups blocks in powers of two, which these PODs' SUs do not follow. So blocks may "
+                   "split a job that fits in one POD; the tree knows the PODs\n");
+}
+
 /* No block may be smaller than the first size. */
 static void write_block_sizes(const struct writer *writer, const char *separator)
 {
-    const struct hierarchy_entries *sus = &writer->hierarchy->levels[LEVEL_SU];
+    const struct extremes sus = find_extremes(&writer->hierarchy->levels[LEVEL_SU]);
     const uint32_t in_pod = blocks_within(writer, LEVEL_POD);
     const uint32_t in_fabric = blocks_within(writer, LEVEL_FABRIC);
-    uint32_t base = UINT32_MAX;
+    const uint32_t base = sus.smallest->children.count;
 
-    for (uint32_t i = 0; i < sus->count; i++)
-        base = MIN(sus->items[i].children.count, base);
+    note_loose_blocks(writer, sus, in_pod);
     text_print(writer->out, "%u", base);
     if (in_pod > 1)
         text_print(writer->out, "%s%u", separator, base * in_pod);
@@ -188,6 +223,7 @@ static bool write_with(void (*write)(const struct writer *writer), const struct 
         .hierarchy = hierarchy,
         .scratch = (const char **)calloc(hierarchy->levels[LEVEL_NODE].count, sizeof *writer.scratch),
         .out = out,
+        .notes = notes,
     };
     const bool ok = writer.scratch && hierarchy_list_sus(hierarchy, &writer.sus) &&
                     slurm_names_choose(&writer.names, hierarchy, notes);

@@ -129,6 +129,34 @@ static void block_sizes_fit_every_block_and_never_straddle_pods(void **state)
                    "    block_sizes:\n      - 32\n      - 64\n    blocks:\n      - block: \"su001\"\n");
 }
 
+/* NULL for no note. */
+static void expect_note(struct fabric *fabric, const struct fabric_format *format, const char *part)
+{
+    struct text out = {0};
+    struct text notes = {0};
+    struct error error = {0};
+
+    assert_ok(fabric_format_write(format, fabric, &out, &notes, &error), &error);
+    if (part)
+        assert_contains(text_string(&notes), part);
+    else
+        assert_string_equal(text_string(&notes), "");
+    text_free(&out);
+    text_free(&notes);
+    fabric_destroy(fabric);
+}
+
+static void blocks_that_may_split_a_job_come_with_a_note(void **state)
+{
+    (void)state;
+    expect_note(build(100, 4), &fabric_format_slurm_block, "start at 4, since su004 has only 4 nodes");
+    expect_note(build(100, 4), &fabric_format_slurm_yaml, "split a job of up to 32 nodes");
+    expect_note(build(192, 3), &fabric_format_slurm_block, "fits in one POD");
+    expect_note(build(100, 4), &fabric_format_slurm, NULL);
+    expect_note(build(160, 4), &fabric_format_slurm_block, NULL);
+    expect_note(build(4, 4), &fabric_format_slurm_block, NULL);
+}
+
 static void labels_keep_to_kubernetes_limits(void **state)
 {
     (void)state;
@@ -247,6 +275,7 @@ int main(void)
         cmocka_unit_test(names_are_made_safe_and_stay_apart),
         cmocka_unit_test(nothing_follows_a_bracket),
         cmocka_unit_test(block_sizes_fit_every_block_and_never_straddle_pods),
+        cmocka_unit_test(blocks_that_may_split_a_job_come_with_a_note),
         cmocka_unit_test(labels_keep_to_kubernetes_limits),
         cmocka_unit_test(files_are_read_as_people_write_them),
         cmocka_unit_test(scontrols_blocks_give_the_fabric_of_their_topology_conf),
