@@ -4,6 +4,7 @@ The codes are those of gRPC's statuscodes.md and PROTOCOL-HTTP2.md, and of RFC 9
 """
 import contextlib
 import os
+import resource
 import select
 import socket
 import ssl
@@ -176,6 +177,17 @@ def unfinished_uploads():
     assert 0 < len(ended.poll(5000)) < len(clients)
 
 
+def too_many_connections():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    crowd = [connect() for _ in range(1025)]
+    assert read_to_end(crowd[0]) == b""
+    client = Client()
+    client.h2.send_data(client.begin(), prefixed(0), end_stream=True)
+    assert int(client.answer()["grpc-status"]) == SERVED[0]
+    for connection in crowd:
+        connection.close()
+
+
 def tls():
     credentials = grpc.ssl_channel_credentials(Path(AUTHORITY).read_bytes())
     with grpc.secure_channel(ENDPOINT, credentials, OPTIONS) as channel:
@@ -202,3 +214,4 @@ def tls():
 for case in malformed_calls, malformed_frames, sizes, slow_clients, unfinished_uploads, tls:
     case()
     assert outcome(stock) == SERVED, case.__name__
+too_many_connections()
