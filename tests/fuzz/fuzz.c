@@ -25,6 +25,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"mad", .run = fuzz_mad},
     {"nccl", .run = fuzz_nccl},
     {"override", .run_text = fuzz_override},
+    {"protobuf", .run = fuzz_protobuf},
     {"vswitch", .run = fuzz_vswitch},
     {"relay", .run = fuzz_relay},
     {"scenario", .run_text = fuzz_scenario},

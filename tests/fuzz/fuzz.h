@@ -58,6 +58,7 @@ void fuzz_libibverbs(struct fuzz_input input);
 void fuzz_librdmacm(struct fuzz_input input);
 void fuzz_mad(struct fuzz_input input);
 void fuzz_override(const char *text);
+void fuzz_protobuf(struct fuzz_input input);
 void fuzz_vswitch(struct fuzz_input input);
 void fuzz_relay(struct fuzz_input input);
 void fuzz_scenario(const char *text);

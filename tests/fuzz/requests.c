@@ -10,6 +10,8 @@
 #include "emulator/cloud/settings.h"
 #include "emulator/control/requests.h"
 #include "emulator/ibm/iam.h"
+#include "emulator/nebius/grpc/methods.h"
+#include "emulator/nebius/project.h"
 #include "emulator/nebius/service.h"
 #include "emulator/testbed.h"
 #include "scenarios/history/export.h"
@@ -172,6 +174,49 @@ void fuzz_identity(struct fuzz_input input)
     if (!site.scenario)
         site_open(&site);
     make_calls(&site, NULL, input);
+}
+
+static json_t *take_line(struct fuzz_input *input)
+{
+    struct text line = {0};
+
+    for (uint8_t byte; (byte = fuzz_take_byte(input)) && byte != '\n';)
+        text_append(&line, &byte, 1);
+
+    json_t *value = utf8_json(text_string(&line), line.length);
+
+    text_free(&line);
+    return value;
+}
+
+/* A message is a line each for a method, a reset mask and an idempotency key, and then the packed request. */
+void fuzz_protobuf(struct fuzz_input input)
+{
+    struct site site;
+
+    site_open(&site);
+    for (struct fuzz_input message; fuzz_next(&input, &message);) {
+        json_t *method = take_line(&message);
+        json_t *metadata = json_pack("{ss}", "authorization", "Bearer " NEBIUS_TOKEN);
+        struct grpc_response response = {0};
+
+        json_object_set_new(metadata, "x-resetmask", take_line(&message));
+        json_object_set_new(metadata, "x-idempotency-key", take_line(&message));
+
+        uint8_t *body = fuzz_copy(message);
+
+        nebius_grpc_serve(site.rehearsal.cloud,
+                          &(struct grpc_request){json_string_value(method), metadata, body, message.length},
+                          &response);
+        if (response.code == GRPC_INTERNAL || response.details.failed ||
+            (response.code != GRPC_OK && response.message.length == 0))
+            fail_msg("%s: %s", json_string_value(method), text_string(&response.message));
+        grpc_response_free(&response);
+        free(body);
+        json_decref(metadata);
+        json_decref(method);
+    }
+    site_close(&site);
 }
 
 /* `exec` and `apply` are left out, since they run programs. */
