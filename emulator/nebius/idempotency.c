@@ -1,4 +1,4 @@
-/* A key's record holds its command, a hash of its request, and its operation's id. */
+/* A key's record holds a hash of its command and request, and its operation's id. */
 #include "emulator/nebius/idempotency.h"
 
 #include <stdlib.h>
@@ -24,7 +24,9 @@ static struct record_id record_id(const char *key)
 
 static bool hash_request(struct nebius_call *call, const json_t *request, json_int_t *hash)
 {
-    char *text = json_dumps(request, JSON_COMPACT | JSON_SORT_KEYS);
+    json_t *whole = json_pack("[ss?o]", call->command->route, call->reset_mask, json_deep_copy(request));
+    char *text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS);
+    json_decref(whole);
     if (!text)
         return nebius_out_of_memory(call->error);
     *hash = (json_int_t)(nebius_hash(text) >> 1);
@@ -45,8 +47,7 @@ bool nebius_key_find(struct nebius_call *call, const char *key, const json_t *re
     if (!hash_request(call, request, &hash))
         return false;
     *operation = nebius_text(record->body, "operation");
-    return (strcmp(nebius_text(record->body, "command"), call->command->route) == 0 &&
-            json_integer_value(json_object_get(record->body, "request")) == hash) ||
+    return json_integer_value(json_object_get(record->body, "request")) == hash ||
            nebius_refuse(call->error, NEBIUS_INVALID_ARGUMENT,
                          "x-idempotency-key was used for another request, which began operation \"%s\"",
                          *operation);
@@ -61,8 +62,7 @@ bool nebius_key_keep(struct nebius_call *call, const char *key, const json_t *re
     struct store_record record = {
         .id = id.text,
         .kind = KEY_KIND,
-        .body = json_pack("{ss sI ss}", "command", call->command->route, "request", hash, "operation",
-                          nebius_text(call->reply, "operation.id")),
+        .body = json_pack("{sI ss}", "request", hash, "operation", nebius_text(call->reply, "operation.id")),
     };
     const bool ok = record.body ? nebius_stored(call, store_insert(call->store, &record))
                                 : nebius_out_of_memory(call->error);

@@ -6,10 +6,6 @@
 
 #include "emulator/nebius/status.h"
 
-enum {
-    NEBIUS_ID_BYTES = 96,
-};
-
 struct nebius_id {
     char text[NEBIUS_ID_BYTES];
 };

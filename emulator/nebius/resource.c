@@ -37,8 +37,10 @@ struct store_record *nebius_find(struct nebius_call *call, const struct nebius_k
     if (!nebius_id_check(kind->id_prefix, id, call->error) || (kind->provide && !kind->provide(call, id)))
         return NULL;
     struct store_record *record = store_get(call->store, kind->name, id);
-    if (!record)
+    if (!record) {
         (void)nebius_refuse(call->error, NEBIUS_NOT_FOUND, "%s not found by id \"%s\"", kind->noun, id);
+        (void)snprintf(call->error->missing_id, sizeof call->error->missing_id, "%s", id);
+    }
     return record;
 }
 

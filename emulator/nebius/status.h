@@ -8,6 +8,7 @@
 #include "fabric-model/base/error.h"
 
 enum {
+    NEBIUS_ID_BYTES = 96,
     NEBIUS_LAST_GENERAL_EXIT = 10,
     NEBIUS_EXTRA_CALL_EXIT = 40, /* added to any above that when the wait for an operation is what failed */
 };
@@ -41,6 +42,7 @@ extern const struct nebius_code nebius_codes[NEBIUS_STATUS_COUNT];
 struct nebius_error {
     enum nebius_status status;
     struct error cause;
+    char missing_id[NEBIUS_ID_BYTES]; /* of a resource that was not found by its id */
 };
 
 #define nebius_refuse(error, why, ...)                                                                       \

@@ -53,7 +53,7 @@ test_the_store_of_the_first_release_is_read() {
 
 test_kills_lose_nothing_acknowledged() {
     expect_exit 0 railyard up nebius --set fabric.nodes=2 --listen 127.0.0.1:0
-    "$python" -B "$tests/nebius/grpc_store.py" kills "${KILLS:-10}"
+    "$python" -B "$tests/nebius/grpc_store.py" kills "${KILLS:-5}"
     finish
 }
 

@@ -166,6 +166,25 @@ static bool answer_call(struct call *call, struct text *packed)
     return ok;
 }
 
+static json_t *describe_refusal(const struct nebius_error *error, const char *message)
+{
+    switch (error->status) {
+    case NEBIUS_USAGE:
+    case NEBIUS_INVALID_ARGUMENT:
+    case NEBIUS_RESOURCE_EXHAUSTED:
+        return json_pack("{s[{ss}]}", "violations", "message", message);
+    case NEBIUS_FAILED_PRECONDITION:
+    case NEBIUS_ABORTED:
+        return json_pack("{ss}", "message", message);
+    case NEBIUS_TOO_MANY_REQUESTS:
+        return json_pack("{ss}", "violation", message);
+    case NEBIUS_NOT_FOUND:
+        return json_pack("{ss}", "resource_id", error->missing_id);
+    default:
+        return json_object();
+    }
+}
+
 static bool pack_details(const struct call *call, struct grpc_response *response)
 {
     const ProtobufCMessageDescriptor *type = &nebius__common__v1__service_error__descriptor;
@@ -174,8 +193,9 @@ static bool pack_details(const struct call *call, struct grpc_response *response
     struct nebius_error error = {0};
     struct text packed = {0};
     json_t *detail =
-        json_pack("{ss% ss ss s{}}", "service", route, strcspn(route, " "), "code", service_errors[why].code,
-                  "retry_type", service_errors[why].retry_type, service_errors[why].member);
+        json_pack("{ss% ss ss so}", "service", route, strcspn(route, " "), "code", service_errors[why].code,
+                  "retry_type", service_errors[why].retry_type, service_errors[why].member,
+                  describe_refusal(&call->error, text_string(&response->message)));
     json_t *status = NULL;
     if (detail && nebius_pack(type, detail, &packed, &error))
         status = json_pack("{si ss s[{ss+ so}]}", "code", response->code, "message",

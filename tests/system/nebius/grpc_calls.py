@@ -53,7 +53,8 @@ def check_life(client: Client, service: str, request: Message, deletes: bool = T
         assert page["operations"] == operations[:1] and page["next_page_token"]
     if deletes:
         client.change(f"{service}/Delete", {"id": made})
-        client.refused("NOT_FOUND", made, f"{service}/Get", {"id": made})
+        status = client.refused("NOT_FOUND", made, f"{service}/Get", {"id": made})
+        assert status["details"][0]["resource_not_found"] == {"resource_id": made}
 
 
 def check_tokens(client: Client) -> None:
@@ -209,6 +210,10 @@ def check_idempotency(client: Client) -> None:
     client.refused("INVALID_ARGUMENT", "hyphens", f"{DISKS}/Create", disk(""), x_idempotency_key="a b")
     assert len(client.list_all(DISKS)) == count
     assert client.call(f"{DISKS}/Get", {"id": made}, x_idempotency_key="first")["metadata"]["id"] == made
+    update = {"metadata": {"id": made}}
+    client.change(f"{DISKS}/Update", update, x_idempotency_key="third")
+    client.refused("INVALID_ARGUMENT", "another request", f"{DISKS}/Update", update, x_idempotency_key="third",
+                   x_resetmask="metadata.labels")
     client.refused("NOT_FOUND", "disk", f"{DISKS}/Delete", {"id": made + "x"}, x_idempotency_key="second")
     for _ in range(2):
         assert client.change(f"{DISKS}/Delete", {"id": made}, x_idempotency_key="second") == made
@@ -218,7 +223,8 @@ def check_injection(client: Client, cluster: str) -> None:
     by_name = {"parent_id": PROJECT, "name": "default-network"}
     status = client.refused("RESOURCE_EXHAUSTED", "too many requests", f"{NETWORKS}/GetByName", by_name)
     assert status["details"] == [{"@type": "type.googleapis.com/nebius.common.v1.ServiceError", "service": "vpc",
-                                  "code": "TooManyRequests", "retry_type": "CALL", "too_many_requests": {}}], status
+                                  "code": "TooManyRequests", "retry_type": "CALL",
+                                  "too_many_requests": {"violation": status["message"]}}], status
     client.refused("INTERNAL", "as the scenario asks", f"{SUBNETS}/GetByName", by_name)
     operation = client.wait(client.call(f"{INSTANCES}/Create", instance(client, "doomed", cluster)))
     assert operation["status"]["code"] == 8
@@ -285,10 +291,10 @@ def main() -> None:
     check_busy(client)
     declared = {f"{file.package.removeprefix('nebius.')}.{service.name}/{method.name}"
                 for file in FILES for service in file.service for method in service.method}
-    # Nebius's own descriptors have more methods than are served.
+    # What was not answered above must be a method that is not served, as in Nebius's own descriptors.
     for method in declared - answered - client.answered:
         client.refused("UNIMPLEMENTED", method, method, b"")
-    print(f"{len(answered | client.answered)} of {len(declared)} methods answered, and the rest refused")
+    print(f"{len(answered | client.answered)} of {len(declared)} declared methods were answered")
 
 
 if __name__ == "__main__":
