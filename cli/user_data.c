@@ -89,8 +89,8 @@ const struct command user_data_command = {
     .operands = "INSTANCE",
     .details = "User data runs only after `railyard up --run-user-data`, and once for each instance.\n"
                "The exit status is 1 when it failed, did not run or is still running.",
-    .example = "railyard down --purge && railyard up ibm-cluster\n"
-               "railyard user-data --wait \"$(railyard status --format json | jq -r .instances[0].name)\"",
+    .example = "railyard down --purge && railyard up ibm-cluster --run-user-data\n"
+               "railyard user-data --wait \"$(railyard status --format json | jq -r '.instances[0].id')\"",
     .min_operands = 1,
     .max_operands = 1,
     .options = options,

@@ -228,7 +228,8 @@ static void name_users_keys(struct reader *reader, const yaml_node_t *list)
 
 static bool write_steps(struct reader *reader)
 {
-    static const char *const known[] = {"write_files", "runcmd", "users", "ssh_authorized_keys", NULL};
+    static const char *const known[] = {"write_files",         "runcmd", "user", "users",
+                                        "ssh_authorized_keys", NULL};
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
     if (is_null(root))
         return true;

@@ -32,15 +32,17 @@ static bool starts_with(const char *text, const char *start)
     return strncasecmp(text, start, strlen(start)) == 0;
 }
 
-static bool write_steps(const char *user_data, struct text *script, struct error *error)
+static bool write_steps(const struct machine_boot *boot, struct text *script, struct error *error)
 {
+    const char *user_data = text_string(&boot->user_data);
     const char *start = user_data + strspn(user_data, " \t\r\n");
     const int32_t first_line = (int32_t)strcspn(start, "\r\n");
     if (starts_with(start, BYTE_ORDER_MARK))
         return error_set(error, ERROR_INPUT,
                          "it starts with a byte order mark, which hides its first line from cloud-init; save "
                          "it as UTF-8 without one");
-    if (starts_with(start, "#cloud-config") && !starts_with(start, "#cloud-config-"))
+    const bool has_header = starts_with(start, "#cloud-config") && !starts_with(start, "#cloud-config-");
+    if (has_header || (boot->header_is_optional && *start != '#' && !starts_with(start, "Content-Type:")))
         return cloud_config_write_steps(user_data, script, error);
     if (!starts_with(start, "#!")) {
         const int32_t most = text_cut(start, 60);
@@ -59,10 +61,10 @@ static bool write_steps(const char *user_data, struct text *script, struct error
     return true;
 }
 
-bool boot_script_write(const char *user_data, struct text *script, struct error *error)
+bool boot_script_write(const struct machine_boot *boot, struct text *script, struct error *error)
 {
     text_print(script, "%s", head);
-    if (!write_steps(user_data, script, error))
+    if (!write_steps(boot, script, error))
         return false;
     text_print(script, "%s", tail);
     return !script->failed || error_out_of_memory(error);

@@ -2,10 +2,10 @@
 #ifndef EMULATOR_BOOT_SCRIPT_H
 #define EMULATOR_BOOT_SCRIPT_H
 
-#include "fabric-model/base/text.h"
+#include "emulator/cloud/machine_boot.h"
 
 /* Appends a script for `sh` to read from its standard input. It exits with the status of the last step that
  * failed. User data that cannot be run as a whole is refused. */
-bool boot_script_write(const char *user_data, struct text *script, struct error *error);
+bool boot_script_write(const struct machine_boot *boot, struct text *script, struct error *error);
 
 #endif

@@ -171,8 +171,7 @@ static json_t *boot(struct user_data *user_data, const struct machine *machine)
     if (is_read && given.user_data.length == 0) {
         outcome = json_pack("{s:s}", "state", "none");
     } else if (is_read && (user_data->may_run || error_set(&error, ERROR_INPUT, NOT_ALLOWED)) &&
-               boot_script_write(text_string(&given.user_data), &script, &error) &&
-               start_run(user_data, machine, &script, &error)) {
+               boot_script_write(&given, &script, &error) && start_run(user_data, machine, &script, &error)) {
         outcome = json_pack("{s:s}", "state", "running");
     } else {
         outcome = outcome_with_cause("not_run", error.message);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "emulator/boot/user_data.h"
 #include "emulator/cloud/cloud.h"
 #include "emulator/cloud/machine_boot.h"
 #include "emulator/control/exec_request.h"
@@ -72,6 +73,23 @@ static bool send_notes(struct control_call *call, uint32_t node, struct error *e
     return ok;
 }
 
+static bool warn_of_user_data(struct control_call *call, uint32_t node, struct error *error)
+{
+    const struct cloud *cloud = call->target.cloud;
+    json_t *outcome = user_data_describe(cloud, machines_on_node(cloud->machines, node), error);
+    if (!outcome)
+        return false;
+    if (strcmp(json_string_value(json_object_get(outcome, "state")), "not_run") == 0) {
+        struct text notice = {0};
+        text_print(&notice, "apart from its ssh keys, the instance's user data did not run: %s",
+                   json_string_value(json_object_get(outcome, "cause")));
+        control_send(call, CONTROL_NOTICE, text_string(&notice), notice.length);
+        text_free(&notice);
+    }
+    json_decref(outcome);
+    return true;
+}
+
 static bool begin(struct control_call *call, struct error *error)
 {
     const struct datapath *datapath = call->target.nodes->datapath;
@@ -82,7 +100,8 @@ static bool begin(struct control_call *call, struct error *error)
     char port[sizeof "65535"];
     const uint32_t node = admit(call, error);
     if (node == NO_INDEX || !host_find_part("railyard-keeper", holder, error) ||
-        (port_of(call) == SSH_PORT && !send_notes(call, node, error)))
+        (port_of(call) == SSH_PORT &&
+         !(send_notes(call, node, error) && warn_of_user_data(call, node, error))))
         return false;
     (void)snprintf(port, sizeof port, "%" PRIu16, port_of(call));
     const struct ipv4_name own =

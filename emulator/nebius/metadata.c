@@ -7,8 +7,10 @@
 
 #include "emulator/nebius/catalog.h"
 #include "emulator/nebius/message.h"
+#include "emulator/nebius/project.h"
 
 #define INSTANCE_PATH "/v1/instance-data"
+#define TOKEN_PATH "/v1/iam/sa/token/access_token"
 
 static void respond_text(struct http_response *response, uint32_t status, const char *text)
 {
@@ -30,6 +32,20 @@ static json_t *describe(struct store *store, const struct machine *machine)
     return data;
 }
 
+static void respond_with_token(struct store *store, const struct machine *machine,
+                               struct http_response *response)
+{
+    store_begin(store);
+    const struct store_record *record = store_get(store, NULL, machine->id);
+    const char *account =
+        record ? json_string_value(nebius_at(record->body, "spec.service_account_id")) : NULL;
+    if (account && *account)
+        respond_text(response, MHD_HTTP_OK, NEBIUS_TOKEN);
+    else
+        respond_text(response, MHD_HTTP_NOT_FOUND, "This instance has no service account.\n");
+    store_rollback(store);
+}
+
 void nebius_metadata_serve(struct cloud *cloud, const struct machine *machine,
                            const struct http_request *request, struct http_response *response)
 {
@@ -41,6 +57,8 @@ void nebius_metadata_serve(struct cloud *cloud, const struct machine *machine,
         respond_text(response, MHD_HTTP_BAD_REQUEST, "Send the header Metadata: true.\n");
     else if (strcmp(request->method, "GET") != 0)
         respond_text(response, MHD_HTTP_METHOD_NOT_ALLOWED, "The metadata service takes only GET.\n");
+    else if (strcmp(request->path, TOKEN_PATH) == 0)
+        respond_with_token(cloud->store, machine, response);
     else if (!data || strcmp(request->path, INSTANCE_PATH) == 0)
         http_respond_json(response, MHD_HTTP_OK, json_incref(data));
     else if (field)

@@ -87,7 +87,7 @@ def ibm_api(instance_id, others_token, testbed_url):
     call("GET", own_url, bearer({"access_token": others_token}), status=401)
 
 
-def nebius(instance_id, project, token, endpoint):
+def nebius(instance_id, project, endpoint):
     import grpc
 
     url = f"http://{NEBIUS}/v1/instance-data"
@@ -97,6 +97,7 @@ def nebius(instance_id, project, token, endpoint):
     assert call("GET", url + "/id", header) == instance_id
     assert call("GET", url + "/region", header) == "eu-north1"
     assert call("GET", url, header)["parent_id"] == project
+    token = call("GET", f"http://{NEBIUS}/v1/iam/sa/token/access_token", header)
 
     with open("/etc/ssl/certs/ca-certificates.crt", "rb") as bundle:
         trusted = grpc.ssl_channel_credentials(bundle.read())

@@ -31,9 +31,10 @@ test_nebius_names_the_instance_and_serves_its_api() {
     railyard nebius compute instance create --name worker --format json --resources-platform gpu-h100-sxm \
         --resources-preset 8gpu-128vcpu-1600gb --boot-disk-attach-mode READ_WRITE --boot-disk-managed-disk-name boot \
         --boot-disk-managed-disk-type network_ssd --boot-disk-managed-disk-size-gibibytes 10 \
+        --service-account-id serviceaccount-e00abcdefghijklmno \
         --network-interfaces "[{\"name\": \"eth0\", \"subnetId\": \"$subnet\", \"ip_address\": {}}]" >worker
     check worker nebius "$(jq -r .metadata.id worker)" "$(jq -r .metadata.parent_id worker)" \
-        "$(railyard nebius iam get-access-token)" "$(railyard status --format json | jq -r .nebius_endpoint)"
+        "$(railyard status --format json | jq -r .nebius_endpoint)"
 }
 
 run_tests

@@ -127,4 +127,12 @@ test_6_the_flag_is_refused_where_it_is_not_safe() {
     expect_text err "other machines"
     expect_exit 2 railyard up --run-user-data --datapath rxe
     expect_text err "needs the soft data path"
+    # An overlay cannot hold the writes of another.
+    local -x RAILYARD_STATE
+    RAILYARD_STATE=$(mktemp -d)
+    expect_exit 3 unshare --map-root-user --mount sh -c "cd '$RAILYARD_STATE' && mount -t tmpfs none . && cd \"\$PWD\" &&
+        mkdir l u w m && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none m &&
+        RAILYARD_STATE=m/state '$built' up --run-user-data"
+    rmdir "$RAILYARD_STATE"
+    expect_text err "cannot make a copy-on-write view of"
 }
