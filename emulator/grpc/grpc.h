@@ -31,7 +31,7 @@ enum grpc_code {
 
 struct grpc_request {
     const char *method; /* "/package.Service/Method", in UTF-8 */
-    /* An object of UTF-8 strings with names in lower case. The values of a repeated name are joined by ",". */
+    /* An object of UTF-8 strings with names in lower case. A repeated name's values are joined by ",". */
     const json_t *metadata;
     const uint8_t *body; /* the one message, without its prefix; never NULL */
     size_t body_length;

@@ -2,6 +2,7 @@
 
 The codes are those of gRPC's statuscodes.md and PROTOCOL-HTTP2.md, and of RFC 9113.
 """
+# mypy: disable-error-code="import"
 import contextlib
 import os
 import resource
@@ -10,6 +11,7 @@ import socket
 import ssl
 import struct
 from pathlib import Path
+from typing import Any
 
 import grpc
 import h2.config
@@ -26,7 +28,7 @@ DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, UNIMPLEMENTED, INTERNAL = 4, 8, 12, 13
 PROTOCOL_ERROR, FRAME_SIZE_ERROR, COMPRESSION_ERROR = 1, 6, 9
 
 
-def outcome(channel, body=b"", **settings):
+def outcome(channel: grpc.Channel, body: bytes = b"", **settings: Any) -> tuple[int, str]:
     try:
         channel.unary_unary(METHOD)(body, timeout=30, **settings)
     except grpc.RpcError as error:
@@ -39,56 +41,56 @@ SERVED = outcome(stock)
 assert SERVED[0] in (UNIMPLEMENTED, grpc.StatusCode.UNAUTHENTICATED.value[0]), SERVED
 
 
-def prefixed(length, flag=0):
+def prefixed(length: int, flag: int = 0) -> bytes:
     return struct.pack(">BI", flag, length)
 
 
-def frame(kind, stream, payload, flags=0):
+def frame(kind: int, stream: int, payload: bytes, flags: int = 0) -> bytes:
     return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
 
 
-def connect():
+def connect() -> socket.socket:
     connection = socket.create_connection(ADDRESS, timeout=30)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return connection
 
 
-def read_to_end(connection):
+def read_to_end(connection: socket.socket) -> bytes:
     return b"".join(iter(lambda: connection.recv(65536), b""))
 
 
 class Client:
-    def __init__(self):
+    def __init__(self) -> None:
         self.socket = connect()
         self.h2 = h2.connection.H2Connection(
             h2.config.H2Configuration(header_encoding="utf-8", validate_outbound_headers=False))
         self.h2.initiate_connection()
-        self.events = []
+        self.events: list[Any] = []
 
-    def begin(self, changes=None):
-        stream = self.h2.get_next_available_stream_id()
+    def begin(self, changes: dict[str, Any] | None = None) -> int:
+        stream: int = self.h2.get_next_available_stream_id()
         self.h2.send_headers(stream, list({":method": "POST", ":scheme": "http", ":path": METHOD,
                                            ":authority": ENDPOINT, "content-type": "application/grpc",
                                            **(changes or {})}.items()))
         return stream
 
-    def flush(self):
+    def flush(self) -> None:
         self.socket.sendall(self.h2.data_to_send())
 
-    def receive(self):
+    def receive(self) -> None:
         self.flush()
         received = self.socket.recv(65536)
         if not received:
             raise ConnectionResetError
         self.events += self.h2.receive_data(received)
 
-    def wait(self, kind):
+    def wait(self, kind: type) -> Any:
         while not (found := [event for event in self.events if isinstance(event, kind)]):
             self.receive()
         return found[0]
 
-    def upload(self, stream, body):
-        body = memoryview(body)
+    def upload(self, stream: int, whole: bytes) -> None:
+        body = memoryview(whole)
         while body:
             room = min(self.h2.local_flow_control_window(stream), 16384)
             if room:
@@ -98,12 +100,12 @@ class Client:
                 self.receive()
         self.flush()
 
-    def answer(self):
+    def answer(self) -> dict[str, str]:
         return dict(self.wait(h2.events.ResponseReceived).headers)
 
 
-def malformed_calls():
-    for changes, body, status, code, cause in [
+def malformed_calls() -> None:
+    cases: list[tuple[dict[str, Any], bytes, str, int, str]] = [
         ({":method": "GET"}, prefixed(0), "405", INTERNAL, "POST"),
         ({"content-type": "application/json"}, prefixed(0), "415", INTERNAL, "content-type"),
         ({"content-type": "application/grpc-web"}, prefixed(0), "415", INTERNAL, "content-type"),
@@ -118,7 +120,8 @@ def malformed_calls():
         ({}, prefixed(0, flag=1), "200", UNIMPLEMENTED, "compress"),
         ({}, b'{"id": 1}', "200", INTERNAL, "length-prefixed"),
         ({}, prefixed(2**32 - 1), "200", RESOURCE_EXHAUSTED, "1 MiB"),
-    ]:
+    ]
+    for changes, body, status, code, cause in cases:
         client = Client()
         client.h2.send_data(client.begin(changes), body, end_stream=True)
         answer = client.answer()
@@ -129,7 +132,7 @@ def malformed_calls():
     assert client.wait(h2.events.StreamReset).error_code == PROTOCOL_ERROR
 
 
-def malformed_frames():
+def malformed_frames() -> None:
     for sent, code in [(frame(0, 0, b"data"), PROTOCOL_ERROR), (frame(6, 0, b"ping"), FRAME_SIZE_ERROR),
                        (frame(1, 1, b"\0" * 20000), FRAME_SIZE_ERROR), (frame(1, 1, b"\x80", 4), COMPRESSION_ERROR)]:
         client = Client()
@@ -145,7 +148,7 @@ def malformed_frames():
     assert read_to_end(connection)[:1] == b"\x15", "no TLS alert"
 
 
-def sizes():
+def sizes() -> None:
     assert outcome(stock, bytes(MIB)) == SERVED
     assert outcome(stock, bytes(MIB + 1)) == (RESOURCE_EXHAUSTED, "the request is larger than 1 MiB")
     assert "compress" in outcome(stock, bytes(1000), compression=grpc.Compression.Gzip)[1]
@@ -153,7 +156,7 @@ def sizes():
     assert {call.details() for call in calls} == {SERVED[1]}
 
 
-def slow_clients():
+def slow_clients() -> None:
     silent = connect()
     client = Client()
     client.upload(client.begin({"grpc-timeout": "100m"}), prefixed(100) + b"some")
@@ -163,7 +166,7 @@ def slow_clients():
     silent.close()
 
 
-def unfinished_uploads():
+def unfinished_uploads() -> None:
     """Eighteen connections hold 4 MB each, which is more than the 64 MiB that is kept for all."""
     clients = [Client() for _ in range(18)]
     for client in clients:
@@ -177,8 +180,9 @@ def unfinished_uploads():
     assert 0 < len(ended.poll(5000)) < len(clients)
 
 
-def too_many_connections():
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+def too_many_connections() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     crowd = [connect() for _ in range(1025)]
     assert read_to_end(crowd[0]) == b""
     client = Client()
@@ -188,12 +192,12 @@ def too_many_connections():
         connection.close()
 
 
-def tls():
+def tls() -> None:
     credentials = grpc.ssl_channel_credentials(Path(AUTHORITY).read_bytes())
     with grpc.secure_channel(ENDPOINT, credentials, OPTIONS) as channel:
         assert outcome(channel, bytes(MIB)) == SERVED
 
-    def greet(name, protocol, authority=AUTHORITY):
+    def greet(name: str, protocol: str, authority: str | None = AUTHORITY) -> object:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         context.set_alpn_protocols([protocol])
