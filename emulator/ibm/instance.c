@@ -69,9 +69,12 @@ static bool attach_cluster_network(struct ibm_call *call, json_t *instance)
            ibm_create_each(call, instance, "cluster_network_attachments", &ibm_cluster_attachment_kind, NULL);
 }
 
-/* Reservations and shared processors are not emulated, so a request that needs one cannot be met. */
+/* Reservations and shared processors are not emulated, so a request that needs one cannot be met. A history
+ * may hold one that an earlier release accepted. */
 static bool check_reservation(struct ibm_call *call, const json_t *request)
 {
+    if (call->cloud->settings->is_replay)
+        return true;
     const json_t *affinity = json_object_get(request, "reservation_affinity");
     if (json_array_size(json_object_get(affinity, "pool")) > 0)
         return ibm_refuse(call, 404, "not_found", "reservation_affinity.pool[0]",

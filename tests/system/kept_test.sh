@@ -65,6 +65,15 @@ test_a_history_replays_from_its_export_and_from_the_store() {
     done
 }
 
+# These releases took any reservation, where a request is now refused.
+test_a_history_with_a_reservation_replays() {
+    local pool='"reservation_affinity": {"policy": "manual", "pool": [{"id": "any"}]}'
+    sed "s/{\"name\": \"login\",/& $pool,/; /^jobs:/,\$d" "$kept/0.1.0-6327b6f/history.yaml" >reserved.yaml
+    expect_text reserved.yaml "$pool"
+    expect_exit 0 railyard up reserved.yaml --listen 127.0.0.1:0
+    expect_exit 0 railyard down --purge
+}
+
 test_a_lab_goes_on_where_it_was_left() {
     local release
     for release in "${releases[@]}"; do
