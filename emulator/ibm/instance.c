@@ -73,7 +73,7 @@ static bool attach_cluster_network(struct ibm_call *call, json_t *instance)
  * may hold one that an earlier release accepted. */
 static bool check_reservation(struct ibm_call *call, const json_t *request)
 {
-    if (call->cloud->settings->is_replay)
+    if (ibm_cloud(call)->settings->is_replay)
         return true;
     const json_t *affinity = json_object_get(request, "reservation_affinity");
     if (json_array_size(json_object_get(affinity, "pool")) > 0)
