@@ -74,8 +74,15 @@ test_5_security_groups_and_acls_decide() {
     local rules acl
     rules=security_groups/$(id_of security_groups blue)/rules
     ibm_ok GET "$rules"
-    ibm_ok DELETE "$rules/$(jq -r '.rules[] | select(.port_min == 22).id' answer)"
-    expect_refusal "no inbound rule of its security groups" blue "root@$first"
+    mkfifo typed
+    login blue "root@$first" 'echo in; cat' <typed >session 2>&1 &
+    {
+        eventually grep -qx in session
+        ibm_ok DELETE "$rules/$(jq -r '.rules[] | select(.port_min == 22).id' answer)"
+        expect_refusal "no inbound rule of its security groups" blue "root@$first"
+    } >typed
+    expect_wait 255 $!
+    expect_text session "port 22 of blue-1 is closed"
 
     ibm_ok POST "$rules" '{"direction": "inbound", "protocol": "tcp", "remote": {"cidr_block": "198.19.0.0/16"}}'
     expect_refusal "no inbound rule of its security groups" blue "root@$first"

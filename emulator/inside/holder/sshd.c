@@ -29,10 +29,12 @@ const char *sshd_absence(void)
 static void write_config(void)
 {
     struct text config = {0};
-    text_print(&config, "HostKey " HOST_KEY "\nAuthenticationMethods publickey\nPasswordAuthentication no\n"
+    text_print(&config, "HostKey %s\n", HOST_KEY);
+    text_print(&config, "AuthorizedKeysFile %s/%%u .ssh/authorized_keys\n", LOGIN_KEYS);
+    text_print(&config, "AuthenticationMethods publickey\nPasswordAuthentication no\n"
                         "KbdInteractiveAuthentication no\nStrictModes no\nPrintMotd no\nPrintLastLog no\n"
-                        "AuthorizedKeysFile " LOGIN_KEYS "/%%u .ssh/authorized_keys\n"
-"AcceptEnv LANG LC_*\nSubsystem sftp internal-sftp\nSetEnv " LOGIN_VARIABLE "=1");
+                        "AcceptEnv LANG LC_*\nSubsystem sftp internal-sftp\n");
+    text_print(&config, "SetEnv %s=1", LOGIN_VARIABLE);
     for (char **variable = environ; *variable != NULL; variable++)
         if (strpbrk(*variable, "\"\\\n") == NULL)
             text_print(&config, " \"%s\"", *variable);
