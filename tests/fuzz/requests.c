@@ -192,9 +192,12 @@ static json_t *take_line(struct fuzz_input *input)
 /* A message is a line each for a method, a reset mask and an idempotency key, and then the packed request. */
 void fuzz_protobuf(struct fuzz_input input)
 {
-    struct site site;
+    static struct site site;
 
-    site_open(&site);
+    if (!site.scenario)
+        site_open(&site);
+    /* A site takes longer to make than many calls, so inputs share one and each undoes its changes. */
+    store_begin(site.rehearsal.cloud->store);
     for (struct fuzz_input message; fuzz_next(&input, &message);) {
         json_t *method = take_line(&message);
         json_t *metadata = json_pack("{ss}", "authorization", "Bearer " NEBIUS_TOKEN);
@@ -216,7 +219,7 @@ void fuzz_protobuf(struct fuzz_input input)
         json_decref(metadata);
         json_decref(method);
     }
-    site_close(&site);
+    store_rollback(site.rehearsal.cloud->store);
 }
 
 /* `exec` and `apply` are left out, since they run programs. */
