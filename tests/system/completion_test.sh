@@ -7,7 +7,7 @@ mkdir path "my results"
 ln -s "$RAILYARD" path/railyard
 PATH=$scratch/path:$PATH
 touch "my own.yaml" my-notes
-mapfile -t commands < <(railyard --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+mapfile -t commands < <(railyard --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')
 
 # candidates WORD...
 candidates() {
