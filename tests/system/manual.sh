@@ -98,6 +98,10 @@ run_pages() {
         script=$(script_of "$page")
         [[ $needs == "$1" && -n $script && $path =~ ${PAGE:-.} ]] || continue
         count=$((count + 1))
+        if [[ $script == *ssh-config* && ! -x /usr/sbin/sshd && -z ${CI:-} ]]; then
+            echo "SKIPPED: $path needs openssh-server"
+            continue
+        fi
         if [[ $script == *' opensm '* ]] && ! PATH=$PATH:/usr/sbin command -v opensm >/dev/null; then
             lacking=opensm
             continue
