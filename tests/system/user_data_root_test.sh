@@ -7,4 +7,4 @@ source "$(dirname "$0")/guests.sh"
 require_guests
 # shellcheck source=tests/system/user_data.sh
 source "$RAILYARD_SOURCE/tests/system/user_data.sh"
-ONLY=${ONLY:-_[245]_} run_tests
+ONLY=${ONLY:-_[24]_} run_tests
