@@ -1,4 +1,5 @@
 """Run on an instance by metadata_test.sh: metadata.py CASE HOST_NETWORK_NAMESPACE ARGUMENT..."""
+# mypy: allow-untyped-defs, allow-untyped-calls, disable-error-code=attr-defined
 import http.client
 import ipaddress
 import json

@@ -12,7 +12,7 @@ use_ordinary_user
     instance_step open '"metadata_service": {"enabled": true}' <<<'#!/bin/true'
     instance_step closed </dev/null
 } >steps
-instances_up <steps
+instances_up --listen 127.0.0.1:0 <steps
 
 # check INSTANCE CASE ARGUMENT...
 check() {
@@ -32,8 +32,8 @@ test_nebius_names_the_instance_and_serves_its_api() {
         --resources-preset 8gpu-128vcpu-1600gb --boot-disk-attach-mode READ_WRITE --boot-disk-managed-disk-name boot \
         --boot-disk-managed-disk-type network_ssd --boot-disk-managed-disk-size-gibibytes 10 \
         --service-account-id serviceaccount-e00abcdefghijklmno \
-        --network-interfaces "[{\"name\": \"eth0\", \"subnetId\": \"$subnet\", \"ip_address\": {}}]" >worker
-    check worker nebius "$(jq -r .metadata.id worker)" "$(jq -r .metadata.parent_id worker)" \
+        --network-interfaces "[{\"name\": \"eth0\", \"subnetId\": \"$subnet\", \"ip_address\": {}}]" >created
+    check worker nebius "$(jq -r .metadata.id created)" "$(jq -r .metadata.parent_id created)" \
         "$(railyard status --format json | jq -r .nebius_endpoint)"
 }
 

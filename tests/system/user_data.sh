@@ -3,7 +3,7 @@
 # scratch folder, which is also the home folder.
 # shellcheck source=tests/system/instances.sh
 source "$(dirname "${BASH_SOURCE[0]}")/instances.sh"
-export HOME=$scratch
+export HOME=${scratch:?}
 : "${built:=$RAILYARD}"
 mark=railyard-test-$$
 
@@ -44,7 +44,7 @@ END
     printf '#!/bin/sh\r\necho hello\r\n' | instance_step windows
     printf 'Content-Type: multipart/mixed\n' | instance_step mime
 } >>steps
-instances_up <steps
+instances_up --listen 127.0.0.1:0 <steps
 
 expect_host_untouched() {
     [[ $(cat thesis.txt papers/old/draft.txt notes.txt) == $'precious\nprecious\nprecious' ]] ||
