@@ -16,7 +16,7 @@
 #define NOT_ALLOWED "the testbed was started without --run-user-data"
 
 enum {
-    SWEEP_MS = 2000,
+    SWEEP_MS = 500,
     MOST_OUTPUT_BYTES = 16 << 20,
 };
 

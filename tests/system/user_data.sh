@@ -5,10 +5,12 @@
 source "$(dirname "${BASH_SOURCE[0]}")/instances.sh"
 export HOME=${scratch:?}
 : "${built:=$RAILYARD}"
+[[ -x /usr/sbin/sshd ]] || skip "openssh-server is not installed"
 mark=railyard-test-$$
 
 mkdir -p papers/old
 echo precious | tee thesis.txt papers/old/draft.txt >notes.txt
+ssh-keygen -q -t ed25519 -N '' -f key
 chown -R "$(stat -c %U .):" .
 
 instance_step script >steps <<END
@@ -38,6 +40,7 @@ write_files:
   - {path: $scratch/made/a, content: "'\$(plain)'\n", permissions: '0600', colour: red}
   - {path: $scratch/made/b, content: $(echo encoded | base64), encoding: b64, permissions: 0755}
   - {path: $scratch/made/c, content: !!binary $(echo packed | gzip | base64 -w0), encoding: gzip, permissions: 420}
+ssh_authorized_keys: ["$(cat key.pub)"]
 END
 {
     printf '#cloud-config\nruncmd:\n  - echo early\n  - echo a: b\n' | instance_step typo
@@ -88,6 +91,10 @@ it's|$HOME|two words|644
 755
 644
 END
+    expect_exit 0 on typo ssh -n -F none -i key -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null \
+        ubuntu@config "cat $scratch/made/b && rm $scratch/notes.txt"
+    expect_text out encoded
+    expect_host_untouched
     expect_exit 0 railyard status
     expect_text out "of typo did not run: line 4: a command must be text"
     expect_text out "of windows did not run: its lines end in a carriage return"
