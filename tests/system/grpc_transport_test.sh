@@ -27,7 +27,7 @@ test_rough_clients_are_refused_and_a_restart_keeps_the_port_and_the_authority() 
     start
     local first=$NEBIUS_ENDPOINT
     cp "$NEBIUS_CA_FILE" first.pem
-    "$python" -B "$clients/rough_clients.py"
+    "$python" -B "$clients/rough_http2.py"
     stop
     rm "$NEBIUS_CA_FILE"
     start
