@@ -238,6 +238,7 @@ void job_batch_destroy(struct job_batch *batch)
     for (uint32_t i = 0; i < batch->count; i++) {
         text_free(&batch->jobs[i].output);
         free(batch->jobs[i].rows);
+        free(batch->jobs[i].spans);
         index_list_free(&batch->followers[i]);
     }
     free(batch->followers);

@@ -69,6 +69,7 @@ struct job_traffic {
     enum traffic_pattern pattern;
     bool forward, backward; /* between pairs: whether bulk data goes to `to`, and to `from` */
     uint32_t rails;         /* of a ring or an all-to-all */
+    uint32_t stage_nodes;   /* of a pipeline: each run of so many nodes is a stage, and a ring of its own */
     bool waits_for_replies; /* so that queues in its way cost it dearly */
 
     /* Of a job that sends equal messages, as perftest does; otherwise zero. */
@@ -78,12 +79,30 @@ struct job_traffic {
 };
 
 enum {
-    MAX_JOB_METRICS = 16
+    MAX_JOB_METRICS = 32
 };
 
 struct job_metric {
-    const char *name; /* its key in the results, such as "gbps"; a string constant */
+    /* Its key in the results, such as "gbps", or GROUP.KEY for a member of an object; a string constant. */
+    const char *name;
     double value;
+};
+
+enum step_activity {
+    STEP_FORWARD,
+    STEP_BACKWARD,
+    STEP_OPTIMISER,
+    STEP_PP, /* waiting for a transfer between stages */
+    STEP_DP, /* waiting for data parallelism's traffic */
+};
+
+/* What one stage of a pipeline did for a while. A stage's spans do not overlap, and between them it idles. */
+struct step_span {
+    uint64_t start_ps, end_ps; /* from the start of the step */
+    uint32_t stage;
+    uint32_t micro_batch; /* from 0, or NO_INDEX */
+    uint32_t chunk;       /* of an interleaved stage, from 0 */
+    enum step_activity activity;
 };
 
 struct job {
@@ -99,9 +118,11 @@ struct job {
     struct collective_row *rows; /* one for each size or call that has finished */
     uint32_t row_count;
     const struct collective_row *main_row; /* the one that its metrics are from, or NULL */
-    struct text output;                    /* what a command printed */
-    char reason[256];                      /* why the status is not ok */
-    void *state;                           /* the kind's own */
+    struct step_span *spans;               /* the last step that finished, in one pipeline */
+    uint32_t span_count;
+    struct text output; /* what a command printed */
+    char reason[256];   /* why the status is not ok */
+    void *state;        /* the kind's own */
 
     struct job_batch *batch;
     uint32_t unfinished_before; /* of the jobs it comes after */
