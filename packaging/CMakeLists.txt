@@ -13,7 +13,7 @@ add_custom_target(railyard_manual ALL DEPENDS railyard.1 scenario.json)
 
 set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(TARGETS railyard DESTINATION bin)
-foreach(folder hardware labs presets schema shipped)
+foreach(folder hardware labs models presets schema shipped)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/scenarios/${folder} DESTINATION share/railyard
         PATTERN slurm-place PERMISSIONS ${runnable})
 endforeach()

@@ -11,6 +11,6 @@ target_sources(railyard_scenarios PRIVATE page.c)
 
 # The program looks for its data in share/railyard beside itself, or beside its bin folder.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/railyard)
-foreach(folder hardware labs presets schema shipped)
+foreach(folder hardware labs models presets schema shipped)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/railyard/${folder} SYMBOLIC)
 endforeach()

@@ -26,6 +26,7 @@ enum key_type {
     KEY_CHOICE,       /* an enum, whose values index `choices` */
     KEY_MAP,          /* a struct with `keys` of its own */
     KEY_LIST,         /* struct key_list of such structs */
+    KEY_MODEL,        /* struct model_shape, whose `keys` are given or are in a file that is named */
     KEY_TYPES,
 };
 

@@ -9,11 +9,22 @@
 #define NIC_TIME(member) KEY_TIME, KEY_FIELD(struct nic_model, member), .least = PS_PER_NS, .most = PS_PER_MS
 #define PART(key, type, member, table) key, KEY_MAP, KEY_FIELD(type, member), .keys = (table), .noun = (key)
 
+#define TFLOPS(member) KEY_COUNT, KEY_FIELD(struct gpu_compute, member), .most = 1000000
+#define SHARE(member) KEY_FRACTION, KEY_FIELD(struct gpu_compute, member)
+
+static const struct key_spec compute_keys[] = {
+    {"bf16_tflops", TFLOPS(bf16_tflops), .least = 1},        {"fp8_tflops", TFLOPS(fp8_tflops)},
+    {"memory_rate", RATE(struct gpu_compute, memory_gbs)},   {"matmul_efficiency", SHARE(matmul_efficiency)},
+    {"attention_efficiency", SHARE(attention_efficiency)},   {"memory_efficiency", SHARE(memory_efficiency)},
+    {"kernel_time", LATENCY(struct gpu_compute, kernel_us)}, {0},
+};
+
 static const struct key_spec gpu_keys[] = {
     {"name", KEY_NAME, KEY_FIELD(struct gpu_model, name)},
     {"memory", BYTES(struct gpu_model, memory_bytes)},
     {"per_node", KEY_COUNT, KEY_FIELD(struct gpu_model, per_node), .least = 1, .most = MAX_GPUS_PER_NODE},
     {"device_id", KEY_COUNT, KEY_FIELD(struct gpu_model, device_id), .least = 1, .most = UINT16_MAX - 1},
+    {PART("compute", struct gpu_model, compute, compute_keys)},
     {0},
 };
 

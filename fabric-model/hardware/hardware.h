@@ -15,11 +15,21 @@ enum {
     FIRMWARE_BYTES = 20, /* as libibumad holds it */
 };
 
+/* How fast a GPU computes. All zero when its file does not say. */
+struct gpu_compute {
+    uint32_t bf16_tflops, fp8_tflops; /* the tensor cores' peak, without sparsity */
+    double memory_gbs;
+    double matmul_efficiency, attention_efficiency; /* the shares of that peak which large kernels sustain */
+    double memory_efficiency;
+    double kernel_us; /* what a kernel costs whatever its size */
+};
+
 struct gpu_model {
     char name[MODEL_NAME_BYTES];
     uint64_t memory_bytes;
     uint32_t per_node;
     uint32_t device_id;
+    struct gpu_compute compute;
 };
 
 /* The GPUs of one node are an NVLink domain, joined by a switch that never blocks. */

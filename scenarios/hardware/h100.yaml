@@ -8,6 +8,14 @@ gpu:
   memory: 80GiB                 # published: NVIDIA's H100 datasheet
   per_node: 8                   # published: the DGX SuperPOD reference architecture, RA-11333-001
   device_id: 9008               # published: 0x2330 in the PCI ID repository
+  compute:
+    bf16_tflops: 989            # published: the datasheet's figure for the SXM module, without sparsity
+    fp8_tflops: 1979            # published: the same
+    memory_rate: 3350GB/s       # published: the same
+    matmul_efficiency: 75%      # fitted
+    attention_efficiency: 45%   # fitted
+    memory_efficiency: 80%      # assumed
+    kernel_time: 5us            # assumed
 
 nvlink:
   rate: 360GB/s            # fitted: rings in one node level off at 355 to 368, of 450 nominal

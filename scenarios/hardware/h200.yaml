@@ -4,3 +4,5 @@ gpu:
   name: NVIDIA H200   # published: as nvidia-smi names it
   memory: 141GiB      # published: NVIDIA's H200 datasheet
   device_id: 9013     # published: 0x2335 in the PCI ID repository
+  compute:
+    memory_rate: 4800GB/s   # published: the same datasheet

@@ -80,6 +80,10 @@ x-shapes:
   choice: {choices: []}
   map: &keys {<<: *map, required: [], properties: {}}
   list: {<<: *list, minItems: 1, items: *keys}
+  model:
+    <<: *keys
+    type: [object, string]
+    examples: [llama-3.1-8b, llama-3.1-70b, llama-3.1-405b, mixtral-8x7b, deepseek-v3]
 
 <<: *map
 type: object

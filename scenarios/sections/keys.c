@@ -6,6 +6,8 @@
 
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
+#include "fabric-model/llm/shape.h"
+#include "scenarios/sections/data_file.h"
 
 #define RANGE_MARK ".."
 #define LEAST_GBS 0.001
@@ -108,6 +110,18 @@ static bool read_list(const struct field *field, struct error *error)
     return true;
 }
 
+static bool read_model(const struct field *field, struct error *error)
+{
+    /* A full stop does not make a path, since llama-3.1-8b has one. */
+    static const struct data_kind kind = {"models", "model", "/", NULL};
+    struct reader *reader = field->reader;
+    const struct value *shape =
+        field->value->kind == VALUE_TEXT ? data_file_read(reader, &kind, field->value) : field->value;
+
+    return shape && reader_read_keys(reader, shape, "a model", field->key->spec->keys, NULL, field->target) &&
+           (shape_complete(field->target, error) || reader_blame(reader, shape));
+}
+
 void key_table_add(struct key_table *table, struct key key)
 {
     assert(table->count < MAX_MAP_KEYS);
@@ -131,13 +145,13 @@ void key_table_add_specs(struct key_table *table, const struct key_spec *specs, 
         [KEY_CHOICE] = read_choice,
         [KEY_MAP] = read_map,
         [KEY_LIST] = read_list,
+        [KEY_MODEL] = read_model,
     };
 
     for (const struct key_spec *spec = specs; spec->name; spec++)
-        key_table_add(table,
-                      (struct key){spec->name, read ? readers[spec->type] : NULL, read ? spec->offset : 0,
-                                   spec->bytes, spec->least, spec->most, .spec = spec,
-                                   .compound = spec->type == KEY_MAP || spec->type == KEY_LIST});
+        key_table_add(table, (struct key){spec->name, read ? readers[spec->type] : NULL,
+                                          read ? spec->offset : 0, spec->bytes, spec->least, spec->most,
+                                          .spec = spec, .compound = spec->keys != NULL});
 }
 
 bool reader_read_keys(struct reader *reader, const struct value *map, const char *what,

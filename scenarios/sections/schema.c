@@ -84,7 +84,7 @@ static json_t *describe_key(const struct key_spec *spec, const json_t *shapes)
         [KEY_TIME] = "time",         [KEY_MICROSECONDS] = "time", [KEY_GBS] = "text",
         [KEY_FRACTION] = "fraction", [KEY_ON_OFF] = "on_off",     [KEY_TEXT] = "text",
         [KEY_NAME] = "text",         [KEY_CHOICE] = "choice",     [KEY_MAP] = "map",
-        [KEY_LIST] = "list",
+        [KEY_LIST] = "list",         [KEY_MODEL] = "model",
     };
     json_t *key = json_deep_copy(json_object_get(shapes, names[spec->type]));
     bool ok = json_object_set_new(key, "description", json_string(spec->description)) == 0;
