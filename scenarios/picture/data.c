@@ -202,6 +202,20 @@ static void write_stretch(const struct recording *recording, const struct stretc
     text_print(out, "}}");
 }
 
+static void write_spans(const struct recorded_job *job, struct text *out)
+{
+    text_print(out, ",\"spans\":[");
+    for (uint32_t i = 0; i < job->span_count; i++) {
+        const struct step_span *span = &job->spans[i];
+
+        text_print(out, "%s%u,%u,%u,%u,%.9g,%.6g", comma(i), span->stage, (uint32_t)span->activity,
+                   span->micro_batch == NO_INDEX ? 0 : span->micro_batch + 1, span->chunk,
+                   (double)span->start_ps / (double)PS_PER_US,
+                   (double)(span->end_ps - span->start_ps) / (double)PS_PER_US);
+    }
+    text_print(out, "]");
+}
+
 static void write_job(const struct picture *picture, uint32_t index, struct text *out)
 {
     const struct recording *recording = picture->recording;
@@ -216,6 +230,8 @@ static void write_job(const struct picture *picture, uint32_t index, struct text
         text_print(out, ",\"span_us\":[%.6f,%.6f]",
                    (double)(job->started_ps - recording->started_ps) / (double)PS_PER_US,
                    (double)(job->finished_ps - recording->started_ps) / (double)PS_PER_US);
+    if (job->span_count)
+        write_spans(job, out);
     text_print(out, ",\"bytes\":{");
     for (uint32_t i = 0; i < recording->count; i++) {
         if (recording->stretches[i].job_bytes[index] > 0)

@@ -112,6 +112,18 @@ static void measure_ports(struct recording *recording, const struct port_reading
     }
 }
 
+static bool keep_spans(struct recorded_job *recorded, const struct job *job)
+{
+    if (recorded->spans || job->status == JOB_RUNNING || job->span_count == 0 || job->span_count > MOST_SPANS)
+        return true;
+    recorded->spans = malloc(job->span_count * sizeof *job->spans);
+    if (!recorded->spans)
+        return false;
+    memcpy(recorded->spans, job->spans, job->span_count * sizeof *job->spans);
+    recorded->span_count = job->span_count;
+    return true;
+}
+
 /* What has arrived since the last sample goes to `stretch`, unless that is NULL. */
 static void follow_jobs(struct recording *recording, struct stretch *stretch)
 {
@@ -122,6 +134,7 @@ static void follow_jobs(struct recording *recording, struct stretch *stretch)
         recorded->status = job->status;
         recorded->started_ps = job->started_ps;
         recorded->finished_ps = job->status == JOB_RUNNING ? now_ps(recording) : job->finished_ps;
+        recording->failed |= !keep_spans(recorded, job);
         if (stretch) {
             const double bytes = fmax(job_moved_bytes(job), recorded->moved_bytes);
 
@@ -168,10 +181,10 @@ void recording_catch_up(struct recording *recording)
 {
     if (recording->failed)
         return;
-    if (now_ps(recording) > recording->open.start_ps)
-        recording->failed = !close_stretch(recording);
-    else
+    if (now_ps(recording) <= recording->open.start_ps)
         follow_jobs(recording, recording->count ? &recording->stretches[recording->count - 1] : NULL);
+    else if (!close_stretch(recording))
+        recording->failed = true;
     stretch_free(&recording->open);
     recording->failed |= !stretch_open(&recording->open, recording->simulation->fabric, recording->job_count,
                                        now_ps(recording));
@@ -256,8 +269,10 @@ void recording_destroy(struct recording *recording)
     simulation_remove_observer(recording->simulation, &recording->observer);
     for (uint32_t i = 0; i < recording->count; i++)
         stretch_free(&recording->stretches[i]);
-    for (uint32_t i = 0; i < recording->job_count; i++)
+    for (uint32_t i = 0; i < recording->job_count; i++) {
         free(recording->jobs[i].name);
+        free(recording->jobs[i].spans);
+    }
     stretch_free(&recording->open);
     free(recording->jobs);
     free(recording->readings);

@@ -13,6 +13,7 @@
 
 enum {
     MOST_STRETCHES = 120,
+    MOST_SPANS = 200000, /* of one job; each takes about 25 bytes in the page */
 };
 
 struct recorded_job {
@@ -21,6 +22,8 @@ struct recorded_job {
     enum job_status status;
     uint64_t started_ps, finished_ps;
     double moved_bytes;
+    struct step_span *spans; /* once it has ended, unless it has more than MOST_SPANS */
+    uint32_t span_count;
 };
 
 struct recording {

@@ -74,6 +74,12 @@ function placeOf(axis, timeUs) {
   return step ? step.from + (step.to - step.from) * (timeUs - step.startUs) / (step.endUs - step.startUs) : 1;
 }
 
+/** @param {number} leastUs */
+function roundStepUs(leastUs) {
+  const decade = 10 ** Math.floor(Math.log10(leastUs));
+  return decade * ([1, 2, 5].find(factor => factor * decade >= leastUs) ?? 10);
+}
+
 /**
  * Times to label, at least `gap` apart: the ends, then round ones.
  * @param {Axis} axis @param {number} gap
@@ -83,8 +89,7 @@ function tickTimes(axis, gap) {
   for (const {steps} of axis.sections.filter(section => !section.squeezed)) {
     const [first, last] = [steps[0], steps[steps.length - 1]];
     const leastUs = lengthUs(steps) * gap / (last.to - first.from);
-    const decade = 10 ** Math.floor(Math.log10(leastUs));
-    const everyUs = decade * ([1, 2, 5].find(factor => factor * decade >= leastUs) ?? 10);
+    const everyUs = roundStepUs(leastUs);
     for (let i = Math.ceil(first.startUs / everyUs); i * everyUs <= last.endUs; i++) wanted.push(i * everyUs);
   }
   /** @type {number[]} */

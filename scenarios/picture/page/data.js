@@ -16,7 +16,17 @@
  * @property {string} status
  * @property {[number, number]} [span_us]
  * @property {Record<string, number>} bytes by stretch
- * @property {{gbps?: number, busbw_gbs?: number, reason?: string} | null} result
+ * @property {number[]} [spans] of one step, six for each: stage, activity, micro-batch from 1 or 0, chunk, start and length in µs
+ * @property {Result | null} result
+ *
+ * @typedef {object} Result
+ * @property {number} [gbps]
+ * @property {number} [busbw_gbs]
+ * @property {string} [reason]
+ * @property {number} [step_us]
+ * @property {number} [tokens_per_s]
+ * @property {number} [mfu]
+ * @property {Record<string, number>} [step_parts_us]
  *
  * @typedef {{kind: string, where: string[], evidence: string, command?: string, advice?: string}} Finding
  * @typedef {{at_us: number, happened?: boolean} & Record<string, unknown>} RunEvent

@@ -128,6 +128,7 @@ function load(data) {
   showEvents(marks);
   showSlider(marks);
   showCharts();
+  showSteps();
   lightChosen();
   arrange();
   seek(page.place);

@@ -65,6 +65,12 @@ function showTip(event) {
     target.links.length > 1 ? make('p', 'soft', `The worst of ${sayCount(target.links.length, 'link')}:`) : '',
     ...worstLinks(target.links, 1).map(describeLink),
     target.scope ? make('p', 'soft', 'Click to look closer') : '');
+  placeTip(event);
+}
+
+/** @param {MouseEvent} event */
+function placeTip(event) {
+  const tip = byId('tip');
   tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24))}px`;
   tip.style.top = `${event.clientY + (event.clientY + tip.offsetHeight + 20 > innerHeight ? -tip.offsetHeight - 12 : 16)}px`;
 }
