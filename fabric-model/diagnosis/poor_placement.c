@@ -21,7 +21,8 @@ struct unit {
 };
 
 struct leaf {
-    uint32_t root; /* the busiest on its uplinks, plus 1 */
+    uint32_t root;     /* the busiest on its uplinks, plus 1 */
+    uint32_t pod_root; /* the busiest on the uplinks of its POD's spines, plus 1 */
     bool explained;
 };
 
@@ -45,6 +46,22 @@ static uint32_t leaf_below(const struct fabric *fabric, const struct root *root)
                                                                                               : NO_INDEX;
 }
 
+/* Gives each leaf the busiest root between its POD's spines and the cores. */
+static void find_pod_roots(const struct inquiry *inquiry, struct leaf *leaves, uint32_t *roots_of_pods)
+{
+    const struct fabric *fabric = inquiry->fabric;
+
+    for (uint32_t i = inquiry->root_count; i-- > 0;) {
+        const struct device *below = port_device(fabric, root_uplink(fabric, &inquiry->roots[i]));
+
+        if (below->tier == 2 && below->pod < fabric->pod_count)
+            roots_of_pods[below->pod] = i + 1;
+    }
+    for (uint32_t i = 0; i < fabric->device_count; i++)
+        if (fabric->devices[i].tier == 1 && fabric->devices[i].pod < fabric->pod_count)
+            leaves[i].pod_root = roots_of_pods[fabric->devices[i].pod];
+}
+
 /* The busiest root above the job's NICs that it could have had a part in, or NO_INDEX. */
 static uint32_t find_root(const struct inquiry *inquiry, const struct observed_job *job,
                           const struct leaf *leaves)
@@ -58,16 +75,22 @@ static uint32_t find_root(const struct inquiry *inquiry, const struct observed_j
         const uint32_t port = inquiry->fabric->nics[stream.to_nic].port;
         const uint32_t leaf = fabric_peer_switch(inquiry->fabric, port);
 
-        if (leaf == NO_INDEX || !leaves[leaf].root ||
-            load_link_ps(inquiry, port, stream_bytes) >= UNHINDERED_SHARE * time_ps)
+        if (leaf == NO_INDEX || load_link_ps(inquiry, port, stream_bytes) >= UNHINDERED_SHARE * time_ps)
             continue;
 
-        const struct root *root = &inquiry->roots[leaves[leaf].root - 1];
+        /* A stage that one POD would hold keeps its ring off the cores. */
+        const uint32_t above =
+            leaves[leaf].root || !job->traffic.stage_nodes ? leaves[leaf].root : leaves[leaf].pod_root;
+
+        if (!above)
+            continue;
+
+        const struct root *root = &inquiry->roots[above - 1];
 
         if (fmin(time_ps, load_link_ps(inquiry, root->port, job->bytes)) >=
                 LEAST_INVOLVED_SHARE * root_delay_ps(inquiry, root) &&
-            leaves[leaf].root - 1 < busiest)
-            busiest = leaves[leaf].root - 1;
+            above - 1 < busiest)
+            busiest = above - 1;
     }
     return busiest;
 }
@@ -176,9 +199,13 @@ void check_placement(struct inquiry *inquiry)
 
     struct unit *units = inquiry_array(inquiry, inquiry->fabric->su_count, sizeof *units);
     struct leaf *leaves = inquiry_array(inquiry, inquiry->fabric->device_count, sizeof *leaves);
+    uint32_t *roots_of_pods = inquiry_array(inquiry, inquiry->fabric->pod_count, sizeof *roots_of_pods);
 
-    if (units && leaves)
+    if (units && leaves && roots_of_pods) {
+        find_pod_roots(inquiry, leaves, roots_of_pods);
         examine_jobs(inquiry, units, leaves);
+    }
+    free(roots_of_pods);
     free(units);
     free(leaves);
 }

@@ -2,6 +2,7 @@
 #include "fabric-model/diagnosis/streams.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 bool job_is_collective(const struct observed_job *job)
 {
@@ -62,6 +63,14 @@ static bool next_listed(struct stream_walk *walk, struct nic_pair *stream)
     return false;
 }
 
+/* The stages of a pipeline are rings of their own. A stage of one node hears from the stage before. */
+static uint32_t position_before(const struct job_traffic *traffic, uint32_t position, uint32_t count)
+{
+    const uint32_t ring = traffic->stage_nodes > 1 ? traffic->stage_nodes : count;
+
+    return position % ring ? position - 1 : MIN(position + ring, count) - 1;
+}
+
 static bool next_in_ring(struct stream_walk *walk, struct nic_pair *stream)
 {
     const struct job_spec *spec = walk->job->spec;
@@ -70,7 +79,8 @@ static bool next_in_ring(struct stream_walk *walk, struct nic_pair *stream)
 
     for (; count > 1 && walk->position < count; walk->position++, walk->part = 0) {
         const struct node *from =
-            &walk->fabric->nodes[traffic_node(spec, (walk->position + count - 1) % count)];
+            &walk->fabric
+                 ->nodes[traffic_node(spec, position_before(&walk->job->traffic, walk->position, count))];
         const struct node *to = &walk->fabric->nodes[traffic_node(spec, walk->position)];
         const uint32_t rail = walk->part++;
 

@@ -55,7 +55,7 @@ static uint32_t find_job(const struct scenario *scenario, const char *name)
     return NO_INDEX;
 }
 
-/* `finding` and `remedy` are NULL for a remedy that is tried anyway. */
+/* `remedy` is NULL for one that is tried anyway, and `finding` then names at most a job. */
 static void propose(json_t **proposals, const struct remedy_subject *subject, const struct recipe *recipe,
                     const json_t *finding, const json_t *remedy)
 {
@@ -98,6 +98,35 @@ static void propose_for(json_t **proposals, const struct remedy_subject *subject
     }
 }
 
+static bool is_scattered(const struct index_list *nodes)
+{
+    for (uint32_t i = 1; i < nodes->count; i++)
+        if (nodes->items[i] != nodes->items[i - 1] + 1)
+            return true;
+    return false;
+}
+
+/* A pipeline's bursts are short beside its step, so it can lose time to its placement without a finding. */
+static void propose_for_pipelines(json_t **proposals, const struct remedy_subject *subject,
+                                  const struct recipe *recipe)
+{
+    const struct scenario *scenario = subject->scenario;
+
+    for (const struct job_spec *job = scenario->jobs;
+         job < scenario->jobs + scenario->job_count && json_array_size(*proposals) < MOST_PROPOSALS; job++) {
+        if (!is_scattered(&job->nodes) || !job_spec_traffic(job, scenario_last_fabric(scenario)).stage_nodes)
+            continue;
+
+        json_t *about = json_pack("{ss}", "job", job->name);
+
+        if (about)
+            propose(proposals, subject, recipe, about, NULL);
+        else
+            push(proposals, NULL);
+        json_decref(about);
+    }
+}
+
 json_t *proposals_list(const struct remedy_subject *subject)
 {
     json_t *proposals = json_array();
@@ -105,8 +134,11 @@ json_t *proposals_list(const struct remedy_subject *subject)
     for (size_t i = 0; i < json_array_size(subject->findings) && json_array_size(proposals) < MOST_PROPOSALS;
          i++)
         propose_for(&proposals, subject, json_array_get(subject->findings, i));
-    for (const struct recipe *recipe = recipes; recipe->write; recipe++)
+    for (const struct recipe *recipe = recipes; recipe->write; recipe++) {
         if (recipe->scope == FOR_FABRIC)
             propose(&proposals, subject, recipe, NULL, NULL);
+        else if (recipe->kind == REMEDY_PACK)
+            propose_for_pipelines(&proposals, subject, recipe);
+    }
     return proposals;
 }

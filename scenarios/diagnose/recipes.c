@@ -16,7 +16,7 @@ enum {
     CABLE_CHANGES = FAULT_STATE | FAULT_WIDTH | FAULT_RATE | FAULT_LOSS | FAULT_BIT_ERRORS | FAULT_FLAP,
 };
 
-static const json_t *fabric_key(const struct draft *draft, const char *key)
+static json_t *fabric_key(const struct draft *draft, const char *key)
 {
     return json_object_get(json_object_get(draft->subject->keys, "fabric"), key);
 }
@@ -226,16 +226,32 @@ static void lossless(struct draft *draft)
     change_fabric(draft, draft->fabric->settings.lossy, "Turn PFC on", "fabric.pfc=on");
 }
 
+static bool is_ratio_one(const json_t *ratio)
+{
+    return json_number_value(ratio) == 1 ||
+           (json_is_string(ratio) && !strcmp(json_string_value(ratio), "1:1"));
+}
+
+/* A ratio, or one for each tier. */
+static bool is_one_to_one(json_t *ratio)
+{
+    const char *tier = NULL;
+    json_t *member = NULL;
+    bool all = json_is_object(ratio);
+
+    json_object_foreach (ratio, tier, member)
+        all &= is_ratio_one(member);
+    return all || is_ratio_one(ratio);
+}
+
 /* A leaf that has no room for as many uplinks as hosts is exchanged for a larger one. */
 static void non_blocking(struct draft *draft)
 {
-    const json_t *ratio = fabric_key(draft, "oversubscription");
-    const bool is_one =
-        json_number_value(ratio) == 1 || (json_is_string(ratio) && !strcmp(json_string_value(ratio), "1:1"));
+    json_t *ratio = fabric_key(draft, "oversubscription");
     const json_int_t ports = 2 * json_integer_value(fabric_key(draft, "nodes_per_su"));
     const json_int_t radix = json_integer_value(fabric_key(draft, "radix"));
 
-    change_fabric(draft, ratio ? !is_one : draft->places && !fabric_key(draft, "import"),
+    change_fabric(draft, ratio ? !is_one_to_one(ratio) : draft->places && !fabric_key(draft, "import"),
                   "Build the fabric non-blocking", "fabric.oversubscription=1");
     if (json_array_size(draft->set) && radix && radix < ports)
         push(&draft->set, json_sprintf("fabric.radix=%" JSON_INTEGER_FORMAT, ports));
