@@ -323,7 +323,7 @@ static const struct command_option options[] = {
     {"engine", "A,B", "Short for --set engine=A,B"},
     {"seeds", "SEEDS", "How many seeds (5), or which (1-5 or 3,7); otherwise the scenario's own"},
     {"seed", "N", "Use this one seed"},
-    {"metric", "NAME", "Report JOB.METRIC, every job's METRIC, or ports.COUNTER; may repeat"},
+    {"metric", "NAME", "Report JOB.METRIC, every job's METRIC, ports.COUNTER or fabric.PART; may repeat"},
     {"jobs", "N", "Run this many at once, here or in each Slurm task; otherwise one for each core"},
     {"out", "DIR", "Keep the runs here, resume from them, and write sweep.csv and sweep.svg"},
     {"slurm", NULL, "Submit the runs as a Slurm job array, wait, and collect them"},

@@ -12,6 +12,7 @@
 #include "scenarios/report/findings.h"
 #include "scenarios/report/growth.h"
 #include "scenarios/report/report.h"
+#include "scenarios/report/step_parts.h"
 #include "scenarios/report/steps.h"
 #include "scenarios/report/text.h"
 
@@ -117,6 +118,8 @@ static const struct column {
     {"P99", "p99_us", show_time},
     {"BUSBW", "busbw_gbs", show_gbs},
     {"STEP", "step_us", show_time},
+    {"TOKENS/S", "tokens_per_s", show_count},
+    {"MFU", "mfu", show_share},
     {"COMMUNICATING", "communication_share", show_share},
     {"EXIT", "exit_code", show_number},
 };
@@ -195,6 +198,7 @@ static void print_jobs(json_t *jobs, struct text *out)
             gap = "";
         }
     }
+    report_step_parts(jobs, out);
 }
 
 static void print_outputs(json_t *jobs, struct text *out)

@@ -7,6 +7,7 @@
 
 #include "scenarios/json/fields.h"
 #include "scenarios/metrics/findings.h"
+#include "scenarios/metrics/job_metric.h"
 #include "scenarios/metrics/ports.h"
 #include "scenarios/steps/reference.h"
 
@@ -15,7 +16,7 @@ static json_t *job_field(const struct operand *operand, const struct scenario *s
 {
     const json_t *jobs = json_object_get(results, "jobs");
 
-    return json_object_get(json_object_get(jobs, scenario->jobs[operand->index].name), operand->field);
+    return job_metric_get(json_object_get(jobs, scenario->jobs[operand->index].name), operand->field);
 }
 
 /* NAN for a metric that is missing. */

@@ -13,6 +13,7 @@
 #include "scenarios/metrics/assumptions.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/growth.h"
+#include "scenarios/metrics/job_metric.h"
 #include "scenarios/metrics/ports.h"
 #include "scenarios/picture/html.h"
 #include "scenarios/report/collectives.h"
@@ -36,7 +37,7 @@ static json_t *describe_job(const struct run *run, const struct job *job)
                   microseconds(job->finished_ps - job->started_ps));
 
     for (uint32_t i = 0; i < job->metric_count; i++)
-        put(&entry, job->metrics[i].name, number_json(job->metrics[i].value));
+        job_metric_put(&entry, job->metrics[i].name, number_json(job->metrics[i].value));
     if (job->row_count && json_object_update_new(entry, report_collective_keys(job)) != 0) {
         json_decref(entry);
         return NULL;

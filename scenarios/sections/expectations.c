@@ -14,6 +14,7 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/growth.h"
+#include "scenarios/metrics/job_metric.h"
 #include "scenarios/metrics/ports.h"
 #include "scenarios/sections/requirements.h"
 #include "scenarios/sections/sections.h"
@@ -182,10 +183,10 @@ static const char *skip_prefix(const char *text, const char *prefix)
 /* The path in the results serves as well: jobs.train.gbps, ports.node0001/0.xmit_wait. */
 static bool read_subject(struct reader *reader, char *text, struct operand *operand)
 {
-    char *dot = strrchr(text, '.');
+    char *dot = text + job_metric_owner_length(text);
 
     operand->number = 1;
-    if (!dot)
+    if (!*dot)
         return error_set(reader->error, ERROR_INPUT, "\"%.80s\" is neither a number nor JOB.METRIC", text);
     *dot = '\0';
     if (strcmp(text, "findings") == 0)
@@ -209,9 +210,15 @@ static bool read_plain_number(const char *text, double *number)
     return end != text && !*end && isfinite(*number);
 }
 
-static bool ends_with(const char *text, const char *suffix)
+static bool ends_with(const char *text, size_t length, const char *suffix)
 {
-    return strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+    return length >= strlen(suffix) && strncmp(text + length - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
+/* The members of a group have the group's unit. */
+static bool has_unit(const char *field, const char *suffix)
+{
+    return ends_with(field, strlen(field), suffix) || ends_with(field, strcspn(field, "."), suffix);
 }
 
 bool expectation_read_number(const char *text, const char *field, double *number, struct error *error)
@@ -231,7 +238,7 @@ bool expectation_read_number(const char *text, const char *field, double *number
     if (read_plain_number(text, number))
         return true;
     for (const struct unit *unit = units; unit < units + ARRAY_LENGTH(units); unit++) {
-        if (ends_with(field, unit->suffix)) {
+        if (has_unit(field, unit->suffix)) {
             const bool ok = unit->parse(text, &value, error);
 
             *number = (double)value / unit->divisor;

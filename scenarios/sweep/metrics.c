@@ -7,10 +7,15 @@
 #include "emulator/core/json_member.h"
 #include "fabric-model/base/suggest.h"
 #include "scenarios/input/name.h"
+#include "scenarios/metrics/job_metric.h"
 #include "scenarios/metrics/ports.h"
 
 #define PORTS "ports"
+#define FABRIC "fabric"
 #define JOBS_PREFIX "jobs."
+
+/* What a design is built from, as the results' "fabric" counts it. */
+static const char *const fabric_parts[] = {"switches", "links", "nics"};
 
 static const char *headline(const struct job_kind *kind)
 {
@@ -51,6 +56,8 @@ bool metrics_learn(json_t *known, const struct scenario *scenario, struct error 
     }
     for (uint32_t i = 0; port_counter_name(i); i++)
         ok &= learn(known, PORTS, port_counter_name(i), "");
+    for (size_t i = 0; i < ARRAY_LENGTH(fabric_parts); i++)
+        ok &= learn(known, FABRIC, fabric_parts[i], "");
     return ok || error_out_of_memory(error);
 }
 
@@ -61,6 +68,21 @@ static bool add_once(json_t *chosen, const char *name, struct error *error)
             return true;
     }
     return json_array_append_new(chosen, json_string(name)) == 0 || error_out_of_memory(error);
+}
+
+/* The name of a group stands for each of its members. */
+static bool names_metric(const char *typed, const char *spelled, const char *metric)
+{
+    const char *member = strchr(metric, '.');
+
+    if (name_matches(typed, spelled))
+        return true;
+
+    char *group = member ? strndup(spelled, (size_t)(member - spelled)) : NULL;
+    const bool matches = group && name_matches(typed, group);
+
+    free(group);
+    return matches;
 }
 
 static bool choose_one(json_t *known, const char *typed, json_t *chosen, struct error *error)
@@ -76,13 +98,13 @@ static bool choose_one(json_t *known, const char *typed, json_t *chosen, struct 
     if (strncmp(typed, JOBS_PREFIX, strlen(JOBS_PREFIX)) == 0)
         typed += strlen(JOBS_PREFIX);
     json_object_foreach (known, name, is_headline) {
-        const char *dot = strrchr(name, '.');
-        const char *spelled = dot && !strchr(typed, '.') ? dot + 1 : name;
+        const char *dot = name + job_metric_owner_length(name);
+        const char *metric = *dot ? dot + 1 : name;
 
-        suggestion_consider(&suggestion, spelled);
+        suggestion_consider(&suggestion, strchr(typed, '.') ? name : metric);
         if (!example || json_is_true(is_headline))
             example = name;
-        if (!name_matches(typed, spelled))
+        if (!names_metric(typed, name, metric) && !names_metric(typed, metric, metric))
             continue;
         if (!add_once(chosen, name, error))
             return false;
@@ -111,6 +133,20 @@ bool metrics_choose(json_t *known, const char *typed, json_t *chosen, struct err
     return ok;
 }
 
+/* A model's step is weighed against what the fabric costs, and a lone one has room for where it goes. */
+static bool choose_for_steps(json_t *known, json_t *chosen, struct error *error)
+{
+    const char *name = NULL;
+    json_t *is_headline = NULL;
+    size_t count = 0;
+
+    json_object_foreach (known, name, is_headline)
+        count += strcmp(name + job_metric_owner_length(name), "." STEP_PARTS ".compute") == 0;
+    return count == 0 ||
+           ((count > 1 || choose_one(known, STEP_PARTS, chosen, error)) &&
+            add_once(chosen, FABRIC ".switches", error) && add_once(chosen, FABRIC ".links", error));
+}
+
 bool metrics_choose_default(json_t *known, json_t *chosen, uint32_t *left_out, struct error *error)
 {
     const char *name = NULL;
@@ -125,7 +161,7 @@ bool metrics_choose_default(json_t *known, json_t *chosen, uint32_t *left_out, s
         else if (!add_once(chosen, name, error))
             return false;
     }
-    return true;
+    return choose_for_steps(known, chosen, error);
 }
 
 static json_int_t total(json_t *ports, const char *counter)
@@ -158,16 +194,18 @@ bool metrics_total_ports(json_t *results, struct error *error)
 
 double metric_value(const json_t *results, const char *name)
 {
-    const char *dot = strrchr(name, '.');
+    const char *dot = name + job_metric_owner_length(name);
 
-    if (!dot)
+    if (!*dot)
         return (double)NAN;
 
     const json_t *job = member_get(json_object_get(results, "jobs"), name, (size_t)(dot - name));
     const char *status = json_string_value(json_object_get(job, "status"));
-    const json_t *value = status && strcmp(status, "ok") == 0 ? json_object_get(job, dot + 1) : NULL;
+    const json_t *value = status && strcmp(status, "ok") == 0 ? job_metric_get(job, dot + 1) : NULL;
 
     if (!value && strncmp(name, PORTS ".", strlen(PORTS ".")) == 0)
         value = json_object_get(json_object_get(results, "port_totals"), dot + 1);
+    if (!value && strncmp(name, FABRIC ".", strlen(FABRIC ".")) == 0)
+        value = json_object_get(json_object_get(results, FABRIC), dot + 1);
     return json_is_number(value) ? json_number_value(value) : (double)NAN;
 }

@@ -1,6 +1,7 @@
 /*
- * The numbers that a sweep can report: JOB.METRIC, and ports.COUNTER for a counter summed over the fabric.
- * Those that are known are an object of names, each true if it is its job's headline figure.
+ * The numbers that a sweep can report: JOB.METRIC, ports.COUNTER for a counter summed over the fabric, and
+ * fabric.PART for how many it has. Those that are known are an object of names, each true if it is its job's
+ * headline figure.
  */
 #ifndef SCENARIOS_SWEEP_METRICS_H
 #define SCENARIOS_SWEEP_METRICS_H
@@ -14,7 +15,7 @@ enum {
 bool metrics_learn(json_t *known, const struct scenario *scenario, struct error *error);
 /* Appends those that a list such as "train.gbps,time_us" names. One without a job stands for every job's. */
 bool metrics_choose(json_t *known, const char *typed, json_t *chosen, struct error *error);
-/* Appends the first jobs' headline figures, and counts the jobs that did not fit. */
+/* Appends the first jobs' headline figures and what goes with them, and counts the jobs that did not fit. */
 bool metrics_choose_default(json_t *known, json_t *chosen, uint32_t *left_out, struct error *error);
 
 /* Replaces the "ports" of a run's results, which can take megabytes, with "port_totals". */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "fabric-model/base/array.h"
+#include "scenarios/metrics/job_metric.h"
 
 #define MARGIN 0.06 /* keeps the first and last marks off the frame */
 
@@ -120,12 +121,22 @@ const char *scale_metric_label(const char *metric)
     static const struct {
         const char *ending, *label;
     } labels[] = {
-        {"busbw_gbs", "Bus bandwidth (GB/s)"}, {"_gbs", "Bandwidth (GB/s)"}, {"gbps", "Throughput (Gb/s)"},
-        {"step_us", "Time for a step (µs)"},   {"_us", "Time (µs)"},         {"bytes", "Bytes"},
-        {"iops", "Operations a second"},       {"_share", "Share"},          {"xmit_wait", "Ticks"},
+        {"busbw_gbs", "Bus bandwidth (GB/s)"},
+        {"_gbs", "Bandwidth (GB/s)"},
+        {"gbps", "Throughput (Gb/s)"},
+        {"step_us", "Time for a step (µs)"},
+        {"_us", "Time (µs)"},
+        {"bytes", "Bytes"},
+        {"iops", "Operations a second"},
+        {"_share", "Share"},
+        {"xmit_wait", "Ticks"},
+        {".mfu", "Share of the GPUs' peak"},
+        {"tokens_per_s", "Tokens a second"},
     };
     const size_t length = strlen(metric);
 
+    if (strchr(metric + job_metric_owner_length(metric), '.') != strrchr(metric, '.'))
+        return "Time in a step (µs)";
     for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
         const size_t ending = strlen(labels[i].ending);
 

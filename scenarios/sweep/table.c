@@ -7,6 +7,7 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/metrics/job_metric.h"
 #include "scenarios/report/assumptions.h"
 #include "scenarios/sweep/summary.h"
 
@@ -18,6 +19,7 @@ struct column {
     const char *heading;
     const struct axis *axis; /* with no axis and no metric, it counts the runs that passed */
     const char *metric;
+    size_t group_length; /* of JOB.GROUP in the metric, or 0 */
     int32_t decimals, stddev_width, width;
 };
 
@@ -66,7 +68,12 @@ static struct column metric_column(const struct table *table, const char *metric
     struct column column = {.heading = metric, .metric = metric};
     struct spread most = {0};
     bool whole = true;
+    const char *last_dot = strrchr(metric, '.');
 
+    if (last_dot && last_dot != metric + job_metric_owner_length(metric)) {
+        column.heading = last_dot + 1;
+        column.group_length = (size_t)(last_dot - metric);
+    }
     for (uint32_t i = 0; i < table->grid->point_count; i++) {
         const struct spread spread = summary_spread(summary_point(table->summary, i), metric);
 
@@ -105,6 +112,46 @@ static void lay_out_row(struct table *table, uint32_t row, struct text *out)
         }
         text_free(&cell);
     }
+}
+
+static bool share_group(const struct column *one, const struct column *other)
+{
+    return one->group_length == other->group_length &&
+           strncmp(one->metric, other->metric, one->group_length) == 0;
+}
+
+/* A line above the headings that names each group over its members, which it widens if it must. */
+static void lay_out_groups(struct table *table, struct text *out)
+{
+    int32_t margin = 0;
+    bool any = false;
+
+    for (uint32_t first = 0, end = 1; first < table->column_count; first = end++) {
+        struct column *column = &table->columns[first];
+        struct text name = {0};
+        int32_t width = column->width;
+
+        if (!column->group_length) {
+            margin += width + 2;
+            continue;
+        }
+        for (; end < table->column_count && share_group(column, &table->columns[end]); end++)
+            width += table->columns[end].width + 2;
+        text_append(&name, column->metric, column->group_length);
+
+        const int32_t spare = width - (int32_t)utf8_length(text_string(&name));
+
+        column->width += spare < 0 ? -spare : 0;
+        text_print(out, "%*s%s", margin, "", text_string(&name));
+        for (int32_t i = 0; i < spare; i++)
+            text_print(out, i ? "-" : " ");
+        out->failed |= name.failed;
+        text_free(&name);
+        margin = 2;
+        any = true;
+    }
+    if (any)
+        text_print(out, "\n");
 }
 
 /* A line for each point that failed, with the reason of its first seed that did. */
@@ -181,6 +228,7 @@ void summary_table(const struct sweep *sweep, const json_t *summary, struct text
     table.columns[table.column_count++] = (struct column){.heading = "passed"};
     for (uint32_t row = 0; row <= grid->point_count; row++)
         lay_out_row(&table, row, NULL);
+    lay_out_groups(&table, out);
     for (uint32_t row = 0; row <= grid->point_count; row++)
         lay_out_row(&table, row, out);
     if (grid->seed_count > 1)
