@@ -1,4 +1,4 @@
-/* Builds a rail-optimised fat tree of SU, POD and fabric layers (leaf, spine, core) from a few figures. */
+/* Builds fat trees of SU, POD and fabric layers (leaf, spine, core) from a few figures. */
 #ifndef FABRIC_MODEL_TOPOLOGY_DESIGN_H
 #define FABRIC_MODEL_TOPOLOGY_DESIGN_H
 
@@ -11,6 +11,12 @@ enum {
     MAX_DESIGN_RAILS = 32,
 };
 
+enum wiring {
+    WIRING_RAIL_OPTIMISED, /* a leaf serves one rail of an SU, and the spines join the rails */
+    WIRING_RAIL_ONLY,      /* the same leaves, but no switch joins two rails */
+    WIRING_TOP_OF_RACK,    /* a leaf serves every rail of its nodes */
+};
+
 /* Zero in any count means "derive it from the others". */
 struct fabric_design {
     uint32_t nodes; /* 0: as many as three tiers of this radix hold */
@@ -18,8 +24,11 @@ struct fabric_design {
     uint32_t radix;
     uint32_t nodes_per_su;
     uint32_t sus_per_pod;
-    uint32_t grow_to;        /* size the spine and core layers for this many nodes */
-    double oversubscription; /* a leaf's downlinks for each uplink; 0 is 1 */
+    uint32_t grow_to;              /* size the spine and core layers for this many nodes */
+    double oversubscription;       /* a leaf's downlinks for each uplink; 0 is 1 */
+    double spine_oversubscription; /* likewise a spine's, under a core */
+    enum wiring wiring;
+    uint32_t planes; /* separate fabrics, each for an equal run of every node's NICs */
     uint64_t link_bps;
 };
 

@@ -35,6 +35,7 @@ struct fabric *fabric_create(const char *name, const struct fabric_settings *set
     fabric->settings = *settings;
     fabric->pod_count = 1;
     fabric->su_count = 1;
+    fabric->plane_count = 1;
     return fabric;
 }
 

@@ -73,6 +73,7 @@ struct port {
 struct nic {
     uint32_t node;
     uint32_t port;
+    uint32_t plane; /* no cables join NICs of different planes */
     struct pcie_slot pcie;
 };
 
@@ -112,6 +113,7 @@ struct fabric {
     uint32_t device_count, port_count, nic_count, node_count;
     uint32_t device_capacity, port_capacity, nic_capacity, node_capacity;
     uint32_t pod_count, su_count;
+    uint32_t plane_count; /* with several, a rail is in the same plane on every node */
     struct name_map node_names, switch_names;
     struct node_aliases aliases;     /* zero for none */
     struct growth_listener listener; /* likewise */

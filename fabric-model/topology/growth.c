@@ -63,6 +63,9 @@ static void follow_groups(struct fabric *fabric, const struct fabric *model, con
         fabric->nodes[node].pod = model->nodes[node].pod;
         fabric->nodes[node].su = model->nodes[node].su;
     }
+    for (uint32_t nic = 0; nic < model->nic_count; nic++)
+        fabric->nics[nic].plane = model->nics[nic].plane;
+    fabric->plane_count = model->plane_count;
     fabric->pod_count = model->pod_count;
     fabric->su_count = model->su_count;
 }
@@ -125,6 +128,19 @@ static bool check_switches(const struct fabric *fabric, const struct fabric *mod
     return true;
 }
 
+/* Planes of one switch each have no ports left for uplinks. */
+static bool check_nodes(const struct fabric *fabric, const struct fabric *model, struct error *error)
+{
+    for (uint32_t node = 0; node < fabric->node_count; node++)
+        if (fabric->nodes[node].su != model->nodes[node].su)
+            return error_set(
+                error, ERROR_INPUT,
+                "%u nodes need %s on other leaves, as its own have no ports left for spines; build "
+                "the fabric with grow_to: %u",
+                model->node_count, fabric->nodes[node].name, model->node_count);
+    return true;
+}
+
 static bool grow_into(struct fabric *fabric, const struct fabric *model, struct index_list *recabled,
                       struct error *error)
 {
@@ -159,8 +175,8 @@ bool fabric_grow(struct fabric *fabric, uint32_t node_count, struct index_list *
         design.grow_to = node_count;
 
     struct fabric *model = fabric_build(fabric->name, &design, &fabric->settings, error);
-    const bool ok =
-        model && check_switches(fabric, model, error) && grow_into(fabric, model, recabled, error);
+    const bool ok = model && check_switches(fabric, model, error) && check_nodes(fabric, model, error) &&
+                    grow_into(fabric, model, recabled, error);
 
     fabric_destroy(model);
     return ok;

@@ -263,6 +263,7 @@ struct fabric *fabric_build_hierarchy(struct hierarchy *hierarchy, const struct 
                        .nodes_per_su = 1,
                        .sus_per_pod = 1,
                        .oversubscription = design->oversubscription,
+                       .spine_oversubscription = design->spine_oversubscription,
                        .link_bps = design->link_bps},
         });
     if (!ok) {

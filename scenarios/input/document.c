@@ -184,6 +184,22 @@ static struct member *reach_member(struct document *document, struct value *pare
     return value_member(parent, step);
 }
 
+bool document_spell_out(struct document *document, struct member *member, struct error *error)
+{
+    struct value *plain = member->value;
+
+    if (!member->key || strcmp(member->key->text, "oversubscription") != 0 || plain->kind != VALUE_TEXT)
+        return true;
+
+    const struct value *key = document_add(document, VALUE_TEXT, "leaf", plain->place, error);
+    struct value *map = key ? document_add(document, VALUE_MAP, "", plain->place, error) : NULL;
+
+    if (!map || !value_append(map, key, plain, error))
+        return false;
+    member->value = map;
+    return true;
+}
+
 bool document_set(struct document *document, struct value *root, const char *path, const char *text,
                   struct place place, struct error *error)
 {
@@ -198,7 +214,7 @@ bool document_set(struct document *document, struct value *root, const char *pat
         (void)snprintf(step, sizeof step, "%.*s", (int32_t)strcspn(rest, "."), rest);
         parent = member ? member->value : root;
         member = reach_member(document, parent, step, place, error);
-        if (!member)
+        if (!member || (dot && !document_spell_out(document, member, error)))
             return false;
         rest = dot ? dot + 1 : NULL;
     } while (rest);

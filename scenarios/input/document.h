@@ -64,6 +64,8 @@ struct value *document_parse(struct document *document, const char *yaml, struct
  * an entry to a list. */
 bool document_set(struct document *document, struct value *root, const char *path, const char *text,
                   struct place place, struct error *error);
+/* Turns the short form of a map into the map: `oversubscription: 2` into {leaf: 2}. Anything else stays. */
+bool document_spell_out(struct document *document, struct member *member, struct error *error);
 struct value *document_add(struct document *document, enum value_kind kind, const char *text,
                            struct place place, struct error *error);
 /* A copy of the text that lasts as long as the document. */

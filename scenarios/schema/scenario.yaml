@@ -116,7 +116,18 @@ properties:
       radix: {<<: *count, minimum: 2, description: Ports on a switch.}
       nodes_per_su: {<<: *count, description: Nodes in a scalable unit.}
       sus_per_pod: {<<: *count, description: Scalable units in a POD.}
-      oversubscription: {<<: *ratio, description: "A leaf's downlinks for each uplink; 1:7 and 7:1 are the same.", examples: ["2:1"]}
+      oversubscription:
+        <<: [*ratio, *map]
+        type: [number, string, object]
+        description: "A leaf's downlinks for each uplink, or each tier's; 1:7 and 7:1 are the same."
+        examples: ["2:1"]
+        properties:
+          leaf: {<<: *ratio, description: "A leaf's downlinks for each uplink."}
+          spine: {<<: *ratio, description: "A spine's downlinks for each uplink to the core."}
+      wiring:
+        description: Which NICs share a leaf, and whether spines join the rails; rail-optimised unless set.
+        choices: [rail-optimised, rail-only, top-of-rack, rail-optimized, tor]
+      planes: {<<: *count, description: "Separate fabrics that divide each node's NICs among them."}
       grow_to: {<<: *count, description: The number of nodes to leave room for.}
       link: {<<: *rate, description: The rate or generation of every link.}
       link_layer: {description: InfiniBand or RoCEv2., choices: [infiniband, roce, ib, rocev2, ethernet]}

@@ -44,6 +44,37 @@ static bool read_ratio(const struct field *field, struct error *error)
     return units_parse_ratio(field->value->text, field->target, error);
 }
 
+static bool read_oversubscription(const struct field *field, struct error *error)
+{
+    static const struct key tiers[] = {
+        {"leaf", read_ratio, FIELD(struct fabric_design, oversubscription)},
+        {"spine", read_ratio, FIELD(struct fabric_design, spine_oversubscription)},
+        {0},
+    };
+    struct fabric_design *design = field->target;
+
+    if (field->value->kind == VALUE_TEXT)
+        return units_parse_ratio(field->value->text, &design->oversubscription, error);
+    if (field->value->kind != VALUE_MAP)
+        return error_set(error, ERROR_INPUT,
+                         "give the leaves' ratio, or each tier's as in {leaf: 1, spine: 7}");
+    return reader_read_map(field->reader, field->value, "oversubscription", tiers, design);
+}
+
+static bool read_wiring(const struct field *field, struct error *error)
+{
+    static const char *const names[] = {"rail-optimised", "rail-only", "top-of-rack",
+                                        "rail-optimized", "tor",       NULL};
+    static const enum wiring wirings[] = {WIRING_RAIL_OPTIMISED, WIRING_RAIL_ONLY, WIRING_TOP_OF_RACK,
+                                          WIRING_RAIL_OPTIMISED, WIRING_TOP_OF_RACK};
+    const uint32_t choice = field_choose(field, names);
+
+    (void)error;
+    if (choice != NO_INDEX)
+        *(enum wiring *)field->target = wirings[choice];
+    return choice != NO_INDEX;
+}
+
 static const char *routing_name(const void *unused, uint32_t index)
 {
     (void)unused;
@@ -101,7 +132,10 @@ static const struct key fabric_keys[] = {
     {"radix", read_count, DESIGN(radix), .least = 2, .most = MAX_DEVICE_PORTS},
     {"nodes_per_su", read_count, DESIGN(nodes_per_su), .least = 1, .most = MAX_DESIGN_NODES},
     {"sus_per_pod", read_count, DESIGN(sus_per_pod), .least = 1, .most = MAX_DESIGN_NODES},
-    {"oversubscription", read_ratio, CABLING(oversubscription)},
+    {"oversubscription", read_oversubscription, FIELD(struct draft, design), .flags = CABLES,
+     .compound = true},
+    {"wiring", read_wiring, DESIGN(wiring)},
+    {"planes", read_count, DESIGN(planes), .least = 1, .most = MAX_DESIGN_RAILS},
     {"grow_to", read_count, DESIGN(grow_to), .least = 1, .most = MAX_DESIGN_NODES},
     {"link", read_rate, CABLING(link_bps)},
     /* It chooses the defaults of the settings, so it comes before them. */
@@ -124,6 +158,18 @@ static const struct key fabric_keys[] = {
 bool is_fabric_key(const char *name)
 {
     return key_find(fabric_keys, name) != NULL;
+}
+
+/* An `oversubscription` that names only some tiers leaves the others as the preset has them. */
+static bool inherit_tiers(struct reader *reader, struct value *keys, const struct value *defaults)
+{
+    struct value *own = value_get(keys, "oversubscription");
+    struct member *preset = value_member(defaults, "oversubscription");
+
+    if (!own || !preset || own->kind != VALUE_MAP)
+        return true;
+    return document_spell_out(&reader->document, preset, reader->error) &&
+           (preset->value->kind != VALUE_MAP || value_inherit(own, preset->value, reader->error));
 }
 
 /* Gives the keys those of the preset that they lack. A preset may name a preset in turn. */
@@ -149,7 +195,7 @@ static bool inherit_preset(struct reader *reader, struct value *keys, const stru
             return false;
         if (defaults->kind != VALUE_MAP)
             return reader_refuse(reader, defaults, "a preset is a file of fabric keys, such as `rails: 8`");
-        if (!value_inherit(keys, defaults, reader->error))
+        if (!inherit_tiers(reader, keys, defaults) || !value_inherit(keys, defaults, reader->error))
             return false;
         preset = value_get(defaults, "preset");
     }
