@@ -8,17 +8,19 @@
 
 #include "fabric-model/engine/wire.h"
 
-/* `positions` is by node, and starts as NO_INDEX. */
+/* `positions` is by NVLink domain, and starts as NO_INDEX. */
 static void gather_by_node(struct communicator *communicator, uint32_t *positions)
 {
     uint32_t first_rail = 0;
 
     for (const struct gpu *gpu = communicator->gpus; gpu < communicator->gpus + communicator->ranks; gpu++) {
-        if (positions[gpu->node] == NO_INDEX) {
-            positions[gpu->node] = communicator->node_count;
+        uint32_t *position = &positions[hardware_domain_of(communicator->hardware, gpu->node)];
+
+        if (*position == NO_INDEX) {
+            *position = communicator->node_count;
             communicator->members[communicator->node_count++].node = gpu->node;
         }
-        communicator->members[positions[gpu->node]].gpus++;
+        communicator->members[*position].gpus++;
     }
     for (uint32_t i = 0; i < communicator->node_count; i++) {
         communicator->members[i].first_rail = first_rail;
@@ -58,12 +60,18 @@ bool communicator_init(struct communicator *communicator, const struct fabric *f
     memcpy(communicator->gpus, gpus, count * sizeof *gpus);
     gather_by_node(communicator, positions);
     for (uint32_t rank = 0; rank < count; rank++)
-        add_rail(communicator, &communicator->members[positions[gpus[rank].node]],
+        add_rail(communicator,
+                 &communicator->members[positions[hardware_domain_of(&fabric->hardware, gpus[rank].node)]],
                  gpu_nic(fabric, gpus[rank]));
     for (uint32_t i = 0; i < communicator->node_count; i++) {
         communicator->rails = MIN(communicator->rails, communicator->members[i].rails);
         communicator->fewest_gpus = MIN(communicator->fewest_gpus, communicator->members[i].gpus);
         communicator->most_gpus = MAX(communicator->most_gpus, communicator->members[i].gpus);
+    }
+    communicator->heads = communicator->rails;
+    if (hardware_has_racks(&fabric->hardware)) {
+        communicator->heads = MIN(communicator->heads, fabric->hardware.nccl.rack.heads);
+        communicator->rails = MIN(communicator->rails, fabric->hardware.nccl.rack.rings);
     }
     free(positions);
     return true;
@@ -80,13 +88,14 @@ struct seat communicator_seat(const struct communicator *communicator, uint32_t 
 {
     assert(rank < communicator->ranks);
 
-    const uint32_t node = communicator->gpus[rank].node;
+    const struct hardware *hardware = communicator->hardware;
+    const uint32_t domain = hardware_domain_of(hardware, communicator->gpus[rank].node);
     struct seat seat = {0};
 
-    while (communicator->members[seat.position].node != node)
+    while (hardware_domain_of(hardware, communicator->members[seat.position].node) != domain)
         seat.position++;
     for (uint32_t before = 0; before < rank; before++)
-        seat.local_rank += communicator->gpus[before].node == node;
+        seat.local_rank += gpus_share_nvlink(hardware, communicator->gpus[before], communicator->gpus[rank]);
     return seat;
 }
 
@@ -97,10 +106,12 @@ void communicator_survey(struct communicator *communicator, const struct fabric 
     uint64_t fastest_bps = 1;
 
     communicator->slowdown = 1;
+    for (uint32_t rank = 0; rank < communicator->ranks; rank++)
+        communicator->slowdown =
+            fmax(communicator->slowdown, fabric->nodes[communicator->gpus[rank].node].host.slowdown);
     for (uint32_t i = 0; i < communicator->node_count; i++) {
         const struct member_node *member = &communicator->members[i];
 
-        communicator->slowdown = fmax(communicator->slowdown, fabric->nodes[member->node].host.slowdown);
         for (uint32_t rail = 0; rail < member->rails; rail++) {
             const struct port *port =
                 &fabric->ports[fabric->nics[communicator_nic(communicator, i, rail)].port];

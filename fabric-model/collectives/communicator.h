@@ -1,4 +1,7 @@
-/* A group of ranks: any GPUs, gathered by node, and the NICs that they use. */
+/*
+ * A group of ranks: any GPUs, gathered by node, and the NICs that they use. As in NCCL, a "node" here is an
+ * NVLink domain: where NVLink joins the trays of a rack, all the group's GPUs in that rack are one.
+ */
 #ifndef FABRIC_MODEL_COLLECTIVES_COMMUNICATOR_H
 #define FABRIC_MODEL_COLLECTIVES_COMMUNICATOR_H
 
@@ -11,7 +14,7 @@ struct gpu {
 };
 
 struct member_node {
-    uint32_t node;
+    uint32_t node; /* of its first rank */
     uint32_t gpus;
     uint32_t first_rail, rails; /* in `nics`: the distinct NICs of its GPUs */
 };
@@ -23,7 +26,8 @@ struct communicator {
     uint32_t *nics;
     uint32_t ranks, node_count;
     uint32_t fewest_gpus, most_gpus;
-    uint32_t rails; /* that every node has */
+    uint32_t rails; /* that every node has, as far as rings and plain trees use them */
+    uint32_t heads; /* the same for NVLS */
 
     /* As of the last survey. */
     double nic_gbs;      /* the payload rate of the fastest NIC: NCCL plans as if all were healthy */
@@ -53,6 +57,11 @@ static inline uint32_t communicator_nic(const struct communicator *communicator,
     const struct member_node *member = &communicator->members[position];
 
     return communicator->nics[member->first_rail + rail % member->rails];
+}
+
+static inline bool gpus_share_nvlink(const struct hardware *hardware, struct gpu one, struct gpu other)
+{
+    return hardware_domain_of(hardware, one.node) == hardware_domain_of(hardware, other.node);
 }
 
 static inline uint32_t gpu_nic(const struct fabric *fabric, struct gpu gpu)

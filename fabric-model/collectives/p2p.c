@@ -129,7 +129,7 @@ void plan_transfer(const struct fabric *fabric, const struct communicator *from,
 
     plan->startup_us = p2p_launch_us(hardware, size_bytes) * slowdown;
     for (uint32_t rank = 0; rank < from->ranks; rank++) {
-        if (from->gpus[rank].node != to->gpus[rank].node) {
+        if (!gpus_share_nvlink(hardware, from->gpus[rank], to->gpus[rank])) {
             p2p_add_send(plan, &stream, gpu_nic(fabric, from->gpus[rank]), gpu_nic(fabric, to->gpus[rank]));
             continue;
         }

@@ -6,7 +6,8 @@
 #include "fabric-model/collectives/algorithms.h"
 
 enum {
-    TREES_PER_RAIL = 2
+    TREES_PER_RAIL = 2,
+    BOARD_GPUS = 8, /* on which the NVLS rates are measured */
 };
 
 struct tree {
@@ -69,14 +70,39 @@ static double nvlink_bytes(const struct operation *operation)
            protocol_payload_share(operation->protocol);
 }
 
+/* Each doubling of a group, from a board's GPUs to a rack's, costs the switch's reduction the same share. */
+static double nvls_gbs(const struct communicator *communicator)
+{
+    const struct hardware *hardware = communicator->hardware;
+    const double gbs =
+        communicator->node_count > 1 ? hardware->nvlink.nvls_tree_gbs : hardware->nvlink.nvls_gbs;
+    const double rack_gpus = hardware->nvlink.domain_nodes * hardware->gpu.per_node;
+    const double gpus = fmin(communicator->most_gpus, rack_gpus);
+
+    if (!hardware_has_racks(hardware) || gpus <= BOARD_GPUS)
+        return gbs;
+    return gbs * pow(hardware->nccl.rack.nvls_share, log2(gpus / BOARD_GPUS) / log2(rack_gpus / BOARD_GPUS));
+}
+
+/* Under NVLS the heads of the busiest rack pass on so many times the buffer. */
+static double nvls_us(const struct operation *operation, double passes)
+{
+    const struct hardware *hardware = operation->communicator->hardware;
+    const double switch_us = transfer_us(nvlink_bytes(operation), nvls_gbs(operation->communicator));
+
+    if (!hardware_has_racks(hardware))
+        return switch_us;
+    return fmax(switch_us, transfer_us(passes * operation->size_bytes, hardware->nccl.rack.heads_gbs));
+}
+
+/* The busiest node has an edge for each node, up to four, and each carries half of the buffer. */
 static double gpus_us(const struct operation *operation)
 {
-    const struct nvlink_model *nvlink = &operation->communicator->hardware->nvlink;
+    const uint32_t nodes = operation->communicator->node_count;
 
     if (operation->algorithm == ALGORITHM_TREE)
         return transfer_us(operation->size_bytes, tuning_tree_gbs(operation));
-    return transfer_us(nvlink_bytes(operation),
-                       operation->communicator->node_count > 1 ? nvlink->nvls_tree_gbs : nvlink->nvls_gbs);
+    return nvls_us(operation, nodes == 1 ? 0 : fmin(nodes, 4) / TREES_PER_RAIL);
 }
 
 static void plan_trees(const struct operation *operation, uint32_t round, struct plan *plan)
@@ -85,25 +111,27 @@ static void plan_trees(const struct operation *operation, uint32_t round, struct
     const struct nic_model *nic = &communicator->hardware->nic;
     const double hops = tuning_tree_hops(communicator);
     const double gpu_us = gpus_us(operation) * communicator->slowdown;
+    const bool is_nvls = operation->algorithm == ALGORITHM_NVLS;
+    const uint32_t rails = is_nvls ? communicator->heads : communicator->rails;
+    const double stage_us = is_nvls ? tuning_nvls_stage_us(communicator, operation->size_bytes)
+                                    : tuning_stage_us(communicator->hardware, operation->size_bytes);
     /* NCCL's latency of a hop includes the NICs', which the engine adds. */
     const double nics_us =
         hops * (double)(nic->send_latency_ps + nic->receive_latency_ps) / (double)PS_PER_US;
 
     (void)round;
-    plan->startup_us = (fmax(0, tuning_tree_latency_us(operation) - nics_us) +
-                        fmax(hops, 1) * tuning_stage_us(communicator->hardware, operation->size_bytes)) *
+    plan->startup_us = (fmax(0, tuning_tree_latency_us(operation) - nics_us) + fmax(hops, 1) * stage_us) *
                        communicator->slowdown;
     if (communicator->node_count == 1) {
         plan_nvlink(plan, communicator, nvlink_bytes(operation), gpu_us);
         return;
     }
 
-    const struct stream stream = plan_stream(operation->size_bytes / communicator->rails / TREES_PER_RAIL /
-                                                 protocol_payload_share(operation->protocol),
-                                             gpu_us);
+    const struct stream stream = plan_stream(
+        operation->size_bytes / rails / TREES_PER_RAIL / protocol_payload_share(operation->protocol), gpu_us);
 
     plan_nvlink_beside(plan, communicator, nvlink_bytes(operation), &stream);
-    for (uint32_t rail = 0; rail < communicator->rails; rail++) {
+    for (uint32_t rail = 0; rail < rails; rail++) {
         add_tree(&(struct tree){communicator, rail, false}, &stream, plan);
         add_tree(&(struct tree){communicator, rail, true}, &stream, plan);
     }

@@ -2,6 +2,7 @@
 #include "fabric-model/collectives/tuning.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 #define LL128_EFFICIENCY 0.92
 #define TREE_EFFICIENCY 0.92
@@ -32,13 +33,38 @@ const struct protocol_latency *tuning_latency(const struct operation *operation)
 }
 
 /* NCCL shrinks its chunks with the size, to balance their number against the wait for the first. */
+static double stage_bytes(double size_bytes, uint64_t most_bytes, uint64_t whole_bytes)
+{
+    return fmin(fmin(size_bytes, (double)most_bytes), sqrt(size_bytes * (double)whole_bytes));
+}
+
 double tuning_stage_us(const struct hardware *hardware, double size_bytes)
 {
     const struct nccl_model *nccl = &hardware->nccl;
 
-    return transfer_us(fmin(fmin(size_bytes, (double)nccl->stage_most_bytes),
-                            sqrt(size_bytes * (double)nccl->stage_whole_bytes)),
+    return transfer_us(stage_bytes(size_bytes, nccl->stage_most_bytes, nccl->stage_whole_bytes),
                        nccl->stage_gbs);
+}
+
+/* The GPUs of a rack that each reduce a part under NVLS. Between racks, each needs a NIC. */
+static uint32_t rack_heads(const struct communicator *communicator)
+{
+    return communicator->node_count > 1 ? communicator->heads
+                                        : MIN(communicator->ranks, communicator->hardware->nccl.rack.heads);
+}
+
+double tuning_nvls_stage_us(const struct communicator *communicator, double size_bytes)
+{
+    const struct nccl_model *nccl = &communicator->hardware->nccl;
+
+    if (!hardware_has_racks(communicator->hardware))
+        return tuning_stage_us(communicator->hardware, size_bytes);
+
+    const uint32_t heads = rack_heads(communicator);
+
+    return transfer_us(
+        stage_bytes(size_bytes, heads * nccl->rack.stage_most_bytes, heads * nccl->rack.stage_whole_bytes),
+        nccl->stage_gbs);
 }
 
 static const struct gpu_ceiling *ceiling_of(const struct communicator *communicator)
@@ -52,7 +78,11 @@ static const struct gpu_ceiling *ceiling_of(const struct communicator *communica
 
 static double rail_count(const struct communicator *communicator)
 {
-    return communicator->node_count > 1 ? communicator->rails : communicator->hardware->gpu.per_node;
+    const struct hardware *hardware = communicator->hardware;
+
+    if (communicator->node_count > 1)
+        return communicator->rails;
+    return hardware_has_racks(hardware) ? hardware->nccl.rack.rings : hardware->gpu.per_node;
 }
 
 static double links_gbs(const struct communicator *communicator)
@@ -143,6 +173,11 @@ static double nvls_channel_gbs(const struct communicator *communicator)
     const struct hardware *hardware = communicator->hardware;
     const double share = (hardware->gpu.per_node + 1.0) / (communicator->ranks + 1.0);
 
+    if (hardware_has_racks(hardware))
+        return fmin(hardware->nvlink.gbs / (rack_heads(communicator) + 1),
+                    hardware->nccl.nvls_estimate_most_gbs);
+    if (communicator->node_count > 1)
+        return hardware->nccl.nvls_estimate_gbs;
     return fmax(hardware->nccl.nvls_estimate_gbs,
                 fmin(hardware->nccl.nvls_estimate_gbs * share, hardware->nccl.nvls_estimate_most_gbs));
 }
@@ -152,11 +187,12 @@ static double nvls_gbs(const struct communicator *communicator)
     const struct nccl_model *nccl = &communicator->hardware->nccl;
 
     if (communicator->node_count == 1)
-        return communicator->ranks * nvls_channel_gbs(communicator) * nccl->nvls_efficiency;
+        return (hardware_has_racks(communicator->hardware) ? rack_heads(communicator) : communicator->ranks) *
+               nvls_channel_gbs(communicator) * nccl->nvls_efficiency;
 
     const double rail_gbs = communicator->nic_gbs / (communicator->node_count > 2 ? 2 : 1);
 
-    return communicator->rails * fmin(nccl->nvls_estimate_gbs, rail_gbs) * nccl->nvls_efficiency;
+    return communicator->heads * fmin(nvls_channel_gbs(communicator), rail_gbs) * nccl->nvls_efficiency;
 }
 
 static double tree_correction(const struct operation *operation)

@@ -29,6 +29,8 @@ struct operation tuning_choose(const struct communicator *communicator, const st
 const struct protocol_latency *tuning_latency(const struct operation *operation);
 /* The wait for one stage of a pipeline to fill. */
 double tuning_stage_us(const struct hardware *hardware, double size_bytes);
+/* The same under NVLS, where a rack's stage has a chunk for each head. */
+double tuning_nvls_stage_us(const struct communicator *communicator, double size_bytes);
 /* The most that LL moves, whatever the links. */
 double tuning_ll_gbs(const struct communicator *communicator);
 /* The size over the time that a plain tree's GPUs can sustain. */

@@ -29,6 +29,8 @@ static const struct key_spec gpu_keys[] = {
 };
 
 static const struct key_spec nvlink_keys[] = {
+    {"domain_nodes", KEY_COUNT, KEY_FIELD(struct nvlink_model, domain_nodes), .least = 1,
+     .most = MAX_DOMAIN_NODES},
     {"rate", RATE(struct nvlink_model, gbs)},
     {"nvls", KEY_ON_OFF, KEY_FIELD(struct nvlink_model, nvls)},
     {"nvls_rate", RATE(struct nvlink_model, nvls_gbs)},
@@ -80,6 +82,16 @@ static const struct key_spec local_send_keys[] = {
     {0},
 };
 
+static const struct key_spec rack_keys[] = {
+    {"rings", KEY_COUNT, KEY_FIELD(struct rack_model, rings), .least = 1, .most = UINT8_MAX},
+    {"heads", KEY_COUNT, KEY_FIELD(struct rack_model, heads), .least = 1, .most = UINT8_MAX},
+    {"heads_rate", RATE(struct rack_model, heads_gbs)},
+    {"nvls_share", KEY_FRACTION, KEY_FIELD(struct rack_model, nvls_share)},
+    {"stage_most", BYTES(struct rack_model, stage_most_bytes)},
+    {"stage_whole", BYTES(struct rack_model, stage_whole_bytes)},
+    {0},
+};
+
 static const struct key_spec nccl_keys[] = {
     {PART("ll", struct nccl_model, protocols[PROTOCOL_LL], protocol_keys)},
     {PART("ll128", struct nccl_model, protocols[PROTOCOL_LL128], protocol_keys)},
@@ -99,6 +111,8 @@ static const struct key_spec nccl_keys[] = {
     {"stage_most", BYTES(struct nccl_model, stage_most_bytes)},
     {"stage_whole", BYTES(struct nccl_model, stage_whole_bytes)},
     {"stage_rate", RATE(struct nccl_model, stage_gbs)},
+    {"sharp_latency", LATENCY(struct nccl_model, sharp_latency_us)},
+    {PART("rack", struct nccl_model, rack, rack_keys)},
     {0},
 };
 
@@ -118,6 +132,14 @@ bool hardware_check(const struct hardware *hardware, struct error *error)
                          units_time(nic->send_latency_ps + nic->receive_latency_ps).text);
     if (!pci_check(&hardware->pci, error))
         return false;
+    const struct rack_model *rack = &hardware->nccl.rack;
+
+    if (hardware_has_racks(hardware) &&
+        !(rack->rings && rack->heads && rack->heads_gbs > 0 && rack->nvls_share > 0 &&
+          rack->stage_most_bytes && rack->stage_whole_bytes))
+        return error_set(error, ERROR_INPUT,
+                         "NVLink between nodes needs every key of nccl.rack, each above 0; or take them from "
+                         "`base: gb200`");
     if (hardware->nccl.local_sends.channel_share <= 0)
         return error_set(error, ERROR_INPUT, "channel_share must be above 0");
     return hardware->nccl.nvls_efficiency > 0 ||

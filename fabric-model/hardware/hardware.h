@@ -11,6 +11,7 @@
 
 enum {
     MAX_GPUS_PER_NODE = 72,
+    MAX_DOMAIN_NODES = 256,
     MODEL_NAME_BYTES = 64,
     FIRMWARE_BYTES = 20, /* as libibumad holds it */
 };
@@ -32,8 +33,9 @@ struct gpu_model {
     struct gpu_compute compute;
 };
 
-/* The GPUs of one node are an NVLink domain, joined by a switch that never blocks. */
+/* The GPUs of so many consecutive nodes are an NVLink domain, joined by a switch that never blocks. */
 struct nvlink_model {
+    uint32_t domain_nodes;
     double gbs; /* the payload that one GPU can send */
     bool nvls;  /* the switch can reduce */
     double nvls_gbs, nvls_tree_gbs;
@@ -80,6 +82,15 @@ struct local_sends {
     uint64_t least_part_bytes, most_part_bytes;
 };
 
+/* What differs where an NVLink domain joins several nodes. */
+struct rack_model {
+    uint32_t rings;    /* the most NICs that rings and plain trees leave it by */
+    uint32_t heads;    /* the most GPUs that reduce a part under NVLS, each with its own NIC */
+    double heads_gbs;  /* what they all pass to other racks */
+    double nvls_share; /* of the NVLS rates, that remains when all its GPUs take part */
+    uint64_t stage_most_bytes, stage_whole_bytes; /* of NVLS, for each head */
+};
+
 struct nccl_model {
     struct protocol_latency protocols[PROTOCOL_COUNT];
     struct gpu_ceiling one_node, two_nodes, more_nodes;
@@ -93,6 +104,8 @@ struct nccl_model {
     uint64_t stage_most_bytes;  /* what a stage of a tree takes in before it passes anything on */
     uint64_t stage_whole_bytes; /* the size that is a single stage */
     double stage_gbs;
+    double sharp_latency_us;
+    struct rack_model rack;
 };
 
 struct hardware {
@@ -104,6 +117,18 @@ struct hardware {
 };
 
 extern const struct key_spec hardware_keys[];
+
+/* Whether NVLink joins nodes. Each domain is then a rack, and each node a tray. */
+static inline bool hardware_has_racks(const struct hardware *hardware)
+{
+    return hardware->nvlink.domain_nodes > 1;
+}
+
+/* The NVLink domain of a node's GPUs, numbered from 0 across the fabric. */
+static inline uint32_t hardware_domain_of(const struct hardware *hardware, uint32_t node)
+{
+    return hardware_has_racks(hardware) ? node / hardware->nvlink.domain_nodes : node;
+}
 
 /* Refuses figures that contradict each other. */
 bool hardware_check(const struct hardware *hardware, struct error *error);

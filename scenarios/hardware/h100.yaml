@@ -18,6 +18,7 @@ gpu:
     kernel_time: 5us            # assumed
 
 nvlink:
+  domain_nodes: 1          # published: NVLink ends at the board
   rate: 360GB/s            # fitted: rings in one node level off at 355 to 368, of 450 nominal
   nvls: on                 # published: NCCL has NVLS from the third generation of NVSwitch
   nvls_rate: 308GB/s       # fitted: through the switch's reduction, in one node
@@ -79,3 +80,4 @@ nccl:
   stage_most: 16MiB            # tuning: 16 channels of 8 GPUs' 128 KiB
   stage_whole: 1.75MiB         # fitted: on one, two and four nodes
   stage_rate: 200GB/s          # fitted: on the same runs
+  sharp_latency: 18us          # tuning: hwLat of NVLS over the network

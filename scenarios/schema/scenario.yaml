@@ -109,7 +109,7 @@ properties:
       import: {type: string, description: "The path of an ibnetdiscover dump, topology.conf or Nebius cluster."}
       hardware:
         description: The GPUs, NVLink and NICs of a node. A shipped kind, or the path of a file of the same keys.
-        choices: [h100, h200]
+        choices: [h100, h200, b200, gb200]
         or: [{type: string, pattern: "[./]"}]
       nodes: {<<: *count, description: How many nodes there are.}
       rails: {<<: *count, description: NICs in a node.}

@@ -15,7 +15,8 @@ enum {
 static bool is_optional(const char *key)
 {
     static const char *const keys[] = {
-        "pci", "device_id", "board_id", "firmware", "nvls_estimate_most", "local_sends", "links"};
+        "pci",         "device_id", "board_id",     "firmware",      "nvls_estimate_most",
+        "local_sends", "links",     "domain_nodes", "sharp_latency", "rack"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         if (strcmp(key, keys[i]) == 0)
