@@ -5,6 +5,7 @@ gpu:
   name: NVIDIA B200   # published: as nvidia-smi names it
   memory: 183359MiB   # published: as nvidia-smi shows it; sold as 180 GB
   device_id: 10497    # published: 0x2901 in the PCI ID repository
+  compute: {bf16_tflops: 2250, fp8_tflops: 4500, memory_rate: 8000GB/s}   # published: NVIDIA's Blackwell datasheet, dense
 
 nvlink:
   rate: 680GB/s            # fitted: rings in one node reach 674 to 682, of 900 nominal

@@ -104,7 +104,7 @@ properties:
       <<: [*running, *host]
       preset:
         description: A shipped design, or the path of a file of these keys. Keys beside it win.
-        choices: [fat-tree, hopper-1, hopper-1-roce, nebius, superpod]
+        choices: [fat-tree, gb200-nvl72, hopper-1, hopper-1-roce, nebius, superpod, superpod-b200]
         or: [{type: string, pattern: "[./]"}]
       import: {type: string, description: "The path of an ibnetdiscover dump, topology.conf or Nebius cluster."}
       hardware:

@@ -69,7 +69,7 @@ test_a_bad_file_is_refused_with_its_place() {
         refused 'and 0000:1c:00.0 overlap' < <(printf "$pci" '0000:18:00.0 0000:1c:00.0' '0000:19:00.0 0000:1d:00.0' '0 0')
     }
     refused 'in a circle' <<<'base: ./bad.yaml'
-    refused 'bad.yaml:1:7: unknown hardware "h10" (there are h100, h200' <<<'base: h10'
+    refused 'bad.yaml:1:7: unknown hardware "h10" (there are b200, gb200, h100, h200' <<<'base: h10'
     refused 'a hardware file is made of KEY: VALUE pairs' <<<'- h100'
     expect_exit 2 railyard run superpod --set fabric.hardware=./missing.yaml
     expect_text err missing.yaml
