@@ -1,7 +1,11 @@
 #include "fabric-model/hardware/hardware.h"
 
+#include <math.h>
+
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
+
+#define LEAST_EFFICIENCY 0.01
 
 #define BYTES(type, member) KEY_SIZE, KEY_FIELD(type, member), .least = 1, .most = UINT64_C(1) << 50
 #define RATE(type, member) KEY_GBS, KEY_FIELD(type, member)
@@ -13,10 +17,19 @@
 #define SHARE(member) KEY_FRACTION, KEY_FIELD(struct gpu_compute, member)
 
 static const struct key_spec compute_keys[] = {
-    {"bf16_tflops", TFLOPS(bf16_tflops), .least = 1},        {"fp8_tflops", TFLOPS(fp8_tflops)},
-    {"memory_rate", RATE(struct gpu_compute, memory_gbs)},   {"matmul_efficiency", SHARE(matmul_efficiency)},
-    {"attention_efficiency", SHARE(attention_efficiency)},   {"memory_efficiency", SHARE(memory_efficiency)},
-    {"kernel_time", LATENCY(struct gpu_compute, kernel_us)}, {0},
+    {"bf16_tflops", TFLOPS(bf16_tflops), .least = 1},
+    {"fp8_tflops", TFLOPS(fp8_tflops)},
+    {"memory_rate", RATE(struct gpu_compute, memory_gbs)},
+    {"multiprocessors", KEY_COUNT, KEY_FIELD(struct gpu_compute, multiprocessors), .least = 1,
+     .most = UINT16_MAX},
+    {"bf16_efficiency", SHARE(bf16_efficiency)},
+    {"fp8_efficiency", SHARE(fp8_efficiency)},
+
+    {"attention_efficiency", SHARE(attention_efficiency)},
+    {"memory_efficiency", SHARE(memory_efficiency)},
+    {"tp_overlap", SHARE(tp_overlap)},
+    {"kernel_time", LATENCY(struct gpu_compute, kernel_us)},
+    {0},
 };
 
 static const struct key_spec gpu_keys[] = {
@@ -122,6 +135,20 @@ const struct key_spec hardware_keys[] = {
     {PART("pci", struct hardware, pci, pci_keys)}, {0},
 };
 
+/* A file whose base says nothing of compute may have given only some of the keys. */
+static bool check_compute(const struct gpu_compute *compute, struct error *error)
+{
+    const double least = fmin(fmin(compute->bf16_efficiency, compute->fp8_efficiency),
+                              fmin(compute->attention_efficiency, compute->memory_efficiency));
+
+    if (!compute->bf16_tflops)
+        return true;
+    if (compute->memory_gbs <= 0 || !compute->multiprocessors)
+        return error_set(error, ERROR_INPUT, "a GPU's compute needs memory_rate and multiprocessors too");
+    return least >= LEAST_EFFICIENCY ||
+           error_set(error, ERROR_INPUT, "each of a GPU's four efficiencies must be at least 1%%");
+}
+
 bool hardware_check(const struct hardware *hardware, struct error *error)
 {
     const struct nic_model *nic = &hardware->nic;
@@ -130,7 +157,7 @@ bool hardware_check(const struct hardware *hardware, struct error *error)
         return error_set(error, ERROR_INPUT,
                          "a NIC's turnaround includes its two latencies, so it must be at least %s",
                          units_time(nic->send_latency_ps + nic->receive_latency_ps).text);
-    if (!pci_check(&hardware->pci, error))
+    if (!pci_check(&hardware->pci, error) || !check_compute(&hardware->gpu.compute, error))
         return false;
     const struct rack_model *rack = &hardware->nccl.rack;
 

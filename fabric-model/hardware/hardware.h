@@ -20,9 +20,11 @@ enum {
 struct gpu_compute {
     uint32_t bf16_tflops, fp8_tflops; /* the tensor cores' peak, without sparsity */
     double memory_gbs;
-    double matmul_efficiency, attention_efficiency; /* the shares of that peak which large kernels sustain */
-    double memory_efficiency;
-    double kernel_us; /* what a kernel costs whatever its size */
+    uint32_t multiprocessors;
+    /* The shares of those peaks that large kernels sustain. */
+    double bf16_efficiency, fp8_efficiency, attention_efficiency, memory_efficiency;
+    double tp_overlap; /* the most of tp's traffic, as a share of its time, that products can hide */
+    double kernel_us;  /* what a kernel costs whatever its size */
 };
 
 struct gpu_model {

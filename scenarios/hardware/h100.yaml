@@ -12,10 +12,13 @@ gpu:
     bf16_tflops: 989            # published: the datasheet's figure for the SXM module, without sparsity
     fp8_tflops: 1979            # published: the same
     memory_rate: 3350GB/s       # published: the same
-    matmul_efficiency: 75%      # fitted
-    attention_efficiency: 45%   # fitted
+    multiprocessors: 132        # published: NVIDIA's H100 architecture paper
+    bf16_efficiency: 68%        # fitted: to bench/published/training.csv, by bench/training_accuracy.py --fit
+    fp8_efficiency: 66%         # fitted: the same
+    tp_overlap: 57%             # fitted: the same
+    attention_efficiency: 55%   # assumed: those runs cannot tell it from the products' efficiency
     memory_efficiency: 80%      # assumed
-    kernel_time: 5us            # assumed
+    kernel_time: 4us            # assumed
 
 nvlink:
   domain_nodes: 1          # published: NVLink ends at the board
