@@ -75,7 +75,6 @@ void record_offer(struct record_query *query, const uint8_t *record, uint64_t ju
 static void gather(struct record_query *query)
 {
     struct mad_subnet *subnet = query->subnet;
-    const uint32_t manager = mad_manager_port(subnet);
     uint32_t first = 1;
     uint32_t last = subnet->top_lid;
 
@@ -84,7 +83,7 @@ static void gather(struct record_query *query)
     for (uint32_t lid = first; lid <= last && !query->overflowed; lid++) {
         const uint32_t port = mad_port_of_lid(subnet, lid);
 
-        if (port != NO_INDEX && mad_route(subnet, manager, lid) != NO_INDEX)
+        if (port != NO_INDEX && mad_route(subnet, query->manager_port, lid) != NO_INDEX)
             query->kind->list(query, port);
     }
 }
@@ -130,14 +129,17 @@ static void answer(const struct mad *request, const struct record_kind *kind)
 
     memcpy(&asked, request->bytes, sizeof asked);
 
-    struct record_query query = {.subnet = request->subnet,
-                                 .kind = kind,
-                                 .wanted = asked.data,
-                                 .mask = be64toh(asked.comp_mask),
-                                 .modifier = be32toh(asked.mad_hdr.attr_mod),
-                                 .reply = calloc(1, MAD_BYTES),
-                                 .length = HEADER_BYTES,
-                                 .capacity = MAD_BYTES};
+    struct record_query query = {
+        .subnet = request->subnet,
+        .manager_port =
+            mad_manager_port(request->subnet, request->subnet->fabric->devices[request->device].first_port),
+        .kind = kind,
+        .wanted = asked.data,
+        .mask = be64toh(asked.comp_mask),
+        .modifier = be32toh(asked.mad_hdr.attr_mod),
+        .reply = calloc(1, MAD_BYTES),
+        .length = HEADER_BYTES,
+        .capacity = MAD_BYTES};
 
     if (query.reply && kind->list)
         gather(&query);
@@ -173,10 +175,8 @@ static bool serve(const struct mad *request)
     const struct umad_hdr *header = mad_header(request);
     const uint16_t id = be16toh(header->attr_id);
     const struct record_kind *kind = record_kind_find(id);
-    const uint32_t manager = mad_manager_port(subnet);
 
-    if (subnet->manager_state != MAD_MANAGER_MASTER ||
-        subnet->fabric->ports[manager].device != request->device)
+    if (subnet->manager_state != MAD_MANAGER_MASTER || !mad_hosts_manager(subnet, request->device))
         return false;
     if (header->class_version != UMAD_SA_CLASS_VERSION)
         refuse(request, UMAD_STATUS_BAD_VERSION);

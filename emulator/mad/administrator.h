@@ -16,6 +16,7 @@ enum {
 
 struct record_query {
     struct mad_subnet *subnet;
+    uint32_t manager_port; /* of the plane that was asked */
     const struct record_kind *kind;
     uint8_t *wanted; /* the record that was sent */
     uint64_t mask;   /* a bit for each of its components that must match */

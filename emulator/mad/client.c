@@ -286,6 +286,16 @@ static bool serve_agent(struct mad_client *client, const struct mad_message *mes
     return message->kind == MAD_DATAGRAM && send_datagram(client, message, body, length);
 }
 
+/* An errno, or 0. The planes share one table of LIDs and one takeover, so none can have a real manager. */
+static uint32_t registration_refusal(const struct mad_subnet *subnet, uint32_t port,
+                                     const struct mad_registration *wanted)
+{
+    if (subnet->fabric->plane_count > 1 && wanted->class_id == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
+        wanted->methods[0] >> UMAD_METHOD_GET & 1)
+        return ENOTSUP;
+    return is_taken(subnet, port, wanted) ? EPERM : 0;
+}
+
 static bool answer_question(struct mad_client *client, const struct mad_message *message, const uint8_t *body,
                             uint32_t length)
 {
@@ -307,7 +317,7 @@ static bool answer_question(struct mad_client *client, const struct mad_message 
         mad_describe_adapter(subnet, port, &adapter);
     } else if (message->kind == MAD_ASK_METHODS && length == sizeof wanted) {
         memcpy(&wanted, body, length);
-        answer.status = is_taken(subnet, port, &wanted) ? EPERM : 0;
+        answer.status = registration_refusal(subnet, port, &wanted);
     } else {
         return false;
     }

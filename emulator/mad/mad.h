@@ -70,7 +70,7 @@ struct mad_subnet {
     uint32_t *port_of_lid;       /* a switch's LID gives its first port */
     uint16_t top_lid;
     enum mad_manager_state manager_state; /* of the built-in manager */
-    uint32_t manager_port;                /* read it through mad_manager_port() */
+    uint32_t manager_ports[MAX_PLANES];   /* read it through mad_manager_port() */
 
     uint32_t manager_activity;
 
@@ -103,8 +103,9 @@ void mad_assign_lid(struct mad_subnet *subnet, uint32_t port, uint16_t lid, uint
 struct mad_port *mad_end_port(const struct mad_subnet *subnet, uint32_t port);
 /* The master's LID, as this port knows it. */
 uint16_t mad_manager_lid(struct mad_subnet *subnet, uint32_t port);
-/* Where the built-in manager runs: a live switch of the top tier, if there is one. */
-uint32_t mad_manager_port(struct mad_subnet *subnet);
+/* Where the built-in manager of this port's plane runs: a live switch of the top tier, if there is one. */
+uint32_t mad_manager_port(struct mad_subnet *subnet, uint32_t port);
+bool mad_hosts_manager(struct mad_subnet *subnet, uint32_t device);
 enum mad_port_state mad_port_state(const struct mad_subnet *subnet, uint32_t port);
 /* The partition keys of an adapter's port or a switch; unused entries are 0. */
 void mad_partition_keys(const struct mad_subnet *subnet, uint32_t port, uint16_t keys[MAD_PARTITION_KEYS]);
@@ -194,6 +195,6 @@ void mad_node_info(const struct mad_subnet *subnet, uint32_t port, uint8_t data[
 void mad_switch_info(const struct mad_subnet *subnet, uint32_t device, uint8_t data[UMAD_LEN_SMP_DATA]);
 void mad_port_info(struct mad_subnet *subnet, uint32_t port, uint32_t number,
                    uint8_t data[UMAD_LEN_SMP_DATA]);
-void mad_manager_info(struct mad_subnet *subnet, uint8_t data[UMAD_LEN_SMP_DATA]);
+void mad_manager_info(struct mad_subnet *subnet, uint32_t port, uint8_t data[UMAD_LEN_SMP_DATA]);
 
 #endif

@@ -59,7 +59,7 @@ static void describe_address(struct mad_subnet *subnet, uint32_t port, uint8_t *
 {
     const struct fabric *fabric = subnet->fabric;
     const bool hosts_builtin = subnet->manager_state != MAD_MANAGER_NOT_ACTIVE &&
-                               fabric->ports[mad_manager_port(subnet)].device == fabric->ports[port].device;
+                               mad_hosts_manager(subnet, fabric->ports[port].device);
     uint32_t capabilities = CAPABILITIES;
 
     if (hosts_builtin || mad_port_runs_manager(subnet, port))

@@ -116,10 +116,10 @@ static void list_manager(struct record_query *query, uint32_t port)
 {
     uint8_t record[MAX_RECORD_BYTES];
 
-    if (port_at(query, port)->lid != port_at(query, mad_manager_port(query->subnet))->lid)
+    if (port_at(query, port)->lid != port_at(query, query->manager_port)->lid)
         return;
     start_record(query, record, port, 0);
-    mad_manager_info(query->subnet, record + SHORT_ID_BYTES);
+    mad_manager_info(query->subnet, port, record + SHORT_ID_BYTES);
     record_offer(query, record, 0);
 }
 

@@ -59,10 +59,10 @@ void mad_switch_info(const struct mad_subnet *subnet, uint32_t device, uint8_t d
 }
 
 /* Its activity count is a heartbeat, which others watch to know that it lives. */
-void mad_manager_info(struct mad_subnet *subnet, uint8_t data[UMAD_LEN_SMP_DATA])
+void mad_manager_info(struct mad_subnet *subnet, uint32_t port, uint8_t data[UMAD_LEN_SMP_DATA])
 {
     memset(data, 0, UMAD_LEN_SMP_DATA);
-    mad_set_field64(data, 0, IB_SMINFO_GUID_F, subnet->fabric->ports[mad_manager_port(subnet)].guid);
+    mad_set_field64(data, 0, IB_SMINFO_GUID_F, subnet->fabric->ports[mad_manager_port(subnet, port)].guid);
     mad_set_field(data, 0, IB_SMINFO_ACT_F, ++subnet->manager_activity);
     mad_set_field(data, 0, IB_SMINFO_STATE_F, subnet->manager_state);
 }
@@ -101,7 +101,7 @@ static uint16_t get_guids(const struct mad *request, uint32_t modifier, uint8_t 
 static uint16_t get_manager_info(const struct mad *request, uint32_t modifier, uint8_t *data)
 {
     (void)modifier;
-    mad_manager_info(request->subnet, data);
+    mad_manager_info(request->subnet, request->subnet->fabric->devices[request->device].first_port, data);
     return UMAD_STATUS_SUCCESS;
 }
 
@@ -111,7 +111,7 @@ static bool serve_manager(const struct mad *request)
     const struct umad_hdr *header = mad_header(request);
 
     if (be16toh(header->attr_id) != manager_info.id || header->method != UMAD_METHOD_GET ||
-        request->subnet->fabric->ports[mad_manager_port(request->subnet)].device != request->device)
+        !mad_hosts_manager(request->subnet, request->device))
         return false;
     mad_answer(request, &manager_info);
     return true;

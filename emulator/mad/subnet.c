@@ -5,6 +5,7 @@
 #include "emulator/mad/client.h"
 #include "emulator/mad/takeover.h"
 #include "fabric-model/network/network.h"
+#include "fabric-model/topology/planes.h"
 
 enum {
     LIMITED_DEFAULT_KEY = 0x7fff,
@@ -122,13 +123,14 @@ struct mad_subnet *mad_subnet_create(struct pacer *pacer, struct error *error)
             .switches = calloc(fabric->device_count, sizeof *subnet->switches),
             .port_of_lid = indices_create(MAD_UNICAST_LIDS),
             .manager_state = MAD_MANAGER_MASTER,
-            .manager_port = NO_INDEX,
         };
     if (!subnet || !subnet->ports || !subnet->switches || !subnet->port_of_lid) {
         mad_subnet_destroy(subnet);
         (void)error_out_of_memory(error);
         return NULL;
     }
+    for (uint32_t plane = 0; plane < MAX_PLANES; plane++)
+        subnet->manager_ports[plane] = NO_INDEX;
     note_new_cables(subnet);
     assign_lids(subnet, 0);
     return subnet;
@@ -188,26 +190,41 @@ static bool has_live_cable(const struct fabric *fabric, uint32_t port)
     return false;
 }
 
-uint32_t mad_manager_port(struct mad_subnet *subnet)
+static bool suits_manager_better(const struct fabric *fabric, uint32_t port, uint32_t other)
+{
+    return other == NO_INDEX ||
+           (fabric->ports[port].active &&
+            (!fabric->ports[other].active || tier_of(fabric, port) > tier_of(fabric, other)));
+}
+
+uint32_t mad_manager_port(struct mad_subnet *subnet, uint32_t port)
 {
     const struct fabric *fabric = subnet->fabric;
-    uint32_t best = 0;
+    const uint32_t plane = fabric_port_plane(fabric, port);
+    uint32_t *manager = &subnet->manager_ports[plane];
+    uint32_t best = NO_INDEX;
 
-    if (subnet->manager_port != NO_INDEX && has_live_cable(fabric, subnet->manager_port))
-        return subnet->manager_port;
-    for (uint32_t port = 0; port < fabric->port_count; port++)
-        if (fabric->ports[port].active &&
-            (!fabric->ports[best].active || tier_of(fabric, port) > tier_of(fabric, best)))
-            best = port;
-    subnet->manager_port = addressed_port(fabric, best);
-    return subnet->manager_port;
+    if (*manager != NO_INDEX && has_live_cable(fabric, *manager))
+        return *manager;
+    for (uint32_t other = 0; other < fabric->port_count; other++)
+        if (fabric_port_plane(fabric, other) == plane && suits_manager_better(fabric, other, best))
+            best = other;
+    *manager = addressed_port(fabric, best);
+    return *manager;
+}
+
+bool mad_hosts_manager(struct mad_subnet *subnet, uint32_t device)
+{
+    const struct fabric *fabric = subnet->fabric;
+
+    return fabric->ports[mad_manager_port(subnet, fabric->devices[device].first_port)].device == device;
 }
 
 uint16_t mad_manager_lid(struct mad_subnet *subnet, uint32_t port)
 {
     const uint16_t written = mad_end_port(subnet, port)->manager_lid;
 
-    return written ? written : (uint16_t)subnet->fabric->ports[mad_manager_port(subnet)].lid;
+    return written ? written : (uint16_t)subnet->fabric->ports[mad_manager_port(subnet, port)].lid;
 }
 
 enum mad_port_state mad_port_state(const struct mad_subnet *subnet, uint32_t port)

@@ -7,6 +7,7 @@
 #include "emulator/node/ethernet.h"
 #include "fabric-model/network/network.h"
 #include "fabric-model/routing/path.h"
+#include "fabric-model/topology/planes.h"
 
 enum {
     MOST_HCAS = 64
@@ -67,8 +68,25 @@ static bool choose_hca(struct comm *comm, uint32_t rank)
     return true;
 }
 
-static bool reaches(struct comm *comm, uint32_t from_nic, uint32_t to_nic)
+/* PXN can cross planes only by a NIC that NCCL_IB_HCA allows. */
+static uint32_t sending_nic(const struct comm *comm, uint32_t own_nic, uint32_t to_nic)
 {
+    const struct fabric *fabric = comm->hub->simulation->fabric;
+    const uint32_t relay = fabric_nic_toward(fabric, own_nic, to_nic);
+    const uint32_t node = fabric->nics[relay].node;
+    const uint32_t hca = relay - fabric->nodes[node].first_nic;
+
+    if (relay == own_nic || hca >= MOST_HCAS)
+        return own_nic;
+    for (uint32_t rank = 0; rank < comm->ranks; rank++)
+        if (comm->members[rank].gpu.node == node && comm->members[rank].hcas >> hca & 1)
+            return relay;
+    return own_nic;
+}
+
+static bool reaches(struct comm *comm, uint32_t own_nic, uint32_t to_nic)
+{
+    const uint32_t from_nic = sending_nic(comm, own_nic, to_nic);
     const struct simulation *simulation = comm->hub->simulation;
     const struct fabric *fabric = simulation->fabric;
     const char *cause = NULL;
@@ -81,7 +99,7 @@ static bool reaches(struct comm *comm, uint32_t from_nic, uint32_t to_nic)
     else if (!simulation_connected(simulation, from_nic, to_nic))
         cause = "no partition lets them talk";
     else if (!path_find(&path, fabric, simulation->routes, from_nic, to_nic, 0))
-        cause = "no route joins them";
+        cause = fabric_no_route_cause(fabric, from_nic, to_nic);
     return !cause || comm_fail(comm, NCCL_STATUS_UNREACHABLE, "%s cannot connect to %s: %s",
                                fabric_port_name(fabric, fabric->nics[from_nic].port, from),
                                fabric_port_name(fabric, fabric->nics[to_nic].port, to), cause);

@@ -18,6 +18,8 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_COUPLED_PIPELINE] =
         "It met other traffic, but was too large to send chunk by chunk, so its edges "
         "advanced together. Try the packet engine.",
+    [ASSUMED_PXN] = "What it sent between planes or rails that no switch joins crossed NVLink first, as with "
+                    "NCCL's PXN, at no cost in latency.",
     [ASSUMED_STEADY_RATES] = "For much of it buffers were filling or congestion control was converging, "
                              "which the flow engine skips. Try the packet engine.",
     [ASSUMED_OPEN_WINDOW] = "Its shallow queue depth met other traffic, where the flow engine gives it too "

@@ -11,6 +11,7 @@ enum assumption {
     ASSUMED_SAMPLED_ROUNDS,
     ASSUMED_JOINT_MESSAGES,
     ASSUMED_COUPLED_PIPELINE,
+    ASSUMED_PXN,
     /* These are doubts, which a run of the packet engine settles. */
     ASSUMED_STEADY_RATES,
     ASSUMED_OPEN_WINDOW,

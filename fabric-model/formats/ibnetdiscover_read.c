@@ -14,6 +14,7 @@
 #include "fabric-model/base/text.h"
 #include "fabric-model/formats/dump.h"
 #include "fabric-model/topology/layers.h"
+#include "fabric-model/topology/planes.h"
 
 /* Where a key's device is in the fabric. */
 struct entry {
@@ -286,7 +287,8 @@ static bool read_dump(struct reader *reader, const char *bytes, size_t length)
                          dump->file_name);
     return merge_mentions(dump, reader->error) && dump_name_devices(dump, reader->error) &&
            add_devices(reader) && add_cables(reader) && add_nodes(reader) &&
-           fabric_infer_layers(reader->fabric, reader->error);
+           fabric_infer_layers(reader->fabric, reader->error) &&
+           fabric_infer_planes(reader->fabric, reader->error);
 }
 
 struct fabric *ibnetdiscover_read(const char *bytes, size_t length, const char *file_name,

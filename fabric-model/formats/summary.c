@@ -27,6 +27,8 @@ static void write_heading(const struct fabric *fabric, struct text *out)
                fabric->node_count, plural(fabric->node_count), fabric->nic_count, plural(fabric->nic_count),
                fabric->su_count, plural(fabric->su_count), fabric->pod_count, plural(fabric->pod_count),
                switches, switches == 1 ? "" : "es", cables, plural(cables));
+    if (fabric->plane_count > 1)
+        text_print(out, "%u planes, which no cable joins\n", fabric->plane_count);
 }
 
 static void write_tier(uint32_t number, const struct tier *tier, double oversubscription, struct text *out)

@@ -7,6 +7,7 @@
 #include "fabric-model/collectives/algorithms.h"
 #include "fabric-model/jobs/traffic.h"
 #include "fabric-model/simulation/simulation.h"
+#include "fabric-model/topology/planes.h"
 
 enum {
     MOST_REPEATS = 1000000,
@@ -99,8 +100,11 @@ static bool connects(struct job *job, const struct communicator *group)
 {
     for (uint32_t i = 0; group->node_count > 1 && i < group->node_count; i++) {
         for (uint32_t rail = 0; rail < group->members[i].rails; rail++) {
-            if (!traffic_reaches(job, communicator_nic(group, i, rail),
-                                 communicator_nic(group, (i + 1) % group->node_count, rail)))
+            const uint32_t to_nic = communicator_nic(group, (i + 1) % group->node_count, rail);
+
+            if (!traffic_reaches(
+                    job, fabric_nic_toward(job->simulation->fabric, communicator_nic(group, i, rail), to_nic),
+                    to_nic))
                 return false;
         }
     }

@@ -6,6 +6,7 @@
 #include "fabric-model/network/network.h"
 #include "fabric-model/routing/path.h"
 #include "fabric-model/simulation/simulation.h"
+#include "fabric-model/topology/planes.h"
 
 uint32_t traffic_node_count(const struct job_spec *spec, const struct fabric *fabric)
 {
@@ -69,7 +70,7 @@ static void finish_between(struct job *job, enum job_status status, uint32_t fro
     const struct fabric *fabric = job->simulation->fabric;
     char from[PORT_NAME_BYTES];
     char to[PORT_NAME_BYTES];
-    char reason[2 * PORT_NAME_BYTES + 64];
+    char reason[2 * PORT_NAME_BYTES + 128];
 
     (void)snprintf(reason, sizeof reason, "%s to %s: %s",
                    fabric_port_name(fabric, fabric->nics[from_nic].port, from),
@@ -80,7 +81,8 @@ static void finish_between(struct job *job, enum job_status status, uint32_t fro
 static void finish_without_route(struct job *job, uint32_t from_nic, uint32_t to_nic)
 {
     engine_note_lost_path(job->simulation->engine, &(struct flow_spec){.interrupted = &job->interrupted});
-    finish_between(job, JOB_UNREACHABLE, from_nic, to_nic, "no route joins them");
+    finish_between(job, JOB_UNREACHABLE, from_nic, to_nic,
+                   fabric_no_route_cause(job->simulation->fabric, from_nic, to_nic));
 }
 
 bool traffic_reaches(struct job *job, uint32_t from_nic, uint32_t to_nic)

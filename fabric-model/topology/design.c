@@ -10,6 +10,8 @@
 
 #include "fabric-model/topology/layout.h"
 
+_Static_assert((int32_t)MAX_DESIGN_RAILS <= (int32_t)MAX_PLANES, "each rail may be a plane");
+
 /* Locally administered EUI-64s, which no real device has. */
 #define SWITCH_GUID_BASE UINT64_C(0x0252590100000000)
 #define ADAPTER_GUID_BASE UINT64_C(0x0252590200000000)
@@ -76,9 +78,11 @@ static void add_fan(struct fabric *fabric, const struct layout *layout, struct f
 
 static bool add_cores_and_spines(struct fabric *fabric, const struct layout *layout, struct error *error)
 {
-    for (uint32_t core = 0; core < core_count(layout); core++)
+    for (uint32_t core = 0; core < core_count(layout); core++) {
         if (add_switch(fabric, 3, core, layout->core_ports, error) == NO_INDEX)
             return false;
+        fabric->devices[core].plane = core / cores_per_plane(layout);
+    }
     for (uint32_t spine = 0; spine < layout->design.planes * layout->groups * layout->spines_per_group;
          spine++) {
         const uint32_t plane = spine / layout->spines_per_group / layout->groups;
@@ -87,6 +91,7 @@ static bool add_cores_and_spines(struct fabric *fabric, const struct layout *lay
 
         if (device == NO_INDEX)
             return false;
+        fabric->devices[device].plane = plane;
         fabric->devices[device].pod = group / groups_per_pod(layout);
         add_fan(fabric, layout,
                 (struct fan){
@@ -121,6 +126,7 @@ static bool add_leaf(struct fabric *fabric, const struct layout *layout, uint32_
 
     if (device == NO_INDEX)
         return false;
+    fabric->devices[device].plane = plane;
     fabric->devices[device].pod = pod;
     fabric->devices[device].su = su;
     add_fan(fabric, layout,

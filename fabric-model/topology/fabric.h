@@ -19,6 +19,7 @@
 
 enum {
     MAX_DEVICE_PORTS = 254,
+    MAX_PLANES = 32,
     MAX_FABRIC_PORTS = 8 << 20,
     PORT_NAME_BYTES = 160,
     MAX_NAME_BYTES = 128, /* of a node's or switch's name, or a description, with its NUL */
@@ -46,9 +47,10 @@ struct device {
     uint32_t first_port; /* port number N is ports[first_port + N - 1] */
     uint32_t port_count;
     uint32_t lid;
-    uint32_t tier; /* 0 for an adapter, 1 for a leaf */
-    uint32_t pod;  /* of a leaf or spine */
-    uint32_t su;   /* of a leaf */
+    uint32_t tier;  /* 0 for an adapter, 1 for a leaf */
+    uint32_t pod;   /* of a leaf or spine */
+    uint32_t su;    /* of a leaf */
+    uint32_t plane; /* of a switch */
     bool up;
 };
 
@@ -113,7 +115,7 @@ struct fabric {
     uint32_t device_count, port_count, nic_count, node_count;
     uint32_t device_capacity, port_capacity, nic_capacity, node_capacity;
     uint32_t pod_count, su_count;
-    uint32_t plane_count; /* with several, a rail is in the same plane on every node */
+    uint32_t plane_count; /* see planes.h */
     struct name_map node_names, switch_names;
     struct node_aliases aliases;     /* zero for none */
     struct growth_listener listener; /* likewise */

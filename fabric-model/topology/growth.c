@@ -58,6 +58,7 @@ static void follow_groups(struct fabric *fabric, const struct fabric *model, con
         own->tier = device->tier;
         own->pod = device->pod;
         own->su = device->su;
+        own->plane = device->plane;
     }
     for (uint32_t node = 0; node < model->node_count; node++) {
         fabric->nodes[node].pod = model->nodes[node].pod;

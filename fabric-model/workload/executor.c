@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric-model/collectives/algorithms.h"
+#include "fabric-model/collectives/pxn.h"
 #include "fabric-model/engine/sampling.h"
 
 /* A transfer or collective in flight. One that has ended keeps its memory for the next. */
@@ -91,6 +92,8 @@ static void plan_round(struct active_operation *active, uint32_t round)
                       plan);
     else
         operation_algorithm(&active->operation)->plan(&active->operation, round, plan);
+    if (plan_relay_across_planes(plan, executor->sender.engine->fabric))
+        assumptions_add(executor->sender.flow.assumptions, ASSUMED_PXN);
 }
 
 /* Round 0 is planned already. */

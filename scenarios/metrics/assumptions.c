@@ -7,10 +7,13 @@
 #include "fabric-model/base/units.h"
 #include "fabric-model/jobs/traffic.h"
 #include "fabric-model/simulation/simulation.h"
+#include "fabric-model/topology/layout.h"
 #include "scenarios/json/fields.h"
 
 /* The engines differ by less than this, unless the results say so. */
 #define MOST_DISAGREEMENT 0.2
+/* Nor does a built ratio differ by more than this from the one asked for. */
+#define MOST_ROUNDING 0.01
 
 struct start {
     uint64_t time_ps;
@@ -68,6 +71,25 @@ static uint32_t *find_gpu_sharers(const struct job_batch *batch)
     return sharers;
 }
 
+static void write_rounded_spines(const struct fabric_design *design, struct text *lines)
+{
+    struct layout layout;
+    struct error error;
+
+    if (!design || !layout_plan(&layout, design, &error) || !layout.spine_uplinks)
+        return;
+
+    const double built = (double)layout.spine_downlinks / layout.spine_uplinks;
+
+    if (fabs(built / layout.design.spine_oversubscription - 1) > MOST_ROUNDING)
+        text_print(
+            lines,
+            "The spines are oversubscribed %.3g:1 and not %.3g:1, as each has %u downlinks and %u whole "
+            "uplink%s. Another sus_per_pod may divide evenly.\n",
+            built, layout.design.spine_oversubscription, layout.spine_downlinks, layout.spine_uplinks,
+            plural(layout.spine_uplinks));
+}
+
 static void write_lines(const struct job *job, struct text *lines)
 {
     const uint32_t mtu_bytes = traffic_mtu_bytes(job->spec, job->simulation->fabric);
@@ -85,6 +107,7 @@ static void write_lines(const struct job *job, struct text *lines)
     if (job->spec->mtu_bytes > mtu_bytes)
         text_print(lines, "It asked for an MTU of %u, and got the fabric's %u.\n", job->spec->mtu_bytes,
                    mtu_bytes);
+    write_rounded_spines(job->simulation->fabric->design, lines);
     if (job->spec->kind->assumed)
         job->spec->kind->assumed(job, lines);
 }

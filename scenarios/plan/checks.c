@@ -1,6 +1,7 @@
 #include "scenarios/plan/checks.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "scenarios/json/fields.h"
@@ -10,8 +11,10 @@
 #include "scenarios/steps/reference.h"
 
 static const char *const advice[] = {
-    "plan.islands == 1",         "plan.growth.cables_moved == 0", "plan.growth.addresses_changed == 0",
-    "plan.quotas_to_raise == 0", "plan.exposures == 0",
+    "plan.growth.cables_moved == 0",
+    "plan.growth.addresses_changed == 0",
+    "plan.quotas_to_raise == 0",
+    "plan.exposures == 0",
 };
 
 /* A list stands for its length. NAN when the plan lacks it, which fails any comparison. */
@@ -56,9 +59,12 @@ static bool add_check(json_t *plan, const char *text, bool required, struct erro
 bool plan_judge(json_t *plan, const json_t *requirements, struct error *error)
 {
     bool ok = plan_put(plan, "checks", json_array(), error) && plan_put(plan, "passed", json_true(), error);
+    char whole[32]; /* advice: each plane is in one piece */
 
     for (size_t i = 0; ok && i < json_array_size(requirements); i++)
         ok = add_check(plan, json_string_value(json_array_get(requirements, i)), true, error);
+    (void)snprintf(whole, sizeof whole, "plan.islands == %.0f", plan_number(plan, "planes"));
+    ok = ok && add_check(plan, whole, false, error);
     for (size_t i = 0; ok && i < ARRAY_LENGTH(advice); i++)
         ok = add_check(plan, advice[i], false, error);
     return ok;

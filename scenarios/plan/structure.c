@@ -76,9 +76,10 @@ static json_t *describe(struct analysis *analysis)
 
     json_t *tiers = describe_tiers(analysis);
 
-    return json_pack("{sI sI sI sI sI so so so so so}", "nodes", (json_int_t)fabric->node_count, "nics",
+    return json_pack("{sI sI sI sI sI sI so so so so so}", "nodes", (json_int_t)fabric->node_count, "nics",
                      (json_int_t)fabric->nic_count, "switches", (json_int_t)fabric_switch_count(fabric),
-                     "cables", (json_int_t)fabric_cable_count(fabric), "islands",
+                     "cables", (json_int_t)fabric_cable_count(fabric), "planes",
+                     (json_int_t)fabric->plane_count, "islands",
                      (json_int_t)failures_island_count(analysis->failures), "oversubscription",
                      number_json(capacity_oversubscription(&analysis->capacity)), "bisection_gbps",
                      number_json((double)capacity_bisection_bps(&analysis->capacity) / 1e9), "tiers", tiers,
@@ -137,7 +138,10 @@ static void print(const json_t *plan, struct text *out)
                plan_count(plan, "nodes").text, plan_count(plan, "nics").text,
                plan_count(plan, "switches").text, plan_count(plan, "cables").text,
                plan_ratio(plan, "oversubscription").text, plan_rate(plan, "bisection_gbps").text);
-    if (plan_number(plan, "islands") > 1)
+    if (plan_number(plan, "planes") > 1)
+        text_print(out, "The NICs are in %s planes. Only NVLink joins one to another.\n",
+                   plan_count(plan, "planes").text);
+    if (plan_number(plan, "islands") > plan_number(plan, "planes"))
         text_print(out, "The NICs are in %s islands that no link joins.\n", plan_count(plan, "islands").text);
     if (top == 0)
         return;

@@ -14,6 +14,7 @@ static const char *const figures[] = {
     "switches",
     "cables",
     "tiers",
+    "planes",
     "islands",
     "oversubscription",
     "bisection_gbps",

@@ -5,6 +5,7 @@
  */
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -125,6 +126,10 @@ static int add_agent(int id, const struct mad_registration *registration)
     if (port && (registration->methods[0] || registration->methods[1]))
         failure = channel_ask((struct mad_message){.kind = MAD_ASK_METHODS, .rail = port->rail}, registration,
                               NULL, NULL);
+    if (failure == ENOTSUP)
+        (void)fputs("railyard: a real subnet manager is not modelled on a rail-only fabric or one of several "
+                    "planes; each plane keeps its built-in manager\n",
+                    stderr);
     if (failure)
         return umad_result(failure);
 
