@@ -62,9 +62,13 @@ static void guest_ended(void *context, const struct error *failure)
 static void boot(struct qemu_node *node, const struct vm_image *from,
                  const struct guest_interface *interfaces, uint32_t count)
 {
-    const struct guest_config config = {
-        "node0001", "10.0.0.2 node0001\n10.0.0.9 node0009\n", interfaces, count, guest_ready, guest_ended,
-        node};
+    const struct guest_config config = {.host_name = "node0001",
+                                        .hosts = "10.0.0.2 node0001\n10.0.0.9 node0009\n",
+                                        .interfaces = interfaces,
+                                        .interface_count = count,
+                                        .on_ready = guest_ready,
+                                        .on_exit = guest_ended,
+                                        .context = node};
     struct error error;
     node->guest = qemu_start(uv_default_loop(), from, &config, &error);
     assert_ok(node->guest != NULL, &error);
