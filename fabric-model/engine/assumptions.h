@@ -12,6 +12,7 @@ enum assumption {
     ASSUMED_JOINT_MESSAGES,
     ASSUMED_COUPLED_PIPELINE,
     ASSUMED_PXN,
+    ASSUMED_BUNDLED_CALLS,
     /* These are doubts, which a run of the packet engine settles. */
     ASSUMED_STEADY_RATES,
     ASSUMED_OPEN_WINDOW,

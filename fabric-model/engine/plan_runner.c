@@ -271,8 +271,8 @@ static void begin(void *context, uint64_t unused)
 static void begin_after(struct plan_runner *runner, double delay_us)
 {
     assert(!runner->running && runner->unfinished == 0);
-    assert(runner->detail == DETAIL_FULL ||
-           (engine_couples(runner) && plan_is_single_messages(&runner->plan)));
+    assert(runner->detail == DETAIL_FULL || engine_couples(runner));
+    assert(runner->detail != DETAIL_JOINT || plan_is_single_messages(&runner->plan));
     runner->running = true;
     runner->met.change = runner->met.traffic = runner->met.timeout = false;
     runner->sender->engine->running_plans++;

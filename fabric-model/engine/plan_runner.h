@@ -25,7 +25,7 @@ enum plan_method {
 /* It ends in NULL. */
 extern const char *const plan_method_names[];
 
-/* How a plan of single messages is sent. */
+/* How a plan is sent. The last is only for a plan of single messages. */
 enum plan_detail {
     DETAIL_FULL,
     DETAIL_COARSE, /* their rates are solved roughly */

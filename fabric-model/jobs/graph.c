@@ -29,17 +29,30 @@ static uint32_t gpus_on(const struct job_spec *spec, const struct fabric *fabric
                                    : MIN(fabric->hardware.gpu.per_node, fabric->nodes[node].nic_count);
 }
 
+uint32_t graph_job_gpus(const struct job_spec *spec, const struct fabric *fabric, struct gpu *gpus)
+{
+    uint32_t ranks = 0;
+
+    for (uint32_t i = 0; i < traffic_node_count(spec, fabric); i++) {
+        const uint32_t node = traffic_node(spec, i);
+        const uint32_t count = gpus_on(spec, fabric, node);
+
+        for (uint32_t index = 0; gpus && index < count; index++)
+            gpus[ranks + index] = (struct gpu){.node = node, .index = index};
+        ranks += count;
+    }
+    return ranks;
+}
+
 bool graph_job_check_root(const struct job_spec *spec, const struct fabric *fabric,
                           const struct collective_call *call, struct error *error)
 {
-    uint32_t ranks = 0;
+    const uint32_t ranks = graph_job_gpus(spec, fabric, NULL);
 
     if (call->root == 0)
         return true;
     if (!collective_has_root(call->collective))
         return error_set(error, ERROR_INPUT, "%s has no \"root\"", collective_names[call->collective]);
-    for (uint32_t i = 0; i < traffic_node_count(spec, fabric); i++)
-        ranks += gpus_on(spec, fabric, traffic_node(spec, i));
     return call->root < ranks ||
            error_set(error, ERROR_INPUT, "\"root\" is %u, but the job's ranks are 0 to %u", call->root,
                      ranks - 1);
@@ -77,16 +90,7 @@ struct workload *graph_job_open(struct job *job)
     const uint32_t most = most_gpus(spec, fabric);
     struct gpu *gpus = calloc((size_t)traffic_node_count(spec, fabric) * most, sizeof *gpus);
     struct graph_job *graph = job->state = gpus ? calloc(1, sizeof *graph) : NULL;
-    uint32_t ranks = 0;
-
-    for (uint32_t i = 0; graph && i < traffic_node_count(spec, fabric); i++) {
-        const uint32_t node = traffic_node(spec, i);
-        const uint32_t count = gpus_on(spec, fabric, node);
-
-        for (uint32_t index = 0; index < count; index++)
-            gpus[ranks++] = (struct gpu){.node = node, .index = index};
-    }
-
+    const uint32_t ranks = graph_job_gpus(spec, fabric, gpus);
     const bool ok = graph && workload_add_group(&graph->workload, fabric, gpus, ranks) != NO_INDEX;
 
     free(gpus);

@@ -33,8 +33,8 @@ struct graph_settings {
             .description = "The rank that a broadcast or scatter starts at, or a reduce or gather ends at."  \
     }
 
-/* `counted` describes the key `count`. */
-#define GRAPH_KEYS(counted)                                                                                  \
+/* `counted` describes the key `count`, and `sampled` the key `method`. */
+#define RANK_KEYS(counted, sampled)                                                                          \
     {"count",    KEY_COUNT,          KEY_FIELD(struct graph_settings, count),                                \
      .least = 1, .most = UINT32_MAX, .description = (counted)},                                              \
         {"qps",                                                                                              \
@@ -49,12 +49,13 @@ struct graph_settings {
          .least = 1,                                                                                         \
          .most = MAX_GPUS_PER_NODE,                                                                          \
          .description = "Ranks on each node."},                                                              \
-        {"method",                                                                                           \
-         KEY_CHOICE,                                                                                         \
-         KEY_FIELD(struct graph_settings, method),                                                           \
-         .choices = plan_method_names,                                                                       \
-         .noun = "method",                                                                                   \
-         .description = "Whether the flow engine may sample the rounds of an all-to-all."},                  \
+    {                                                                                                        \
+        "method", KEY_CHOICE, KEY_FIELD(struct graph_settings, method),                                      \
+            .choices = plan_method_names, .noun = "method", .description = (sampled)                         \
+    }
+
+#define GRAPH_KEYS(counted)                                                                                  \
+    RANK_KEYS(counted, "Whether the flow engine may sample the rounds of an all-to-all."),                   \
         ALGORITHM_KEY(struct graph_settings)
 
 struct graph_job {
@@ -62,6 +63,8 @@ struct graph_job {
     struct executor executor;
 };
 
+/* Counts the job's ranks and, unless `gpus` is NULL, lists them. */
+uint32_t graph_job_gpus(const struct job_spec *spec, const struct fabric *fabric, struct gpu *gpus);
 /* Gives the job its state. NULL, with the job finished, when memory runs out. */
 struct workload *graph_job_open(struct job *job);
 /* Runs the workload so many times, and finishes the job. */

@@ -14,6 +14,7 @@
 #include "fabric-model/engine/assumptions.h"
 #include "fabric-model/engine/nic.h"
 #include "fabric-model/engine/wire.h"
+#include "fabric-model/llm/span.h"
 #include "fabric-model/topology/fabric.h"
 
 enum job_status {
@@ -86,23 +87,6 @@ struct job_metric {
     /* Its key in the results, such as "gbps", or GROUP.KEY for a member of an object; a string constant. */
     const char *name;
     double value;
-};
-
-enum step_activity {
-    STEP_FORWARD,
-    STEP_BACKWARD,
-    STEP_OPTIMISER,
-    STEP_PP, /* waiting for a transfer between stages */
-    STEP_DP, /* waiting for data parallelism's traffic */
-};
-
-/* What one stage of a pipeline did for a while. A stage's spans do not overlap, and between them it idles. */
-struct step_span {
-    uint64_t start_ps, end_ps; /* from the start of the step */
-    uint32_t stage;
-    uint32_t micro_batch; /* from 0, or NO_INDEX */
-    uint32_t chunk;       /* of an interleaved stage, from 0 */
-    enum step_activity activity;
 };
 
 struct job {

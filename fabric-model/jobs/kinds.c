@@ -18,7 +18,8 @@
     KIND(gather)                                                                                             \
     KIND(scatter)                                                                                            \
     KIND(sendrecv)                                                                                           \
-    KIND(training)
+    KIND(training)                                                                                           \
+    KIND(llm)
 
 #define DECLARE(name) extern const struct job_kind name##_job_kind;
 #define LIST(name) &name##_job_kind,
