@@ -41,8 +41,8 @@ static const struct key_spec parallel_keys[] = {
 #define LAYOUT_FIELD(member) KEY_FIELD(struct llm_settings, layout.member)
 
 static const struct key_spec keys[] = {
-    {"model", KEY_MAP, LAYOUT_FIELD(shape), .keys = shape_keys, .noun = "a model", .required = true,
-     .description = "The model's shape."},
+    {"model", KEY_MODEL, LAYOUT_FIELD(shape), .keys = shape_keys, .noun = "a model", .required = true,
+     .description = "A shipped model, the path of a model file, or a shape."},
     {"parallel", KEY_MAP, LAYOUT_FIELD(parallel), .keys = parallel_keys, .noun = "parallel",
      .description = "How the work is divided. Data parallelism takes the GPUs that are left."},
     {"sequence", KEY_COUNT, LAYOUT_FIELD(sequence), .least = 1, .most = MOST_TOKENS, .required = true,
@@ -64,8 +64,7 @@ static bool find_layout(const struct job_spec *spec, const struct fabric *fabric
     layout->gpus = graph_job_gpus(spec, fabric, NULL);
     if (layout->gpus == 0)
         return error_set(error, ERROR_INPUT, "its nodes have no NICs, and so no GPUs that it can use");
-    return shape_complete(&layout->shape, error) &&
-           compute_check(&fabric->hardware.gpu, layout->precision, error) && layout_check(layout, error);
+    return compute_check(&fabric->hardware.gpu, layout->precision, error) && layout_check(layout, error);
 }
 
 static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
