@@ -21,8 +21,7 @@ static const char *const texts[ASSUMPTION_COUNT] = {
     [ASSUMED_PXN] = "What it sent between planes or rails that no switch joins crossed NVLink first, as with "
                     "NCCL's PXN, at no cost in latency.",
     [ASSUMED_BUNDLED_CALLS] = "A sample of the calls that it repeats was timed, and the bytes of the rest "
-                              "crossed the same links in "
-                              "bundles; \"method: exact\" times them all.",
+                              "crossed the same links in bundles; \"method: exact\" times them all.",
     [ASSUMED_STEADY_RATES] = "For much of it buffers were filling or congestion control was converging, "
                              "which the flow engine skips. Try the packet engine.",
     [ASSUMED_OPEN_WINDOW] = "Its shallow queue depth met other traffic, where the flow engine gives it too "

@@ -182,25 +182,25 @@ static void add_phase(struct program *program, double compute_us, enum call call
 
 static void add_compute(struct program *program, double compute_us)
 {
-    add_phase(program, compute_us, CALL_COUNT, 0);
+    add_phase(program, compute_us, CALL_TP_GATHER, 0);
 }
 
-/*
- * A product and the tensor-parallel call that goes with it. Inside an NVLink domain the two are cut into tp
- * parts that overlap, all but one. Backward, the call has only the product for the inputs' gradient beside
- * it, which is as long as the forward one.
- */
+/* A product and the tensor-parallel call that goes with it, which overlap only inside an NVLink domain. */
 static void add_product(struct program *program, const struct stage_calls *calls, const struct gpu_work *work,
                         enum piece piece, enum pass pass)
 {
     const bool widens = piece == PIECE_QKV || piece == PIECE_MLP_UP;
     const enum call call = widens == (pass == PASS_FORWARD) ? CALL_TP_GATHER : CALL_TP_SCATTER;
-    const double beside_us = calls->exchanges[call].flows > 0
-                                 ? 0
-                                 : compute_piece_us(work, piece, PASS_FORWARD) * (work->tp - 1) / work->tp;
+    const double product_us = compute_piece_us(work, piece, pass);
 
-    add_phase(program, beside_us, call, work->tp > 1);
-    add_compute(program, compute_piece_us(work, piece, pass) - beside_us);
+    if (calls->exchanges[call].flows > 0) {
+        add_phase(program, 0, call, 1);
+        add_compute(program, product_us);
+        return;
+    }
+    add_phase(program, product_us, call, work->tp > 1);
+    if (work->tp > 1)
+        program->phases[program->count - 1].exposed_share = 1 - work->gpu->compute.tp_overlap;
 }
 
 /* Each block of keys and values moves on round the ring while attention works on it, all but the last. */

@@ -64,6 +64,7 @@ struct phase {
     uint64_t compute_ps; /* on a healthy node */
     enum call call;
     uint32_t runs;
+    double exposed_share; /* of a call on NVLink: the part of its time that holds the compute up */
 };
 
 enum {

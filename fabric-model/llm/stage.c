@@ -244,14 +244,18 @@ static void computed(void *context, uint64_t unused)
 static void start_phase(struct stage *stage)
 {
     const struct phase *phase = &present_program(stage)->phases[stage->phase_index];
+    struct exchange *exchange = &stage->calls.exchanges[phase->call];
 
     stage->phase_started_ps = now_ps(stage);
     stage->phase_compute_ps = time_of_ps((double)phase->compute_ps * stage_slowdown(stage));
     stage->phase_runs_left = phase->runs;
     stage->computing = true;
-    timeline_set(trainer_timeline(stage->trainer), stage->phase_compute_ps, computed, stage, 0);
     if (phase->runs > 0)
-        exchange_run(&stage->calls.exchanges[phase->call]);
+        exchange_run(exchange);
+    timeline_set(
+        trainer_timeline(stage->trainer),
+        time_after(stage->phase_compute_ps, time_of_ps(phase->exposed_share * (double)exchange->pace_ps)),
+        computed, stage, 0);
 }
 
 /* Goes on until it must wait. No phase is running. */

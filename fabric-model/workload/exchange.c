@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "fabric-model/collectives/algorithms.h"
+#include "fabric-model/collectives/pxn.h"
 
 enum {
     FEWEST_BUNDLED_RUNS = 2,
@@ -87,6 +88,8 @@ static void plan_round(struct exchange *exchange)
     plan->startup_us = startup_us;
     plan->nvlink_us = nvlink_us;
     plan->nvlink_busy_us = nvlink_busy_us;
+    if (plan_relay_across_planes(plan, exchange->owner->sender.engine->fabric))
+        assumptions_add(exchange->owner->sender.flow.assumptions, ASSUMED_PXN);
     exchange->plan_payload_share = 1 - exchange->plan_flag_bytes / fmax(1, plan_bytes(plan));
     timeline_of(exchange)->out_of_memory |= plan->failed;
 }
