@@ -119,10 +119,11 @@ static bool connects(struct comm *comm)
 
 static bool make_group(struct comm *comm)
 {
-    uint32_t stretches = 1; /* of ranks on one node */
+    uint32_t stretches = 1; /* of ranks in one NVLink domain */
 
     for (uint32_t rank = 1; rank < comm->ranks; rank++)
-        stretches += comm->members[rank].gpu.node != comm->members[rank - 1].gpu.node;
+        stretches += !gpus_share_nvlink(&comm->hub->simulation->fabric->hardware, comm->members[rank].gpu,
+                                        comm->members[rank - 1].gpu);
     for (uint32_t rank = 0; rank < comm->ranks; rank++) {
         comm_head(comm, rank)->reply.hca = UINT32_MAX;
         if (stretches > 1 && !choose_hca(comm, rank))

@@ -110,7 +110,8 @@ static void start_collective(struct comm *comm)
 
     static_assert(NCCL_LL128 == 1 << PROTOCOL_LL128 && NCCL_SIMPLE == 1 << PROTOCOL_SIMPLE &&
                       NCCL_TREE << ALGORITHM_RING == 1 << ALGORITHM_TREE &&
-                      NCCL_NVLS << ALGORITHM_RING == 1 << ALGORITHM_NVLS,
+                      NCCL_NVLS << ALGORITHM_RING == 1 << ALGORITHM_NVLS &&
+                      NCCL_SHARP << ALGORITHM_RING == 1 << ALGORITHM_SHARP,
                   "the protocol's bits are in the model's order");
     for (uint32_t rank = 0; rank < comm->ranks; rank++)
         marks |= comm_head(comm, rank)->request.marks;

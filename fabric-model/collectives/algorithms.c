@@ -3,9 +3,8 @@
 const struct algorithm_ops *operation_algorithm(const struct operation *operation)
 {
     static const struct algorithm_ops *const algorithms[] = {
-        [ALGORITHM_RING] = &ring_algorithm,
-        [ALGORITHM_TREE] = &tree_algorithm,
-        [ALGORITHM_NVLS] = &nvls_algorithm,
+        [ALGORITHM_RING] = &ring_algorithm, [ALGORITHM_TREE] = &tree_algorithm,
+        [ALGORITHM_NVLS] = &nvls_algorithm, [ALGORITHM_SHARP] = &sharp_algorithm,
         [ALGORITHM_P2P] = &p2p_algorithm,
     };
 

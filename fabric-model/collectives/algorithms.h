@@ -3,6 +3,7 @@
 #define FABRIC_MODEL_COLLECTIVES_ALGORITHMS_H
 
 #include "fabric-model/collectives/tuning.h"
+#include "fabric-model/engine/assumptions.h"
 #include "fabric-model/engine/plan.h"
 
 struct algorithm_ops {
@@ -18,6 +19,7 @@ struct algorithm_ops {
 extern const struct algorithm_ops ring_algorithm;
 extern const struct algorithm_ops tree_algorithm;
 extern const struct algorithm_ops nvls_algorithm;
+extern const struct algorithm_ops sharp_algorithm;
 extern const struct algorithm_ops p2p_algorithm;
 extern const struct algorithm_ops alltoall_algorithm;
 
@@ -33,6 +35,11 @@ void plan_nvlink(struct plan *plan, const struct communicator *communicator, dou
 /* The same beside the pipelines of a stream, for which the GPUs made the first chunk during the start-up. */
 void plan_nvlink_beside(struct plan *plan, const struct communicator *communicator, double bytes,
                         const struct stream *stream);
+
+/* Under NVLS a GPU sends the buffer to the switch, then its part of the result. */
+double nvls_bytes(const struct operation *operation);
+/* The GPUs' time for that, when the busiest node passes so many times the buffer to others. */
+double nvls_us(const struct operation *operation, double passes);
 
 /* The share of a ring's or chain's hops that stay inside a node. */
 static inline double local_share(const struct communicator *communicator)

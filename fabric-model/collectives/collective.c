@@ -16,8 +16,8 @@ const char *const collective_names[] = {
 };
 
 const char *const algorithm_choices[] = {
-    [ALGORITHM_AUTO] = "auto", [ALGORITHM_RING] = "ring", [ALGORITHM_TREE] = "tree",
-    [ALGORITHM_NVLS] = "nvls", [ALGORITHM_P2P] = NULL,
+    [ALGORITHM_AUTO] = "auto", [ALGORITHM_RING] = "ring",   [ALGORITHM_TREE] = "tree",
+    [ALGORITHM_NVLS] = "nvls", [ALGORITHM_SHARP] = "sharp", [ALGORITHM_P2P] = NULL,
 };
 
 const char *const protocol_names[] = {

@@ -31,6 +31,7 @@ enum algorithm {
     ALGORITHM_RING,
     ALGORITHM_TREE,
     ALGORITHM_NVLS,
+    ALGORITHM_SHARP,
     ALGORITHM_P2P, /* what is made of sends has no other, so nobody asks for it */
 };
 

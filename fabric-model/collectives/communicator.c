@@ -45,6 +45,7 @@ bool communicator_init(struct communicator *communicator, const struct fabric *f
 
     assert(count > 0);
     *communicator = (struct communicator){
+        .fabric = fabric,
         .hardware = &fabric->hardware,
         .gpus = calloc(count, sizeof *gpus),
         .members = calloc(MIN(count, fabric->node_count), sizeof *communicator->members),

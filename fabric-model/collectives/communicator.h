@@ -20,6 +20,7 @@ struct member_node {
 };
 
 struct communicator {
+    const struct fabric *fabric;
     const struct hardware *hardware;
     struct gpu *gpus;            /* by rank */
     struct member_node *members; /* in the order of their first ranks, as NCCL arranges them */

@@ -90,6 +90,24 @@ static void plan_gather(const struct operation *operation, struct plan *plan)
     p2p_send_locally(communicator, part_bytes * (communicator->most_gpus - 1), plan);
 }
 
+/* The rail on which a root reaches a node's Nth GPU. In a rack, PXN reaches only the NICs of the root's tray.
+ */
+static uint32_t scatter_rail(const struct operation *operation, struct seat root, uint32_t gpu)
+{
+    const struct communicator *communicator = operation->communicator;
+    const uint32_t tray = communicator->gpus[operation->root].node;
+    uint32_t first = operation->root;
+    uint32_t end = operation->root + 1;
+
+    if (!hardware_has_racks(communicator->hardware))
+        return gpu;
+    while (first > 0 && communicator->gpus[first - 1].node == tray)
+        first--;
+    while (end < communicator->ranks && communicator->gpus[end].node == tray)
+        end++;
+    return root.local_rank - (operation->root - first) + gpu % (end - first);
+}
+
 /* With PXN, each part leaves the root's node on its destination's rail. */
 static void plan_scatter(const struct operation *operation, struct plan *plan)
 {
@@ -100,7 +118,8 @@ static void plan_scatter(const struct operation *operation, struct plan *plan)
 
     for (uint32_t to = 0; to < communicator->node_count; to++) {
         for (uint32_t gpu = 0; to != root.position && gpu < communicator->members[to].gpus; gpu++)
-            p2p_add_send(plan, &stream, communicator_nic(communicator, root.position, gpu),
+            p2p_add_send(plan, &stream,
+                         communicator_nic(communicator, root.position, scatter_rail(operation, root, gpu)),
                          communicator_nic(communicator, to, gpu));
     }
     p2p_send_locally(communicator, operation->size_bytes * local_share(communicator), plan);

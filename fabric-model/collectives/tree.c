@@ -58,14 +58,18 @@ static void add_tree(const struct tree *tree, const struct stream *stream, struc
         add_level(tree, bit, false, plan);
 }
 
-/* A chain carries the buffer up and down. Under NVLS a GPU sends it to the switch, then its part of the
- * result. */
+double nvls_bytes(const struct operation *operation)
+{
+    return operation->size_bytes * (1 + 1.0 / operation->communicator->fewest_gpus);
+}
+
+/* A chain carries the buffer up and down. */
 static double nvlink_bytes(const struct operation *operation)
 {
     const struct communicator *communicator = operation->communicator;
 
     if (operation->algorithm == ALGORITHM_NVLS)
-        return operation->size_bytes * (1 + 1.0 / communicator->fewest_gpus);
+        return nvls_bytes(operation);
     return 2 * operation->size_bytes * local_share(communicator) /
            protocol_payload_share(operation->protocol);
 }
@@ -84,11 +88,10 @@ static double nvls_gbs(const struct communicator *communicator)
     return gbs * pow(hardware->nccl.rack.nvls_share, log2(gpus / BOARD_GPUS) / log2(rack_gpus / BOARD_GPUS));
 }
 
-/* Under NVLS the heads of the busiest rack pass on so many times the buffer. */
-static double nvls_us(const struct operation *operation, double passes)
+double nvls_us(const struct operation *operation, double passes)
 {
     const struct hardware *hardware = operation->communicator->hardware;
-    const double switch_us = transfer_us(nvlink_bytes(operation), nvls_gbs(operation->communicator));
+    const double switch_us = transfer_us(nvls_bytes(operation), nvls_gbs(operation->communicator));
 
     if (!hardware_has_racks(hardware))
         return switch_us;

@@ -195,6 +195,30 @@ static double nvls_gbs(const struct communicator *communicator)
     return communicator->heads * fmin(nvls_channel_gbs(communicator), rail_gbs) * nccl->nvls_efficiency;
 }
 
+bool tuning_has_nvls(const struct communicator *communicator)
+{
+    return communicator->hardware->nvlink.nvls && communicator->fewest_gpus >= NVLS_LEAST_GPUS;
+}
+
+double tuning_sharp_latency_us(const struct communicator *communicator)
+{
+    const struct nccl_model *nccl = &communicator->hardware->nccl;
+    const struct hop_latency *chain = &nccl->protocols[PROTOCOL_SIMPLE].tree;
+
+    if (tuning_has_nvls(communicator))
+        return nccl->nvls_latency_us + nccl->sharp_latency_us;
+    return chain->launch_us + 2 * (communicator->most_gpus - 1) * chain->nvlink_us + nccl->sharp_latency_us;
+}
+
+/* Each NIC carries its share once. */
+static double sharp_gbs(const struct communicator *communicator)
+{
+    if (tuning_has_nvls(communicator))
+        return communicator->heads * fmin(nvls_channel_gbs(communicator), communicator->nic_gbs) *
+               communicator->hardware->nccl.nvls_efficiency;
+    return fmin(links_gbs(communicator), communicator->hardware->nvlink.gbs / 2);
+}
+
 static double tree_correction(const struct operation *operation)
 {
     const int32_t doublings = ilogb(fmax(1, operation->size_bytes / TREE_LEAST_BYTES));
@@ -208,6 +232,9 @@ static double estimate_us(const struct operation *operation)
 {
     if (operation->algorithm == ALGORITHM_RING)
         return estimate_ring_us(operation);
+    if (operation->algorithm == ALGORITHM_SHARP)
+        return tuning_sharp_latency_us(operation->communicator) +
+               transfer_us(operation->size_bytes, sharp_gbs(operation->communicator));
 
     const double gbs = operation->algorithm == ALGORITHM_NVLS
                            ? nvls_gbs(operation->communicator)
@@ -223,17 +250,20 @@ static bool is_available(const struct communicator *communicator, const struct c
         return false;
     if (algorithm == ALGORITHM_RING)
         return true;
-    return call->collective == COLLECTIVE_ALL_REDUCE &&
-           (algorithm == ALGORITHM_TREE ||
-            (algorithm == ALGORITHM_NVLS && protocol == PROTOCOL_SIMPLE &&
-             communicator->hardware->nvlink.nvls && communicator->fewest_gpus >= NVLS_LEAST_GPUS));
+    if (call->collective != COLLECTIVE_ALL_REDUCE)
+        return false;
+    if (algorithm == ALGORITHM_SHARP)
+        return protocol == PROTOCOL_SIMPLE && communicator->fabric->settings.sharp &&
+               communicator->node_count > 1;
+    return algorithm == ALGORITHM_TREE ||
+           (algorithm == ALGORITHM_NVLS && protocol == PROTOCOL_SIMPLE && tuning_has_nvls(communicator));
 }
 
 bool tuning_can_run(const struct communicator *communicator, const struct collective_call *call)
 {
     bool can = collective_is_sends(call->collective);
 
-    for (enum algorithm algorithm = ALGORITHM_RING; algorithm <= ALGORITHM_NVLS; algorithm++)
+    for (enum algorithm algorithm = ALGORITHM_RING; algorithm < ALGORITHM_P2P; algorithm++)
         for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++)
             can |= is_available(communicator, call, algorithm, protocol);
     return can;
@@ -250,7 +280,7 @@ struct operation tuning_choose(const struct communicator *communicator, const st
         return best;
     for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++)
         forced |= is_available(communicator, call, call->algorithm, protocol);
-    for (enum algorithm algorithm = ALGORITHM_RING; algorithm <= ALGORITHM_NVLS; algorithm++) {
+    for (enum algorithm algorithm = ALGORITHM_RING; algorithm < ALGORITHM_P2P; algorithm++) {
         for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
             if ((forced && algorithm != call->algorithm) ||
                 !is_available(communicator, call, algorithm, protocol))

@@ -38,6 +38,10 @@ double tuning_tree_gbs(const struct operation *operation);
 /* The network hops up a tree and down again, and the time that a few bytes take over it. */
 uint32_t tuning_tree_hops(const struct communicator *communicator);
 double tuning_tree_latency_us(const struct operation *operation);
+/* Whether the NVSwitch can reduce for the group. */
+bool tuning_has_nvls(const struct communicator *communicator);
+/* The time that a few bytes take through the GPUs, up SHARP's tree and back. */
+double tuning_sharp_latency_us(const struct communicator *communicator);
 /* The hops that each piece makes round a ring, and their mean latency with this share of the network's. */
 double tuning_ring_steps(const struct operation *operation);
 double tuning_ring_hop_us(const struct operation *operation, double network_share);

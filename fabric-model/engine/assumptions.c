@@ -22,6 +22,8 @@ static const char *const texts[ASSUMPTION_COUNT] = {
                     "NCCL's PXN, at no cost in latency.",
     [ASSUMED_BUNDLED_CALLS] = "A sample of the calls that it repeats was timed, and the bytes of the rest "
                               "crossed the same links in bundles; \"method: exact\" times them all.",
+    [ASSUMED_SHARP] =
+        "It used SHARP, which is modelled from its mechanism and is unchecked against any measurement.",
     [ASSUMED_STEADY_RATES] = "For much of it buffers were filling or congestion control was converging, "
                              "which the flow engine skips. Try the packet engine.",
     [ASSUMED_OPEN_WINDOW] = "Its shallow queue depth met other traffic, where the flow engine gives it too "

@@ -71,6 +71,7 @@ double plan_bytes(const struct plan *plan)
 void plan_clear(struct plan *plan)
 {
     plan->startup_us = plan->nvlink_us = plan->nvlink_busy_us = 0;
+    plan->assumed = 0;
     plan->gpus.count = plan->pipeline_count = plan->edge_count = plan->junction_count = 0;
 }
 

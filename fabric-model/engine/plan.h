@@ -40,6 +40,7 @@ struct plan {
     struct index_list gpus; /* that use NVLink, numbered across the fabric */
     double nvlink_us;       /* for which they do, unless they share it */
     double nvlink_busy_us;  /* what their bytes would take at its full rate */
+    uint32_t assumed;       /* a bit for each enum assumption that running it makes */
     uint32_t qps;           /* each edge added is this many, which share its bytes */
     struct pipeline *pipelines;
     struct edge *edges;

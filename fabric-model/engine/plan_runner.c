@@ -273,6 +273,8 @@ static void begin_after(struct plan_runner *runner, double delay_us)
     assert(!runner->running && runner->unfinished == 0);
     assert(runner->detail == DETAIL_FULL || engine_couples(runner));
     assert(runner->detail != DETAIL_JOINT || plan_is_single_messages(&runner->plan));
+    if (runner->sender->flow.assumptions)
+        runner->sender->flow.assumptions->made |= runner->plan.assumed;
     runner->running = true;
     runner->met.change = runner->met.traffic = runner->met.timeout = false;
     runner->sender->engine->running_plans++;

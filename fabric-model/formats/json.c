@@ -23,7 +23,10 @@ static void write_node(const struct fabric *fabric, uint32_t node, struct text *
         text_print(out, "%s", level == LEVEL_FABRIC ? ", \"path\": [" : ", ");
         quote_json(out, path.names[level]);
     }
-    text_print(out, "], \"nics\": %u}", fabric->nodes[node].nic_count);
+    text_print(out, "], \"nics\": %u", fabric->nodes[node].nic_count);
+    if (hardware_has_racks(&fabric->hardware))
+        text_print(out, ", \"rack\": \"%s\"", fabric_rack_name(fabric, node, path.names[LEVEL_SU]));
+    text_print(out, "}");
 }
 
 static void write_switch(const struct device *device, struct text *out)

@@ -79,8 +79,11 @@ static void spell_node(struct node_name *name, const char *original)
     }
 }
 
-static void write_node(const struct hierarchy *hierarchy, const char *name, uint32_t su, struct text *out)
+static void write_node(const struct hierarchy *hierarchy, const char *name, uint32_t node, struct text *out)
 {
+    const uint32_t su = hierarchy->levels[LEVEL_NODE].items[node].parent;
+    const struct hierarchy *racks = hierarchy->racks;
+
     text_print(out, "kubectl label node %s --overwrite", name);
     if (hierarchy->cluster_id[0])
         write_label("topology.nebius.com/gpu-cluster-id", hierarchy->cluster_id, out);
@@ -89,6 +92,9 @@ static void write_node(const struct hierarchy *hierarchy, const char *name, uint
 
         write_label(labels[i].key, hierarchy->levels[labels[i].level].items[group].name, out);
     }
+    if (racks)
+        write_label("network.topology.nvidia.com/accelerator",
+                    racks->levels[LEVEL_SU].items[racks->levels[LEVEL_NODE].items[node].parent].name, out);
     text_print(out, "\n");
 }
 
@@ -115,7 +121,7 @@ static bool write_labels(const struct hierarchy *hierarchy, struct text *out, st
         if (strcmp(names[i].text, nodes->items[i].name) != 0 && changed++ == 0)
             text_print(notes, "Node names are spelled as Kubernetes needs, such as %s for \"%s\"\n",
                        names[i].text, nodes->items[i].name);
-        write_node(hierarchy, names[i].text, nodes->items[i].parent, out);
+        write_node(hierarchy, names[i].text, i, out);
     }
     name_map_free(&taken);
     free(names);

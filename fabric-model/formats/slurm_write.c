@@ -1,6 +1,6 @@
 /*
  * Slurm's topology.conf, as a tree or as blocks, and its topology.yaml. Slurm wants each node on one leaf, so
- * an SU is one switch or block however many rails it has.
+ * an SU is one switch or block however many rails it has. Where NVLink joins nodes, a block is a rack.
  */
 #include <ctype.h>
 #include <stdlib.h>
@@ -179,10 +179,14 @@ static void write_block_conf(const struct writer *writer)
     text_print(writer->out, "\n");
 }
 
-static void write_topologies(const struct writer *writer)
+static void write_tree_topology(const struct writer *writer)
 {
     text_print(writer->out, "---\n- topology: tree\n  cluster_default: true\n  tree:\n    switches:\n");
     write_switches(writer, &yaml_switch);
+}
+
+static void write_block_topology(const struct writer *writer)
+{
     if (writer->hierarchy->levels[LEVEL_FABRIC].count > 1)
         return;
     text_print(writer->out,
@@ -190,6 +194,12 @@ static void write_topologies(const struct writer *writer)
     write_block_sizes(writer, "\n      - ");
     text_print(writer->out, "\n    blocks:\n");
     write_blocks(writer, &yaml_block);
+}
+
+static void write_topologies(const struct writer *writer)
+{
+    write_tree_topology(writer);
+    write_block_topology(writer);
 }
 
 static int compare_naturally(const void *left, const void *right)
@@ -234,7 +244,7 @@ static bool write_with(void (*write)(const struct writer *writer), const struct 
         text_print(notes,
                    "In the order of their names the nodes alternate between SUs, and so will a job's "
                    "ranks; set TopologyParam=%sAsNodeRank in slurm.conf\n",
-                   write == write_block_conf ? "Block" : "Switch");
+                   write == write_block_conf || write == write_block_topology ? "Block" : "Switch");
     slurm_names_free(&writer.names);
     index_list_free(&writer.sus);
     free((void *)writer.scratch);
@@ -255,12 +265,15 @@ static bool write_block(const struct hierarchy *hierarchy, struct text *out, str
                          "these nodes are on %u separate fabrics, and blocks would let a job span them; use "
                          "--format slurm, whose tree keeps them apart",
                          hierarchy->levels[LEVEL_FABRIC].count);
-    return write_with(write_block_conf, hierarchy, out, notes, error);
+    return write_with(write_block_conf, hierarchy->racks ? hierarchy->racks : hierarchy, out, notes, error);
 }
 
 static bool write_yaml(const struct hierarchy *hierarchy, struct text *out, struct text *notes,
                        struct error *error)
 {
+    if (hierarchy->racks)
+        return write_with(write_tree_topology, hierarchy, out, notes, error) &&
+               write_with(write_block_topology, hierarchy->racks, out, notes, error);
     return write_with(write_topologies, hierarchy, out, notes, error);
 }
 

@@ -29,6 +29,15 @@ static void write_heading(const struct fabric *fabric, struct text *out)
                switches, switches == 1 ? "" : "es", cables, plural(cables));
     if (fabric->plane_count > 1)
         text_print(out, "%u planes, which no cable joins\n", fabric->plane_count);
+    if (hardware_has_racks(&fabric->hardware)) {
+        const struct hardware *hardware = &fabric->hardware;
+        const uint32_t racks = hardware_domain_of(hardware, fabric->node_count - 1) + 1;
+
+        text_print(out, "%u rack%s: NVLink joins every %u nodes, with %u GPUs\n", racks, plural(racks),
+                   hardware->nvlink.domain_nodes, hardware->nvlink.domain_nodes * hardware->gpu.per_node);
+    }
+    if (fabric->settings.sharp)
+        text_print(out, "SHARP is on\n");
 }
 
 static void write_tier(uint32_t number, const struct tier *tier, double oversubscription, struct text *out)

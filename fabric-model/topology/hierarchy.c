@@ -57,7 +57,7 @@ bool hierarchy_add(struct hierarchy *hierarchy, const char *const names[LEVEL_CO
     return true;
 }
 
-void hierarchy_free(struct hierarchy *hierarchy)
+static void free_levels(struct hierarchy *hierarchy)
 {
     for (uint32_t level = 0; level < LEVEL_COUNT; level++) {
         struct hierarchy_entries *entries = &hierarchy->levels[level];
@@ -69,6 +69,14 @@ void hierarchy_free(struct hierarchy *hierarchy)
         free(entries->items);
         name_map_free(&entries->names);
     }
+}
+
+void hierarchy_free(struct hierarchy *hierarchy)
+{
+    free_levels(hierarchy);
+    if (hierarchy->racks)
+        free_levels(hierarchy->racks);
+    free(hierarchy->racks);
     text_free(&hierarchy->omissions);
     *hierarchy = (struct hierarchy){0};
 }
@@ -112,6 +120,12 @@ void fabric_node_path(const struct fabric *fabric, uint32_t node, struct hierarc
                        given->levels[level].items[hierarchy_su_group(given, own->su, level)].name);
 }
 
+const char *fabric_rack_name(const struct fabric *fabric, uint32_t node, char name[MAX_NAME_BYTES])
+{
+    (void)snprintf(name, MAX_NAME_BYTES, "rack%03u", hardware_domain_of(&fabric->hardware, node) + 1);
+    return name;
+}
+
 static uint32_t adapter_of(const struct fabric *fabric, uint32_t nic)
 {
     return fabric->ports[fabric->nics[nic].port].device;
@@ -148,14 +162,29 @@ static bool add_named(struct hierarchy *hierarchy, const struct fabric *fabric, 
     if (!fabric->hierarchy && island != island_of(fabric, islands, 0))
         (void)snprintf(path.names[LEVEL_FABRIC], MAX_NAME_BYTES, "%.*s-part%u", text_cut(fabric->name, 100),
                        fabric->name, island + 1);
-    return hierarchy_add(hierarchy, names, error);
+    if (!hierarchy_add(hierarchy, names, error))
+        return false;
+    if (!hierarchy->racks)
+        return true;
+
+    /* A rack that spans PODs counts as in that of its first node. */
+    struct hierarchy_path first;
+
+    fabric_node_path(fabric, entry.node - entry.node % fabric->hardware.nvlink.domain_nodes, &first);
+    memcpy(path.names[LEVEL_POD], first.names[LEVEL_POD], MAX_NAME_BYTES);
+    fabric_rack_name(fabric, entry.node, path.names[LEVEL_SU]);
+    return hierarchy_add(hierarchy->racks, names, error);
 }
 
 bool hierarchy_of_fabric(struct hierarchy *hierarchy, const struct fabric *fabric,
                          const struct named_node *named, uint32_t named_count, struct error *error)
 {
     uint32_t *islands = find_islands(fabric);
-    bool ok = islands || error_out_of_memory(error);
+    const bool has_racks = hardware_has_racks(&fabric->hardware);
+
+    hierarchy->racks = has_racks ? calloc(1, sizeof *hierarchy->racks) : NULL;
+
+    bool ok = (islands && (!has_racks || hierarchy->racks)) || error_out_of_memory(error);
 
     for (uint32_t i = 0; ok && i < (named ? named_count : fabric->node_count); i++)
         ok = add_named(hierarchy, fabric, islands,
@@ -163,6 +192,8 @@ bool hierarchy_of_fabric(struct hierarchy *hierarchy, const struct fabric *fabri
     if (fabric->hierarchy && !named) {
         hierarchy->opaque_names = fabric->hierarchy->opaque_names;
         memcpy(hierarchy->cluster_id, fabric->hierarchy->cluster_id, sizeof hierarchy->cluster_id);
+        if (hierarchy->racks)
+            hierarchy->racks->opaque_names = hierarchy->opaque_names;
     }
     free(islands);
     return ok;

@@ -37,7 +37,8 @@ struct hierarchy {
     struct hierarchy_entries levels[LEVEL_COUNT];
     bool opaque_names;               /* a cloud's ids, whose digits count nothing */
     char cluster_id[MAX_NAME_BYTES]; /* of the Nebius GPU cluster that holds every node; may be empty */
-    struct text omissions;           /* a line for each thing that its source had and it lacks */
+    struct hierarchy *racks; /* the same nodes with NVLink domains in the place of SUs; NULL without racks */
+    struct text omissions;   /* a line for each thing that its source had and it lacks */
 };
 
 /* Adds a node and its groups. Repeating a node is harmless; giving anything a second parent is refused. */
@@ -50,6 +51,9 @@ uint32_t hierarchy_su_group(const struct hierarchy *hierarchy, uint32_t su, enum
 
 /* The names that an import gave, or else the fabric's own name, "pod01" and "su001". */
 void fabric_node_path(const struct fabric *fabric, uint32_t node, struct hierarchy_path *path);
+
+/* "rack001" for the first nodes, where NVLink joins them. Returns `name`. */
+const char *fabric_rack_name(const struct fabric *fabric, uint32_t node, char name[MAX_NAME_BYTES]);
 
 /* A node under another name, such as that of the instance on it. */
 struct named_node {

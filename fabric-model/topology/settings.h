@@ -39,6 +39,7 @@ struct fabric_settings {
     enum routing routing;
     bool congestion_control; /* FECN and BECN on InfiniBand; ECN and DCQCN on RoCE */
     bool lossy;              /* RoCE without PFC: a full buffer drops packets */
+    bool sharp;              /* the switches can add up an all-reduce */
     struct host host;        /* what every node and NIC starts with */
     struct pcie_slot pcie;
 };

@@ -11,7 +11,7 @@ enum {
 
 /* Those that read the fabric and its networks come before those that run the steps. */
 static const struct plan_section *const sections[] = {
-    &structure_section, &growth_section, &quota_section, &security_section, NULL,
+    &structure_section, &gpus_section, &growth_section, &quota_section, &security_section, NULL,
 };
 
 static json_t *make(struct plan_subject subject, struct text *cables, struct error *error)

@@ -21,6 +21,7 @@ struct plan_section {
 };
 
 extern const struct plan_section structure_section;
+extern const struct plan_section gpus_section;
 extern const struct plan_section growth_section;
 extern const struct plan_section quota_section;
 extern const struct plan_section security_section;

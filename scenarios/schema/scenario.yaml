@@ -137,6 +137,7 @@ properties:
       mtu: *mtu
       buffer: {<<: *size, description: "One lane's buffer at a switch input."}
       pfc: {<<: *on_off, description: Off makes a RoCE fabric lossy.}
+      sharp: {<<: *on_off, description: On lets InfiniBand switches add up all-reduces.}
 
   networks:
     <<: *list

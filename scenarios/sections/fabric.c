@@ -119,6 +119,18 @@ static bool read_pfc(const struct field *field, struct error *error)
                      "InfiniBand is always lossless; remove this, or set link_layer: roce");
 }
 
+static bool read_sharp(const struct field *field, struct error *error)
+{
+    struct fabric_settings *settings = field->target;
+    struct field flag = *field;
+
+    flag.target = &settings->sharp;
+    return read_on_off(&flag, error) &&
+           (!settings->sharp || settings->link_layer == LINK_LAYER_INFINIBAND ||
+            error_set(error, ERROR_INPUT,
+                      "SHARP needs InfiniBand switches; remove this, or set link_layer: infiniband"));
+}
+
 #define DESIGN(member) FIELD(struct draft, design.member), .flags = SHAPES
 #define CABLING(member) FIELD(struct draft, design.member), .flags = CABLES
 #define SETTING(member) FIELD(struct draft, settings.member)
@@ -149,6 +161,7 @@ static const struct key fabric_keys[] = {
     {"routing", read_routing, SETTING(routing)},
     {"congestion_control", read_congestion_control, SETTING(congestion_control)},
     {"pfc", read_pfc, FIELD(struct draft, settings)},
+    {"sharp", read_sharp, FIELD(struct draft, settings)},
     {"pcie", read_pcie, SETTING(pcie)},
     {"gpudirect", read_on_off, SETTING(host.gpudirect)},
     {"slowdown", read_slowdown, SETTING(host.slowdown)},
@@ -265,6 +278,25 @@ static bool identify_adapters(struct fabric *fabric)
     return true;
 }
 
+/* No dump says which trays share NVLink. Their order decides, which cannot be right if a rack then spans SUs.
+ */
+static bool check_imported_racks(struct reader *reader, const struct value *keys)
+{
+    const struct fabric *fabric = reader->scenario->fabric;
+
+    for (uint32_t node = 1; !fabric->design && node < fabric->node_count; node++) {
+        const struct node *tray = &fabric->nodes[node];
+
+        if (hardware_domain_of(&fabric->hardware, node) == hardware_domain_of(&fabric->hardware, node - 1) &&
+            tray->su != tray[-1].su)
+            return reader_refuse(reader, value_get(keys, "hardware"),
+                                 "every %u nodes in turn are taken as a rack, but %s and %s would share one "
+                                 "from different SUs; import whole racks, or build the fabric from a preset",
+                                 fabric->hardware.nvlink.domain_nodes, tray[-1].name, tray->name);
+    }
+    return true;
+}
+
 bool read_fabric(struct reader *reader, const struct value *section)
 {
     struct draft draft = {.design.link_bps = DEFAULT_LINK_BPS,
@@ -281,5 +313,5 @@ bool read_fabric(struct reader *reader, const struct value *section)
            reader_read_map(reader, keys, "fabric", fabric_keys, &draft) &&
            (value_get(keys, "import") ? import_fabric : build_fabric)(reader, keys, &draft) &&
            read_hardware(reader, value_get(keys, "hardware"), &reader->scenario->fabric->hardware) &&
-           identify_adapters(reader->scenario->fabric);
+           check_imported_racks(reader, keys) && identify_adapters(reader->scenario->fabric);
 }

@@ -59,7 +59,8 @@ enum nccl_algorithm_bit {
     NCCL_RING = 1,
     NCCL_TREE = 2,
     NCCL_NVLS = 4,
-    NCCL_EVERY_ALGORITHM = 7,
+    NCCL_SHARP = 8,
+    NCCL_EVERY_ALGORITHM = 15,
 };
 
 enum nccl_protocol_bit {

@@ -29,7 +29,9 @@ enum algorithm_word {
     RING,
     TREE,
     NVLS,
-    NVLS_TREE
+    NVLS_TREE,
+    COLLNET_DIRECT,
+    COLLNET_CHAIN
 };
 
 static const char *const algorithm_words[] = {"Ring",          "Tree",         "NVLS", "NVLSTree",
@@ -44,10 +46,10 @@ const char *const collective_titles[NCCL_COLLECTIVES] = {
 };
 
 static const char *const modelled[] = {
-    "NCCL_ALGO",        "NCCL_PROTO",      "NCCL_IB_HCA",       "NCCL_IB_SL",
-    "NCCL_IB_TC",       "NCCL_IB_TIMEOUT", "NCCL_IB_RETRY_CNT", "NCCL_IB_QPS_PER_CONNECTION",
-    "NCCL_NVLS_ENABLE", "NCCL_COMM_ID",    "NCCL_CONF_FILE",    "NCCL_COMM_BLOCKING",
-    "NCCL_DEBUG",       "NCCL_DEBUG_FILE",
+    "NCCL_ALGO",        "NCCL_PROTO",      "NCCL_IB_HCA",         "NCCL_IB_SL",
+    "NCCL_IB_TC",       "NCCL_IB_TIMEOUT", "NCCL_IB_RETRY_CNT",   "NCCL_IB_QPS_PER_CONNECTION",
+    "NCCL_NVLS_ENABLE", "NCCL_COMM_ID",    "NCCL_CONF_FILE",      "NCCL_COMM_BLOCKING",
+    "NCCL_DEBUG",       "NCCL_DEBUG_FILE", "NCCL_COLLNET_ENABLE",
 };
 
 /* On a cluster these take the traffic off the path that is modelled. */
@@ -178,7 +180,7 @@ static bool read_number(const char *name, int64_t least, int64_t most, int64_t *
 ncclResult_t settings_read(struct settings *settings, int32_t traffic_class)
 {
     int64_t qps = 1, sl = -1, tc = -1, timeout = NCCL_TIMEOUT_EXPONENT, retries = NCCL_RETRY_COUNT;
-    int64_t nvls = 1, wait_limit_s = WAIT_LIMIT_S;
+    int64_t nvls = 1, collnet = 1, wait_limit_s = WAIT_LIMIT_S;
     uint64_t hcas;
 
     if (!read_choices("NCCL_ALGO", algorithm_words, ARRAY_LENGTH(algorithm_words), settings->algorithms) ||
@@ -189,6 +191,7 @@ ncclResult_t settings_read(struct settings *settings, int32_t traffic_class)
         !read_number("NCCL_IB_TIMEOUT", 0, INT32_MAX, &timeout) ||
         !read_number("NCCL_IB_RETRY_CNT", 0, INT32_MAX, &retries) ||
         !read_number("NCCL_NVLS_ENABLE", 0, 2, &nvls) ||
+        !read_number("NCCL_COLLNET_ENABLE", 0, 1, &collnet) ||
         !read_number("RAILYARD_NCCL_WAIT_LIMIT", 0, INT32_MAX, &wait_limit_s))
         return ncclInvalidUsage;
     if (retries >= RETRY_COUNTS)
@@ -198,6 +201,7 @@ ncclResult_t settings_read(struct settings *settings, int32_t traffic_class)
     if (traffic_class < 0)
         traffic_class = 0;
     settings->has_nvls = nvls != 0;
+    settings->has_collnet = collnet != 0;
     settings->network = (struct nccl_settings){
         .hcas = hcas,
         .wait_limit_s = (uint32_t)wait_limit_s,
@@ -216,8 +220,12 @@ ncclResult_t settings_allow(const struct settings *settings, uint32_t nodes, str
     const uint32_t plain = (words >> RING & 1 ? NCCL_RING : 0) | (words >> TREE & 1 ? NCCL_TREE : 0);
     /* The model's NVLS is NCCL's NVLSTree between nodes, which also stands in for a lone NVLS there. */
     const bool nvls = (nodes > 1 && words >> NVLS_TREE & 1) || ((nodes == 1 || !plain) && words >> NVLS & 1);
+    /* Between nodes, NCCL's NVLS is the NVSwitch with SHARP behind it. */
+    const bool sharp = words >> COLLNET_DIRECT & 1 || words >> COLLNET_CHAIN & 1 ||
+                       (words >> NVLS & 1 && settings->has_nvls);
 
-    call->algorithms = (uint16_t)(plain | (nvls && settings->has_nvls ? NCCL_NVLS : 0));
+    call->algorithms = (uint16_t)(plain | (nvls && settings->has_nvls ? NCCL_NVLS : 0) |
+                                  (sharp && settings->has_collnet ? NCCL_SHARP : 0));
     call->protocols = settings->protocols[collective];
     if (collective == NCCL_ALLTOALL || collective == NCCL_GATHER || collective == NCCL_SCATTER) {
         call->algorithms = NCCL_EVERY_ALGORITHM;

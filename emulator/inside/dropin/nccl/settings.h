@@ -11,7 +11,7 @@ struct settings {
     struct nccl_settings network;
     /* For each collective, a bit for each of the variable's words that it allows. */
     uint16_t algorithms[NCCL_COLLECTIVES], protocols[NCCL_COLLECTIVES];
-    bool has_nvls;
+    bool has_nvls, has_collnet;
 };
 
 /* As NCCL_ALGO and NCCL's log name them. */
