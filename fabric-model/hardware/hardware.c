@@ -28,6 +28,7 @@ static const struct key_spec compute_keys[] = {
     {"attention_efficiency", SHARE(attention_efficiency)},
     {"memory_efficiency", SHARE(memory_efficiency)},
     {"tp_overlap", SHARE(tp_overlap)},
+    {"fitted_on", KEY_NAME, KEY_FIELD(struct gpu_compute, fitted_on)},
     {"kernel_time", LATENCY(struct gpu_compute, kernel_us)},
     {0},
 };

@@ -25,6 +25,7 @@ struct gpu_compute {
     double bf16_efficiency, fp8_efficiency, attention_efficiency, memory_efficiency;
     double tp_overlap; /* the most of tp's traffic, as a share of its time, that products can hide */
     double kernel_us;  /* what a kernel costs whatever its size */
+    char fitted_on[MODEL_NAME_BYTES]; /* the GPU whose measured runs the shares are from */
 };
 
 struct gpu_model {

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "fabric-model/base/time.h"
 
@@ -47,6 +48,21 @@ bool compute_check(const struct gpu_model *gpu, enum precision precision, struct
                          "section like that of h100.yaml, or take one from `base: h100`");
     return precision != PRECISION_FP8 || gpu->compute.fp8_tflops ||
            error_set(error, ERROR_INPUT, "the hardware file's GPU has no fp8; use `precision: bf16`");
+}
+
+void compute_assumed(const struct gpu_work *work, struct text *lines)
+{
+    const struct gpu_model *gpu = work->gpu;
+
+    if (gpu->compute.fitted_on[0] && strcmp(gpu->compute.fitted_on, gpu->name) != 0)
+        text_print(
+            lines,
+            "Compute on the %s is unchecked: it follows that GPU's peak rates, at efficiencies fitted to "
+            "runs on the %s.\n",
+            gpu->name, gpu->compute.fitted_on);
+    if (work->shape->experts)
+        text_print(lines, "Every expert gets the same number of tokens. No measured run of a mixture was "
+                          "compared, and uneven routing makes a real one slower.\n");
 }
 
 static double memory_us(const struct gpu_model *gpu, double bytes)

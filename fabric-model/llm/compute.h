@@ -9,6 +9,7 @@
 #ifndef FABRIC_MODEL_LLM_COMPUTE_H
 #define FABRIC_MODEL_LLM_COMPUTE_H
 
+#include "fabric-model/base/text.h"
 #include "fabric-model/hardware/hardware.h"
 #include "fabric-model/llm/shape.h"
 
@@ -55,6 +56,8 @@ enum piece {
 bool compute_check(const struct gpu_model *gpu, enum precision precision, struct error *error);
 /* The datasheet's dense operations a second, which MFU is a share of. */
 double compute_peak_flops(const struct gpu_model *gpu, enum precision precision);
+/* Adds a line for each thing that these times take for granted. */
+void compute_assumed(const struct gpu_work *work, struct text *lines);
 
 /* For one micro-batch. */
 double compute_piece_us(const struct gpu_work *work, enum piece piece, enum pass pass);

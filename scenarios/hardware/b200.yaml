@@ -5,7 +5,15 @@ gpu:
   name: NVIDIA B200   # published: as nvidia-smi names it
   memory: 183359MiB   # published: as nvidia-smi shows it; sold as 180 GB
   device_id: 10497    # published: 0x2901 in the PCI ID repository
-  compute: {bf16_tflops: 2250, fp8_tflops: 4500, memory_rate: 8000GB/s}   # published: NVIDIA's Blackwell datasheet, dense
+  compute:
+    bf16_tflops: 2250         # published: NVIDIA's Blackwell datasheet, without sparsity
+    fp8_tflops: 4500          # published: the same
+    memory_rate: 8000GB/s     # published: the DGX B200 datasheet
+    multiprocessors: 148      # published: as CUDA reports them
+    fitted_on: NVIDIA GB200   # fitted: the same chip; no training run on a B200 was compared
+    bf16_efficiency: 53%      # fitted: as for the H100
+    fp8_efficiency: 46%       # fitted: the same
+    attention_efficiency: 43% # assumed: below the H100's by as much as bf16_efficiency is
 
 nvlink:
   rate: 680GB/s            # fitted: rings in one node reach 674 to 682, of 900 nominal

@@ -6,7 +6,10 @@ gpu:
   memory: 189471MiB    # published: as nvidia-smi shows it
   per_node: 4          # published: the DGX SuperPOD reference architecture for GB200
   device_id: 10561     # published: 0x2941 in the PCI ID repository
-  compute: {bf16_tflops: 2500, fp8_tflops: 5000, memory_rate: 8000GB/s}   # published: NVIDIA's Blackwell datasheet, dense
+  compute:
+    bf16_tflops: 2500      # published: NVIDIA's Blackwell datasheet, without sparsity
+    fp8_tflops: 5000       # published: the same
+    multiprocessors: 152   # published: as CUDA reports them
 
 nvlink:
   domain_nodes: 18     # published: the same reference architecture

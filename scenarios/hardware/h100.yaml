@@ -13,6 +13,7 @@ gpu:
     fp8_tflops: 1979            # published: the same
     memory_rate: 3350GB/s       # published: the same
     multiprocessors: 132        # published: NVIDIA's H100 architecture paper
+    fitted_on: NVIDIA H100 80GB HBM3   # fitted
     bf16_efficiency: 68%        # fitted: to bench/published/training.csv, by bench/training_accuracy.py --fit
     fp8_efficiency: 66%         # fitted: the same
     tp_overlap: 57%             # fitted: the same

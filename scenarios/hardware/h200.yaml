@@ -5,4 +5,4 @@ gpu:
   memory: 141GiB      # published: NVIDIA's H200 datasheet
   device_id: 9013     # published: 0x2335 in the PCI ID repository
   compute:
-    memory_rate: 4800GB/s   # published: the same datasheet
+    memory_rate: 4800GB/s   # published: the same datasheet; no training run on an H200 was compared
