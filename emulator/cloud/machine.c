@@ -116,6 +116,7 @@ static bool read_spec(const struct machine_spec *spec, struct machine *machine, 
     *machine = (struct machine){.provider = spec->provider,
                                 .cluster_prefix = spec->cluster_prefix,
                                 .vpc_interface = spec->vpc_interface,
+                                .gpus = spec->gpus,
                                 .attachment_count = spec->cluster ? spec->attachment_count : 0};
     if (machine->attachment_count > MACHINE_MAX_ATTACHMENTS)
         return error_set(error, ERROR_INPUT, "an instance has at most %d attachments",

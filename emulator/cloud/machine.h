@@ -47,6 +47,7 @@ struct machine_spec {
     struct ipv4_prefix cluster_prefix;
     const struct machine_interface *attachments;
     uint32_t attachment_count;
+    struct instance_gpus gpus;
 };
 
 enum machine_outcome {
@@ -85,6 +86,10 @@ void machines_set_rule_source(struct machines *machines, enum machine_provider p
 /* Puts the stored machines back on their nodes and fills in the nodes' tenancy. */
 struct machines *machines_open(struct nodes *nodes, struct store *store, enum placement_policy policy,
                                uint64_t seed, struct error *error);
+/* Lets a machine's node take whichever of these has its GPUs. They are copied. Call it once, after the
+ * providers have set their boot sources, which say what the restored machines have. */
+bool machines_offer_hardware(struct machines *machines, const struct hardware *kinds, uint32_t count,
+                             struct error *error);
 /* Before testbed_destroy(). */
 void machines_close(struct machines *machines);
 /* Opens and closes a cloud's machines, by its settings. */
@@ -103,6 +108,7 @@ struct machine {
     struct machine_interface attachments[MACHINE_MAX_ATTACHMENTS];
     uint32_t attachment_count;
     uint32_t node;
+    struct instance_gpus gpus; /* not stored: its provider knows */
 };
 
 /* NULL for a plain node, and when `machines` is NULL. To list machines, ask about each node of the fabric. */

@@ -15,7 +15,8 @@ struct machine_boot {
     const char *image_users;  /* who gets those keys, separated by spaces; a static string or NULL */
     const char *default_user; /* cloud-init's `default` user; a static string or NULL */
     struct text user_data;    /* as it was given */
-    bool header_is_optional;  /* user data that is no script is cloud-config, even without its first line */
+    struct instance_gpus gpus;
+    bool header_is_optional; /* user data that is no script is cloud-config, even without its first line */
 };
 
 /* The instance that has a public address, whether or not it runs. */

@@ -165,6 +165,7 @@ void machines_close(struct machines *machines)
     placer_close(&machines->placer);
     networks_destroy(machines->vpcs);
     free(machines->clusters);
+    free(machines->hardware_kinds);
     free(machines->tenant_of_node);
     free(machines);
 }

@@ -41,6 +41,8 @@ struct machines {
     /* These follow commits. */
     struct tenant **tenant_of_node;
     struct networks *vpcs;
+    struct hardware *hardware_kinds;
+    uint32_t hardware_count;
 
     struct {
         machine_rule_source *read;
@@ -60,6 +62,8 @@ bool machine_from_json(json_t *body, struct machine *machine, struct error *erro
 /* Each changes the live model. The node of a machine that moves in is in the default network. */
 bool tenant_move_in(struct machines *machines, const struct machine *machine, struct error *error);
 void tenant_move_out(struct machines *machines, uint32_t node);
+/* Gives a node the hardware of an instance's GPUs; zero gives it back the fabric's. */
+void tenant_equip(struct machines *machines, uint32_t node, struct instance_gpus gpus);
 /* Publishes that a machine has come, gone or been renamed. */
 void tenants_announce(const struct machines *machines);
 /* All but `grow`. */

@@ -56,6 +56,7 @@ bool tenant_move_in(struct machines *machines, const struct machine *machine, st
     }
     *tenant = (struct tenant){.machine = *machine};
     machines->tenant_of_node[machine->node] = tenant;
+    tenant_equip(machines, machine->node, machine->gpus);
     tenants_announce(machines);
     return true;
 }
@@ -71,6 +72,7 @@ void tenant_move_out(struct machines *machines, uint32_t node)
     filter_rules_free(&tenant->rules);
     free(tenant);
     machines->tenant_of_node[node] = NULL;
+    tenant_equip(machines, node, (struct instance_gpus){0});
     tenants_announce(machines);
 }
 

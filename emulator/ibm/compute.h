@@ -9,6 +9,7 @@
 #include "emulator/cloud/cloud.h"
 #include "emulator/ibm/profiles.h"
 #include "emulator/ibm/resource.h"
+#include "fabric-model/topology/fabric.h"
 
 enum {
     IBM_THREADS_PER_CORE = 2, /* the default, and the most */
@@ -44,6 +45,7 @@ const struct ibm_instance_profile *ibm_profile_of(const json_t *instance);
 /* What an instance keeps for its volumes unless it asks for another share. */
 int64_t ibm_default_volume_mbps(const struct ibm_instance_profile *profile);
 /* Adds the processors, memory, GPUs, disks and bandwidth that the instance's profile gives it. */
+struct instance_gpus ibm_instance_gpus(const json_t *instance);
 bool ibm_render_hardware(struct ibm_call *call, json_t *instance, json_t *shown);
 
 /* instance_disk.c */

@@ -43,6 +43,7 @@ static bool add_boot(struct ibm_call *call, void *context)
         text_print(&boot->keys, "%s\n", json_string_value(json_array_get(keys, i)));
     if (ibm_string(instance, "user_data"))
         text_print(&boot->user_data, "%s", ibm_string(instance, "user_data"));
+    boot->gpus = ibm_instance_gpus(instance);
     boot->image_users = IMAGE_USERS;
     boot->default_user = "ubuntu";
     return true;

@@ -94,7 +94,8 @@ static bool run_on_node(struct ibm_call *call, json_t *instance)
                                 .id = ibm_id(instance),
                                 .name = ibm_string(instance, "name"),
                                 .vpc = ibm_string(instance, "vpc"),
-                                .attachments = interfaces};
+                                .attachments = interfaces,
+                                .gpus = ibm_instance_gpus(instance)};
     if (!read_interface(call, ibm_find(call, &ibm_vni_kind, ibm_string(instance, "_vni")),
                         &spec.vpc_interface))
         return false;

@@ -14,6 +14,14 @@ const struct ibm_instance_profile *ibm_profile_of(const json_t *instance)
     return ibm_instance_profile_find(ibm_string(instance, "profile"));
 }
 
+struct instance_gpus ibm_instance_gpus(const json_t *instance)
+{
+    const struct ibm_instance_profile *profile =
+        ibm_string(instance, "profile") ? ibm_profile_of(instance) : NULL;
+    return profile && profile->gpu_model ? (struct instance_gpus){profile->gpu_model, profile->gpus}
+                                         : (struct instance_gpus){.model = ""};
+}
+
 int64_t ibm_default_volume_mbps(const struct ibm_instance_profile *profile)
 {
     return profile->bandwidth_mbps / VOLUME_SHARE_DIVISOR;

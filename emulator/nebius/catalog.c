@@ -2,6 +2,7 @@
 #include "emulator/nebius/catalog.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "fabric-model/base/suggest.h"
@@ -12,6 +13,7 @@
 
 struct platform {
     const char *name;
+    const char *gpu_model;      /* empty for none */
     const char *lone_preset;    /* a glob over those that cannot join a cluster */
     const char *cluster_preset; /* NULL for a platform with no InfiniBand */
     const char *fabrics[5];     /* ends in NULL */
@@ -19,25 +21,28 @@ struct platform {
 
 static const struct platform platforms[] = {
     {"gpu-h100-sxm",
+     "H100",
      "1gpu-16vcpu-200gb",
      "8gpu-128vcpu-1600gb",
      {"fabric-2", "fabric-3", "fabric-4", "fabric-6"}},
     {"gpu-h200-sxm",
+     "H200",
      "1gpu-16vcpu-200gb",
      "8gpu-128vcpu-1600gb",
      {"fabric-5", "fabric-7", "eu-north2-a", "us-central1-a"}},
-    {"gpu-b200-sxm", "1gpu-20vcpu-224gb", "8gpu-160vcpu-1792gb", {"us-central1-b"}},
-    {"gpu-b200-sxm-a", "1gpu-20vcpu-224gb", "8gpu-160vcpu-1792gb", {"me-west1-a"}},
+    {"gpu-b200-sxm", "B200", "1gpu-20vcpu-224gb", "8gpu-160vcpu-1792gb", {"us-central1-b"}},
+    {"gpu-b200-sxm-a", "B200", "1gpu-20vcpu-224gb", "8gpu-160vcpu-1792gb", {"me-west1-a"}},
     {"gpu-b300-sxm",
+     "B300",
      "1gpu-24vcpu-346gb",
      "8gpu-192vcpu-2768gb",
      {"uk-south1-a", "eu-west2-a", "us-north1-a"}},
-    {.name = "gpu-rtx6000", .lone_preset = ANY_GPU_PRESET},
-    {.name = "gpu-rtx6000-a", .lone_preset = ANY_GPU_PRESET},
-    {.name = "gpu-l40s-a", .lone_preset = ANY_GPU_PRESET},
-    {.name = "gpu-l40s-d", .lone_preset = ANY_GPU_PRESET},
-    {.name = "cpu-d3", .lone_preset = ANY_CPU_PRESET},
-    {.name = "cpu-e2", .lone_preset = ANY_CPU_PRESET},
+    {.name = "gpu-rtx6000", .gpu_model = "RTX6000", .lone_preset = ANY_GPU_PRESET},
+    {.name = "gpu-rtx6000-a", .gpu_model = "RTX6000", .lone_preset = ANY_GPU_PRESET},
+    {.name = "gpu-l40s-a", .gpu_model = "L40S", .lone_preset = ANY_GPU_PRESET},
+    {.name = "gpu-l40s-d", .gpu_model = "L40S", .lone_preset = ANY_GPU_PRESET},
+    {.name = "cpu-d3", .gpu_model = "", .lone_preset = ANY_CPU_PRESET},
+    {.name = "cpu-e2", .gpu_model = "", .lone_preset = ANY_CPU_PRESET},
     {0},
 };
 
@@ -135,4 +140,13 @@ bool nebius_check_resources(const char *platform, const char *preset, const char
     }
     return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "unknown platform \"%s\"%s", platform,
                          suggestion_hint(&suggestion));
+}
+
+struct instance_gpus nebius_gpus_of(const char *platform, const char *preset)
+{
+    for (const struct platform *known = platforms; known->name; known++) {
+        if (strcmp(known->name, platform) == 0 && *known->gpu_model)
+            return (struct instance_gpus){known->gpu_model, (uint32_t)strtoul(preset, NULL, 10)};
+    }
+    return (struct instance_gpus){.model = ""};
 }

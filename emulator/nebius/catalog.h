@@ -3,6 +3,7 @@
 #define EMULATOR_NEBIUS_CATALOG_H
 
 #include "emulator/nebius/status.h"
+#include "fabric-model/topology/fabric.h"
 
 struct nebius_region {
     const char *name; /* "eu-north1" */
@@ -17,5 +18,7 @@ bool nebius_check_fabric(const char *fabric, struct nebius_error *error);
 /* `fabric` is that of the instance's GPU cluster, or NULL. */
 bool nebius_check_resources(const char *platform, const char *preset, const char *fabric,
                             struct nebius_error *error);
+/* A preset begins with its number of GPUs. */
+struct instance_gpus nebius_gpus_of(const char *platform, const char *preset);
 
 #endif

@@ -76,6 +76,12 @@ static bool join_cluster(struct nebius_call *call, const struct store_record *in
            nebius_stored(call, store_refer(call->store, instance->id, NEBIUS_ROLE_CLUSTER, cluster->id));
 }
 
+struct instance_gpus nebius_instance_gpus(const struct store_record *instance)
+{
+    return nebius_gpus_of(nebius_text(instance->body, "spec.resources.platform"),
+                          nebius_text(instance->body, "spec.resources.preset"));
+}
+
 static bool place(struct nebius_call *call, const struct store_record *instance)
 {
     const json_t *interface = json_array_get(nebius_at(instance->body, "spec.network_interfaces"), 0);
@@ -87,6 +93,7 @@ static bool place(struct nebius_call *call, const struct store_record *instance)
         .vpc = nebius_text(interface, "subnet_id"),
         .vpc_interface = nebius_interface_at((uint32_t)instance->rank),
         .cluster = cluster_id(instance),
+        .gpus = nebius_instance_gpus(instance),
     };
     const enum machine_outcome outcome = machine_start(call->cloud->machines, &spec, &call->error->cause);
     if (outcome == MACHINE_NO_CAPACITY) {

@@ -10,8 +10,10 @@ static bool describe(void *store, const char *id, struct machine_boot *boot, str
     const struct store_record *instance = store_get(store, nebius_instance_kind.name, id);
     (void)error;
     boot->default_user = "ubuntu";
-    if (instance)
-        text_print(&boot->user_data, "%s", nebius_text(instance->body, "spec.cloud_init_user_data"));
+    if (!instance)
+        return true;
+    text_print(&boot->user_data, "%s", nebius_text(instance->body, "spec.cloud_init_user_data"));
+    boot->gpus = nebius_instance_gpus(instance);
     return true;
 }
 

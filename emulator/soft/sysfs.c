@@ -247,7 +247,7 @@ static void add_devices(const struct sysfs *sysfs, uint32_t node)
         show_state(own, device);
     }
     if (sysfs->gpus)
-        sysfs_add_gpus(&root, &fabric->hardware, fabric->nodes[node].name, own->device_count,
+        sysfs_add_gpus(&root, fabric, node, own->device_count,
                        full_slot(fabric, fabric->nodes[node].first_nic, fabric->settings.pcie));
 }
 

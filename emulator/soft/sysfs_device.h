@@ -45,7 +45,7 @@ void sysfs_add_function(const struct sysfs_folder *root, struct sysfs_device *de
 void sysfs_show_function(const struct sysfs_device *device);
 
 /* After the node's `device_count` devices, whose switches the GPUs share. */
-void sysfs_add_gpus(const struct sysfs_folder *root, const struct hardware *hardware, const char *node_name,
+void sysfs_add_gpus(const struct sysfs_folder *root, const struct fabric *fabric, uint32_t node_index,
                     uint32_t device_count, struct pcie_slot slot);
 void sysfs_add_gpu_function(const struct sysfs_folder *root, const struct hardware *hardware, uint32_t index,
                             bool has_switch, struct pcie_slot slot);

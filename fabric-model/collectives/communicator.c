@@ -46,7 +46,7 @@ bool communicator_init(struct communicator *communicator, const struct fabric *f
     assert(count > 0);
     *communicator = (struct communicator){
         .fabric = fabric,
-        .hardware = &fabric->hardware,
+        .hardware = fabric_node_hardware(fabric, gpus[0].node),
         .gpus = calloc(count, sizeof *gpus),
         .members = calloc(MIN(count, fabric->node_count), sizeof *communicator->members),
         .nics = calloc(count, sizeof *communicator->nics),

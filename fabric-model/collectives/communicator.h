@@ -21,9 +21,9 @@ struct member_node {
 
 struct communicator {
     const struct fabric *fabric;
-    const struct hardware *hardware;
-    struct gpu *gpus;            /* by rank */
-    struct member_node *members; /* in the order of their first ranks, as NCCL arranges them */
+    const struct hardware *hardware; /* of its first rank */
+    struct gpu *gpus;                /* by rank */
+    struct member_node *members;     /* in the order of their first ranks, as NCCL arranges them */
     uint32_t *nics;
     uint32_t ranks, node_count;
     uint32_t fewest_gpus, most_gpus;

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include <string.h>
+#include <strings.h>
+
 #include "fabric-model/base/time.h"
 #include "fabric-model/base/units.h"
 
@@ -37,6 +40,7 @@ static const struct key_spec gpu_keys[] = {
     {"name", KEY_NAME, KEY_FIELD(struct gpu_model, name)},
     {"memory", BYTES(struct gpu_model, memory_bytes)},
     {"per_node", KEY_COUNT, KEY_FIELD(struct gpu_model, per_node), .least = 1, .most = MAX_GPUS_PER_NODE},
+    {"capability", KEY_COUNT, KEY_FIELD(struct gpu_model, capability), .least = 1, .most = UINT8_MAX},
     {"device_id", KEY_COUNT, KEY_FIELD(struct gpu_model, device_id), .least = 1, .most = UINT16_MAX - 1},
     {PART("compute", struct gpu_model, compute, compute_keys)},
     {0},
@@ -148,6 +152,18 @@ static bool check_compute(const struct gpu_compute *compute, struct error *error
         return error_set(error, ERROR_INPUT, "a GPU's compute needs memory_rate and multiprocessors too");
     return least >= LEAST_EFFICIENCY ||
            error_set(error, ERROR_INPUT, "each of a GPU's four efficiencies must be at least 1%%");
+}
+
+bool hardware_is_model(const struct hardware *hardware, const char *model)
+{
+    for (const char *word = hardware->gpu.name; *word; word += strspn(word, " -")) {
+        const size_t length = strcspn(word, " -");
+
+        if (length == strlen(model) && strncasecmp(word, model, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
 }
 
 bool hardware_check(const struct hardware *hardware, struct error *error)

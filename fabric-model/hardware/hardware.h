@@ -33,6 +33,7 @@ struct gpu_model {
     uint64_t memory_bytes;
     uint32_t per_node;
     uint32_t device_id;
+    uint32_t capability; /* the major number of its CUDA compute capability; only shown */
     struct gpu_compute compute;
 };
 
@@ -133,6 +134,8 @@ static inline uint32_t hardware_domain_of(const struct hardware *hardware, uint3
     return hardware_has_racks(hardware) ? node / hardware->nvlink.domain_nodes : node;
 }
 
+/* Whether a word of its GPU's name is this model, such as "H100". */
+bool hardware_is_model(const struct hardware *hardware, const char *model);
 /* Refuses figures that contradict each other. */
 bool hardware_check(const struct hardware *hardware, struct error *error);
 

@@ -83,8 +83,44 @@ struct job_traffic graph_job_traffic(const struct job_spec *spec, const struct f
     return (struct job_traffic){.pattern = PATTERN_RING, .rails = most_gpus(spec, fabric)};
 }
 
+void graph_job_note_gpus(struct job *job)
+{
+    const struct fabric *fabric = job->simulation->fabric;
+    const struct hardware *hardware = fabric_node_hardware(fabric, traffic_node(job->spec, 0));
+
+    job->gpu = hardware->gpu;
+    for (uint32_t i = 0; !job->unlike.exists && i < traffic_node_count(job->spec, fabric); i++) {
+        const uint32_t node = traffic_node(job->spec, i);
+        const struct instance_gpus gpus = fabric->nodes[node].instance;
+
+        job->unlike.exists = gpus.model ? gpus.count < gpus_on(job->spec, fabric, node) ||
+                                              !hardware_is_model(hardware, gpus.model)
+                                        : hardware != &fabric->hardware;
+        job->unlike.node = node;
+        job->unlike.gpus = gpus;
+    }
+}
+
+static void write_unlike_gpus(const struct job *job, struct text *lines)
+{
+    const struct fabric *fabric = job->simulation->fabric;
+    const struct instance_gpus gpus = job->unlike.gpus;
+
+    text_print(lines, "Its figures are those of %u x %s a node, but %s has ",
+               gpus_on(job->spec, fabric, job->unlike.node), job->gpu.name,
+               fabric->nodes[job->unlike.node].name);
+    if (!gpus.model)
+        text_print(lines, "the fabric's %s.\n", fabric->hardware.gpu.name);
+    else if (gpus.count == 0)
+        text_print(lines, "an instance without GPUs.\n");
+    else
+        text_print(lines, "an instance with %u x %s.\n", gpus.count, gpus.model);
+}
+
 struct workload *graph_job_open(struct job *job)
 {
+    graph_job_note_gpus(job);
+
     const struct fabric *fabric = job->simulation->fabric;
     const struct job_spec *spec = job->spec;
     const uint32_t most = most_gpus(spec, fabric);
@@ -204,6 +240,8 @@ void graph_job_assumed(const struct job *job, struct text *lines)
     const struct fabric *fabric = job->simulation->fabric;
     bool said[COLLECTIVE_COUNT][ALGORITHM_P2P] = {0};
 
+    if (job->unlike.exists)
+        write_unlike_gpus(job, lines);
     if (most_gpus(job->spec, fabric) > fabric->hardware.gpu.per_node)
         text_print(lines,
                    "It has %u GPUs a node, but the hardware has %u. The others are taken to exist, and to "

@@ -78,6 +78,8 @@ bool graph_job_check_root(const struct job_spec *spec, const struct fabric *fabr
                           const struct collective_call *call, struct error *error);
 
 /* For struct job_kind. The traffic is taken to be a ring on each rail. */
+/* Notes, as it starts, the GPUs of its first node, and any node that has others. */
+void graph_job_note_gpus(struct job *job);
 bool graph_job_check(const struct job_spec *spec, const struct fabric *fabric, struct error *error);
 struct job_traffic graph_job_traffic(const struct job_spec *spec, const struct fabric *fabric);
 double graph_job_progress(const struct job *job);

@@ -104,6 +104,12 @@ struct job {
     const struct collective_row *main_row; /* the one that its metrics are from, or NULL */
     struct step_span *spans;               /* the last step that finished, in one pipeline */
     uint32_t span_count;
+    struct gpu_model gpu; /* what a job that uses GPUs was timed on */
+    struct {
+        bool exists; /* one of its nodes had other GPUs, or too few, when it started */
+        uint32_t node;
+        struct instance_gpus gpus;
+    } unlike;
     struct text output; /* what a command printed */
     char reason[256];   /* why the status is not ok */
     void *state;        /* the kind's own */

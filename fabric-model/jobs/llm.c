@@ -64,7 +64,9 @@ static bool find_layout(const struct job_spec *spec, const struct fabric *fabric
     layout->gpus = graph_job_gpus(spec, fabric, NULL);
     if (layout->gpus == 0)
         return error_set(error, ERROR_INPUT, "its nodes have no NICs, and so no GPUs that it can use");
-    return compute_check(&fabric->hardware.gpu, layout->precision, error) && layout_check(layout, error);
+    return compute_check(&fabric_node_hardware(fabric, traffic_node(spec, 0))->gpu, layout->precision,
+                         error) &&
+           layout_check(layout, error);
 }
 
 static bool check(const struct job_spec *spec, const struct fabric *fabric, struct error *error)
@@ -112,12 +114,15 @@ static void start(struct job *job)
         return;
     }
 
+    graph_job_note_gpus(job);
+
     struct gpu *gpus = calloc(layout.gpus, sizeof *gpus);
     struct trainer *trainer = job->state = gpus ? malloc(sizeof *trainer) : NULL;
 
     if (trainer) {
         *trainer = (struct trainer){
             .layout = layout,
+            .gpu = &job->gpu,
             .steps = settings->graph.count,
             .owner = {.simulation = simulation,
                       .sender = {simulation->engine, traffic_flow_spec(job), random_next(&job->random),
@@ -177,7 +182,7 @@ static void measure_steps(struct job *job, const struct trainer *trainer)
     };
     const struct layout *layout = &trainer->layout;
     const double steps = (double)trainer->steps_done;
-    const double peak_flops = compute_peak_flops(&job->simulation->fabric->hardware.gpu, layout->precision);
+    const double peak_flops = compute_peak_flops(&job->gpu, layout->precision);
     uint64_t steps_ps = 0;
 
     for (enum step_part part = 0; part < STEP_PARTS; part++)
@@ -214,8 +219,7 @@ static void stop(struct job *job)
         measure_steps(job, trainer);
     for (enum step_part part = PART_TP; part <= PART_DP; part++)
         job_set_metric(job, byte_names[part], trainer_moved_bytes(trainer, part));
-    job_set_metric(job, "memory_bytes",
-                   round(memory_bytes(&trainer->layout, &job->simulation->fabric->hardware.gpu)));
+    job_set_metric(job, "memory_bytes", round(memory_bytes(&trainer->layout, &job->gpu)));
     if (trainer->owner.bundled)
         assumptions_add(&job->assumptions, ASSUMED_BUNDLED_CALLS);
     job->spans = trainer->last_spans.spans;
@@ -228,7 +232,7 @@ static void stop(struct job *job)
 static void assumed(const struct job *job, struct text *lines)
 {
     const struct llm_settings *settings = job->spec->settings;
-    const struct gpu_model *gpu = &job->simulation->fabric->hardware.gpu;
+    const struct gpu_model *gpu = &job->gpu;
 
     graph_job_assumed(job, lines);
     for (const struct job_metric *metric = job->metrics; metric < job->metrics + job->metric_count; metric++)

@@ -70,7 +70,7 @@ static void divide_step(struct trainer *trainer)
 void trainer_stage_ended(struct trainer *trainer)
 {
     const struct layout *layout = &trainer->layout;
-    const struct gpu_model *gpu = &trainer->owner.simulation->fabric->hardware.gpu;
+    const struct gpu_model *gpu = trainer->gpu;
     struct timeline *timeline = trainer_timeline(trainer);
     uint64_t longest_ps = 0;
 
@@ -116,8 +116,7 @@ static bool create_stages(struct trainer *trainer, const struct gpu *gpus)
 static bool prepare_stage(struct stage *stage)
 {
     struct trainer *trainer = stage->trainer;
-    const struct gpu_work work =
-        layout_work(&trainer->layout, &trainer->owner.simulation->fabric->hardware.gpu);
+    const struct gpu_work work = layout_work(&trainer->layout, trainer->gpu);
 
     for (enum call call = 0; call < CALL_COUNT; call++) {
         struct exchange *exchange = &stage->calls.exchanges[call];

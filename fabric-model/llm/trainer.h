@@ -20,6 +20,7 @@ struct span_list {
 /* The caller sets the members up to `done`, and zeroes the rest. */
 struct trainer {
     struct layout layout; /* that has been checked */
+    const struct gpu_model *gpu;
     uint64_t steps;
     struct exchange_owner owner;
     /* These have the owner's context, and may free the trainer: the first when it returns false. */

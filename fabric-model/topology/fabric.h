@@ -79,6 +79,12 @@ struct nic {
     struct pcie_slot pcie;
 };
 
+/* The GPUs that a cloud sells an instance with. Zero is a node that no instance runs on. */
+struct instance_gpus {
+    const char *model; /* static, such as "H200"; empty for an instance without GPUs */
+    uint32_t count;
+};
+
 struct node {
     char *name;
     uint32_t first_nic; /* rail R is nics[first_nic + R] */
@@ -86,6 +92,8 @@ struct node {
     uint32_t pod; /* PODs and SUs are numbered from 0 across the whole fabric */
     uint32_t su;
     struct host host;
+    struct instance_gpus instance;
+    const struct hardware *hardware; /* borrowed; NULL unless its instance has other GPUs than the fabric */
 };
 
 /* Further names for nodes, which the layers above know: those of the instances that run on them. */
@@ -107,7 +115,7 @@ struct growth_listener {
 struct fabric {
     char *name;
     struct fabric_settings settings;
-    struct hardware hardware; /* of every node; set it before the fabric is simulated */
+    struct hardware hardware; /* of a node that has none of its own; set it before the fabric is simulated */
     struct device *devices;
     struct port *ports;
     struct nic *nics;
@@ -168,6 +176,12 @@ const char *fabric_description(const struct fabric *fabric, uint32_t device, cha
 
 /* The chance that the cable corrupts a packet of this size. */
 double fabric_packet_loss(const struct fabric *fabric, uint32_t port, uint32_t bytes);
+
+/* A node's own hardware has the fabric's number of GPUs, and neither has racks. */
+static inline const struct hardware *fabric_node_hardware(const struct fabric *fabric, uint32_t node)
+{
+    return fabric->nodes[node].hardware ? fabric->nodes[node].hardware : &fabric->hardware;
+}
 
 /* As printed on the device: from 1. */
 static inline uint32_t fabric_port_number(const struct fabric *fabric, uint32_t port)

@@ -199,8 +199,11 @@ static bool copy_state(struct fabric *copy, const struct fabric *fabric, struct 
         copy->ports[i] = fabric->ports[i];
     for (uint32_t i = 0; i < fabric->nic_count; i++)
         copy->nics[i] = fabric->nics[i];
-    for (uint32_t i = 0; i < fabric->node_count; i++)
+    for (uint32_t i = 0; i < fabric->node_count; i++) {
         copy->nodes[i].host = fabric->nodes[i].host;
+        copy->nodes[i].instance = fabric->nodes[i].instance;
+        copy->nodes[i].hardware = fabric->nodes[i].hardware;
+    }
     copy->hardware = fabric->hardware;
     return !fabric->design || fabric_keep_design(copy, fabric->design, error);
 }

@@ -5,6 +5,7 @@ gpu:
   name: NVIDIA B200   # published: as nvidia-smi names it
   memory: 183359MiB   # published: as nvidia-smi shows it; sold as 180 GB
   device_id: 10497    # published: 0x2901 in the PCI ID repository
+  capability: 10      # published: CUDA's compute capability is 10.0
   compute:
     bf16_tflops: 2250         # published: NVIDIA's Blackwell datasheet, without sparsity
     fp8_tflops: 4500          # published: the same

@@ -8,6 +8,7 @@ gpu:
   memory: 80GiB                 # published: NVIDIA's H100 datasheet
   per_node: 8                   # published: the DGX SuperPOD reference architecture, RA-11333-001
   device_id: 9008               # published: 0x2330 in the PCI ID repository
+  capability: 9                 # published: CUDA's compute capability is 9.0
   compute:
     bf16_tflops: 989            # published: the datasheet's figure for the SXM module, without sparsity
     fp8_tflops: 1979            # published: the same

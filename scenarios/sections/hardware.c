@@ -15,8 +15,9 @@ enum {
 static bool is_optional(const char *key)
 {
     static const char *const keys[] = {
-        "pci",         "device_id", "board_id",     "firmware",      "nvls_estimate_most",
-        "local_sends", "links",     "domain_nodes", "sharp_latency", "rack"};
+        "pci",         "device_id", "board_id",     "firmware",   "nvls_estimate_most",
+        "local_sends", "links",     "domain_nodes", "capability", "sharp_latency",
+        "rack"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         if (strcmp(key, keys[i]) == 0)
@@ -75,4 +76,18 @@ static bool read_file(struct reader *reader, const struct value *name, uint32_t 
 bool read_hardware(struct reader *reader, const struct value *name, struct hardware *hardware)
 {
     return read_file(reader, name, 0, hardware);
+}
+
+bool read_shipped_hardware(const char *name, struct hardware *hardware, struct error *error)
+{
+    struct reader reader = {.error = error};
+    const struct value *value =
+        document_add(&reader.document, VALUE_TEXT, name, (struct place){.origin = name}, error);
+
+    *hardware = (struct hardware){0};
+
+    const bool ok = value && read_hardware(&reader, value, hardware);
+
+    document_free(&reader.document);
+    return ok;
 }

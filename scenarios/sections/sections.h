@@ -27,6 +27,7 @@ bool read_expectations(struct reader *reader, const struct value *section);
 
 /* `name` is the value of `fabric.hardware`, or NULL for the default. */
 bool read_hardware(struct reader *reader, const struct value *name, struct hardware *hardware);
+bool read_shipped_hardware(const char *name, struct hardware *hardware, struct error *error);
 
 bool is_fabric_key(const char *name);
 

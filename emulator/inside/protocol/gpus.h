@@ -32,7 +32,7 @@ struct node_gpus {
     char name[MODEL_NAME_BYTES];
     uint64_t memory_bytes;
     uint32_t count;
-    uint32_t nvlinks; /* of each GPU */
+    uint32_t nvlinks, multiprocessors, capability; /* of each GPU */
     struct node_gpu gpus[MAX_GPUS_PER_NODE];
 };
 

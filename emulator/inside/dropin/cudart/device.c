@@ -5,10 +5,8 @@
 
 #include "emulator/inside/dropin/cudart/cudart.h"
 
-/* Every emulated GPU is a Hopper in SXM form, by NVIDIA's "H100 Tensor Core GPU Architecture". */
+/* The same on every GPU that CUDA supports. */
 enum {
-    COMPUTE_MAJOR = 9,
-    MULTIPROCESSORS = 132,
     WARP_THREADS = 32,
     BLOCK_THREADS = 1024,
 };
@@ -68,8 +66,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
         .totalGlobalMem = gpu_node()->memory_bytes,
         .warpSize = WARP_THREADS,
         .maxThreadsPerBlock = BLOCK_THREADS,
-        .major = COMPUTE_MAJOR,
-        .multiProcessorCount = MULTIPROCESSORS,
+        .major = (int)gpu_node()->capability,
+        .multiProcessorCount = (int)gpu_node()->multiprocessors,
         .canMapHostMemory = 1,
         .pciBusID = gpu->address.bus,
         .pciDeviceID = gpu->address.device,

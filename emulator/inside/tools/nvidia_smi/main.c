@@ -130,7 +130,8 @@ int main(int count, char **arguments)
              "\nCUDA Version        : " CUDA_VERSION);
         note_emulation();
     } else if (!node_gpus_read(&selection.node)) {
-        smi_fail(SMI_NO_DRIVER, "this is not a node of a testbed that was started with `railyard up --gpus`");
+        smi_fail(SMI_NO_DRIVER, "this is not a node of a testbed that was started with `railyard up --gpus`, "
+                                "or its instance has no GPUs");
     } else if (strcmp(first, "topo") == 0) {
         check_topology_options(arguments + 2);
         print_topology(&selection.node);

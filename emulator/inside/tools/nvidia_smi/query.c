@@ -74,6 +74,10 @@ READER(memory_mib)
 {
     return word_of("%" PRIu64, node->memory_bytes >> 20);
 }
+READER(capability)
+{
+    return word_of("%" PRIu32 ".0", node->capability);
+}
 READER(sysfs_file)
 {
     return sysfs_word(gpu_folder(gpu), argument);
@@ -110,7 +114,7 @@ static const struct field fields[] = {
     {.name = "pcie.link.width.current", sysfs_file, "current_link_width"},
     {.name = "pcie.link.width.max", sysfs_file, "max_link_width"},
     {.name = "memory.total", memory_mib, .unit = "MiB"},
-    {.name = "compute_cap", constant, "9.0"},
+    {.name = "compute_cap", capability},
     {.name = "compute_mode", constant, "Default"},
     {.name = "persistence_mode", constant, "Enabled"},
     {.name = "mig.mode.current", constant, "Disabled"},
