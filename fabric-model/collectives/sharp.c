@@ -62,7 +62,7 @@ static void plan_sharp(const struct operation *operation, uint32_t round, struct
     struct stop *stops = calloc(communicator->node_count, sizeof *stops);
 
     (void)round;
-    stream.lead = SLOTS_PER_CHANNEL;
+    stream.lead = PLAN_WINDOW_CHUNKS;
     plan->assumed = 1U << ASSUMED_SHARP;
     plan->failed |= !stops;
     plan->startup_us =

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/formats/quote.h"
@@ -54,6 +56,25 @@ static void write_nodes(const struct fabric *fabric, struct text *out)
     text_print(out, "],\n");
 }
 
+/* Adds the racks of the SU that begins at this node to its name, as in "su001 (rack001)". */
+static void add_racks(const struct fabric *fabric, uint32_t first, char name[MAX_NAME_BYTES])
+{
+    const size_t used = strlen(name);
+    char from[MAX_NAME_BYTES];
+    char to[MAX_NAME_BYTES];
+    uint32_t last = first;
+
+    while (last + 1 < fabric->node_count && fabric->nodes[last + 1].su == fabric->nodes[first].su)
+        last++;
+
+    const bool is_one =
+        strcmp(fabric_rack_name(fabric, first, from), fabric_rack_name(fabric, last, to)) == 0;
+
+    if (snprintf(name + used, MAX_NAME_BYTES - used, " (%s%s%s)", from, is_one ? "" : " to ",
+                 is_one ? "" : to) >= (int)(MAX_NAME_BYTES - used))
+        name[used] = '\0';
+}
+
 /* The name of each POD or SU, by its number. */
 static void write_groups(const struct fabric *fabric, enum hierarchy_level level, struct text *out)
 {
@@ -67,6 +88,8 @@ static void write_groups(const struct fabric *fabric, enum hierarchy_level level
         if (group == previous)
             continue;
         fabric_node_path(fabric, i, &path);
+        if (level == LEVEL_SU && hardware_has_racks(&fabric->hardware))
+            add_racks(fabric, i, path.names[level]);
         text_print(out, "%s\"%u\":", comma(i), group);
         quote_json(out, path.names[level]);
         previous = group;
