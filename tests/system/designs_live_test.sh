@@ -41,9 +41,8 @@ test_each_plane_is_a_subnet_with_its_own_manager() {
     railyard topology --format ibnetdiscover >model
     diff <(shape_of model) <(sort found)
     command -v opensm >/dev/null || return 0
-    if timeout 20 "$RAILYARD" exec node0002 -- env OSM_CACHE_DIR="$PWD" OSM_TMP_DIR="$PWD" opensm -f /dev/null >out 2>err; then
-        fail "opensm ran on one plane"
-    fi
+    on node0002 env OSM_CACHE_DIR="$PWD" OSM_TMP_DIR="$PWD" opensm -f /dev/null
+    expect_text out 'Error from osm_opensm_bind'
     expect_text err 'each plane keeps its built-in manager'
 }
 

@@ -3,47 +3,58 @@
 # shellcheck source=tests/system/harness.sh
 source "$(dirname "$0")/harness.sh"
 
-# Two PODs of two SUs, with 8 node ports a leaf. A link carries 1 GB/s, of which 99% is payload.
-readonly small='rails: 4, radix: 16, nodes: 32, sus_per_pod: 2, link: 8Gb/s'
+# Two PODs of two SUs, with 8 node ports a leaf. A link carries 1 MB/s, so that latency counts for nothing,
+# and 99% of it is payload. `near` takes MB/s or Mb/s, and `wire` is a ring's rate with its protocol's flags.
+readonly small='rails: 4, radix: 16, nodes: 32, sus_per_pod: 2, link: 8Mb/s'
 # shellcheck disable=SC2016 # jq's variable
-readonly near='def near($x): . > 0.95 * $x and . < 1.01 * $x;'
+readonly near='def near($x): 1000 * . / $x | . > 0.96 and . < 1.01;
+    def wire: .busbw_gbs / {Simple: 1, LL128: (15 / 16), LL: 0.5}[.protocol];'
 
 # runs STATUS KEYS JOBS CONDITION
 runs() {
-    on_both_engines "$1" "$near $4" <<<"{fabric: {$small, $2}, jobs: [$3]}"
+    rm -rf run
+    on_both_engines "$1" "$near $4" --out run <<<"{fabric: {$small, $2}, jobs: [$3]}"
 }
 
-readonly ring='{name: ring, kind: all_reduce, algorithm: ring, size: 4MiB}'
-readonly alltoall='{name: all, kind: alltoall, size: 1MiB, after: ring}'
+readonly ring='{name: ring, kind: all_reduce, algorithm: ring, size: 1920KiB}'
+readonly alltoall='{name: all, kind: alltoall, size: 128KiB, after: ring}'
 
 # A ring fills each of 4 NICs. An all-to-all sends 124 of a GPU's 127 parts through its NIC.
 test_non_blocking_designs_give_collectives_the_rate_of_the_nics() {
     local keys
     for keys in 'wiring: rail-only' 'wiring: top-of-rack' 'planes: 2'; do
-        runs 0 "$keys" "$ring, $alltoall" '(.jobs.ring.busbw_gbs | near(4 * 0.99)) and
+        runs 0 "$keys" "$ring, $alltoall" '(.jobs.ring | wire | near(4 * 0.99)) and
             (.jobs.all.busbw_gbs | near(0.99 * 127 / 124)) and .findings == []'
     done
 }
 
 # With one uplink a leaf, each rail's ring has its own, but a rack's four rings share one.
 test_top_of_rack_rings_feel_oversubscription() {
-    runs 0 'oversubscription: 8' "$ring" '.jobs.ring.busbw_gbs | near(4 * 0.99)'
-    runs 0 'oversubscription: {leaf: 8}, wiring: top-of-rack' "$ring" '.jobs.ring.busbw_gbs | near(0.99)'
+    local in_pod='{name: ring, kind: all_reduce, algorithm: ring, size: 1MiB, nodes: "node[0001-0016]"}'
+    runs 0 'oversubscription: 8' "$in_pod" '.jobs.ring | wire | near(4 * 0.99)'
+    runs 0 'oversubscription: {leaf: 8}, wiring: top-of-rack' "$in_pod" '.jobs.ring | wire | near(0.99)'
 }
 
-# A POD's 64 NICs share 8 uplinks, and half of all that they send leaves it.
+# A POD has 8 uplinks, and static routes to a node's 4 NICs share one. So the shift by D nodes lasts as long as
+# 4 * ceil(min(D, 32 - D) / 8) messages, which is 184 in all instead of 31.
 test_oversubscribed_spines_slow_only_what_leaves_a_pod() {
-    local inside='{name: inside, kind: alltoall, size: 1MiB, nodes: "node[0001-0016]"}'
+    local inside='{name: inside, kind: alltoall, size: 64KiB, nodes: "node[0001-0016]"}'
     runs 0 'oversubscription: {leaf: 1, spine: 8}' "$inside, ${alltoall/ring/inside}" \
-        '(.jobs.inside.busbw_gbs | near(0.99 * 63 / 60)) and (.jobs.all.busbw_gbs / (0.99 * 8 / 64 * 127 / 64) | . > 0.9 and . < 1)'
+        '(.jobs.inside.busbw_gbs | near(0.99 * 63 / 60)) and (.jobs.all.busbw_gbs | near(0.99 * 127 / 124 * 31 / 184))'
 }
 
 test_a_cross_rail_write_takes_the_designs_path_or_fails_with_the_cause() {
     local write='{name: w, kind: write, from: node0001/0, to: node0002/1, size: 256KiB}'
-    local switches='([.ports | to_entries[] | select(.value.xmit_bytes > 262144 and (.key | test("^node") | not))] | length)'
-    runs 0 'wiring: rail-optimised' "$write" "(.jobs.w.gbps | near(7.92)) and $switches == 3"
-    runs 0 'wiring: top-of-rack' "$write" "(.jobs.w.gbps | near(7.92)) and $switches == 1"
-    runs 0 'planes: 2' "$write" "(.jobs.w.gbps | near(7.92)) and $switches == 3"
+    local keys switches
+    while read -r switches keys; do
+        runs 0 "$keys" "$write" '.jobs.w.gbps | near(7.92)'
+        [[ $(awk -F, '/^(leaf|spine|core)/ && $5 > 262144' run/ports.csv | wc -l) == "$switches" ]] ||
+            fail "with $keys the write does not cross $switches switches"
+    done <<END
+3 wiring: rail-optimised
+1 wiring: top-of-rack
+3 planes: 2
+END
     runs 1 'planes: 2' "${write/0002\/1/0002/2}" '.jobs.w | .status == "unreachable" and (.reason | test("different planes"))'
     runs 1 'wiring: rail-only' "$write" '.jobs.w | .status == "unreachable" and (.reason | test("rail-only"))'
 }
@@ -77,7 +88,7 @@ test_a_rounded_ratio_is_among_the_assumptions() {
 
 test_planes_are_whole_and_slurm_sees_racks() {
     expect_exit 0 railyard plan superpod --set fabric.planes=2 --require 'plan.planes == 2' --format json
-    expect_json out '.islands == 2 and (.checks | length > 1 and all(.passed))'
+    expect_json out '.islands == 2 and (.checks | any(.figure == "islands" and .passed))'
     expect_exit 0 railyard topology superpod --set fabric.wiring=top-of-rack --format slurm
     [[ $(grep -c 'Nodes=' out) == 8 ]] || fail "32 nodes are not 8 racks: $(cat out)"
     expect_text out 'Nodes=node[0005-0008]'

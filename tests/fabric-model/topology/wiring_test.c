@@ -41,7 +41,12 @@ static void each_design_has_the_parts_that_its_ports_need(void **state)
         /* 512 spines of 8 uplinks fill 64 cores. */
         {{.nodes = 2048, .spine_oversubscription = 4}, 512, 512, 64, 2 * 16384 + 4096, 2048},
         /* 56 ports down and 8 up. */
-        {{.nodes = 1792, .sus_per_pod = 7, .spine_oversubscription = 7}, 448, 256, 32, 2 * 14336 + 2048, 1024},
+        {{.nodes = 1792, .sus_per_pod = 7, .spine_oversubscription = 7},
+         448,
+         256,
+         32,
+         2 * 14336 + 2048,
+         1024},
     };
 
     (void)state;
@@ -102,7 +107,8 @@ static void expect_reach(const struct fabric *fabric, const struct fabric_design
         for (uint32_t to = 0; to < fabric->nic_count; to++) {
             if (fabric->nics[to].node == fabric->nics[from].node)
                 continue;
-            assert_int_equal(path_find(&path, fabric, routes, from, to, 0), rail / run == to % design->rails / run);
+            assert_int_equal(path_find(&path, fabric, routes, from, to, 0),
+                             rail / run == to % design->rails / run);
             assert_true(path_find(&path, fabric, routes, fabric_nic_toward(fabric, from, to), to, 0));
         }
     }

@@ -209,6 +209,31 @@ static void a_transfer_takes_nvlink_inside_a_node_and_the_nics_between(void **st
     close_bench(&bench);
 }
 
+/* GPU 0 of one node and GPU 5 of another, which no switch joins. */
+static void between_rails_data_crosses_nvlink_to_the_destinations_rail(void **state)
+{
+    const uint64_t size_bytes = 16 * MIB;
+    const struct gpu gpus[] = {{.node = 0, .index = 0}, {.node = 1, .index = 5}};
+    struct bench bench = {0};
+
+    rig_open(&bench.rig,
+             fabrics_build((struct fabric_design){.nodes = 2, .rails = 8, .wiring = WIRING_RAIL_ONLY}),
+             *state, 1);
+
+    const uint32_t from = workload_add_group(&bench.workload, bench.rig.fabric, &gpus[0], 1);
+    const uint32_t to = workload_add_group(&bench.workload, bench.rig.fabric, &gpus[1], 1);
+    const uint32_t send = workload_add_task(
+        &bench.workload, (struct task){TASK_TRANSFER, from, .transfer = {to, size_bytes}}, NO_INDEX);
+
+    add_ring(&bench, workload_add_group(&bench.workload, bench.rig.fabric, gpus, 2), size_bytes, send);
+    run_us(&bench, 1);
+    expect_ratio(task_us(&bench, send), transfer_us((double)size_bytes, NDR_GBS), 1, 1.25);
+    expect_ratio((double)sent_bytes(&bench, 5), 2.0 * (double)size_bytes, 1, 1.05);
+    expect_ratio((double)sent_bytes(&bench, 8), (double)size_bytes, 1, 1.08);
+    expect_ratio((double)sent_bytes(&bench, 0), (double)size_bytes, 0, 0.01);
+    close_bench(&bench);
+}
+
 static void rings_that_meet_halfway_still_send_each_byte_once(void **state)
 {
     const uint64_t size_bytes = 32 * MIB;
@@ -251,6 +276,7 @@ int main(void)
         cmocka_unit_test(a_ring_between_nodes_loads_their_nvlink_too),
         cmocka_unit_test(a_group_uses_the_nics_of_its_own_gpus),
         cmocka_unit_test(a_transfer_takes_nvlink_inside_a_node_and_the_nics_between),
+        cmocka_unit_test(between_rails_data_crosses_nvlink_to_the_destinations_rail),
         cmocka_unit_test(rings_that_meet_halfway_still_send_each_byte_once),
         cmocka_unit_test(a_graph_that_is_stopped_leaves_nothing_behind),
     };
