@@ -3,19 +3,28 @@
 #include <string.h>
 
 #include "emulator/core/json_member.h"
+#include "fabric-model/jobs/job.h"
 #include "scenarios/json/fields.h"
+
+static bool is_group(const char *word, size_t length)
+{
+    for (const struct job_kind *const *kind = job_kinds; *kind; kind++)
+        for (const char *const *metric = (*kind)->metrics; metric && *metric; metric++)
+            if (strncmp(*metric, word, length) == 0 && (*metric)[length] == '.')
+                return true;
+    return false;
+}
 
 size_t job_metric_owner_length(const char *name)
 {
     const char *dot = strrchr(name, '.');
-    const size_t group = strlen("." STEP_PARTS);
+    const char *word = dot;
 
     if (!dot)
         return strlen(name);
-
-    const size_t length = (size_t)(dot - name);
-
-    return length > group && strncmp(dot - group, "." STEP_PARTS, group) == 0 ? length - group : length;
+    while (word > name && word[-1] != '.')
+        word--;
+    return (size_t)((word > name && is_group(word, (size_t)(dot - word)) ? word - 1 : dot) - name);
 }
 
 json_t *job_metric_get(const json_t *job, const char *metric)

@@ -133,14 +133,15 @@ const char *scale_metric_label(const char *metric)
         {".mfu", "Share of the GPUs' peak"},
         {"tokens_per_s", "Tokens a second"},
     };
-    const size_t length = strlen(metric);
+    const char *dot = strrchr(metric, '.');
+    /* The members of a group have the group's unit. */
+    const size_t length =
+        dot && dot != metric + job_metric_owner_length(metric) ? (size_t)(dot - metric) : strlen(metric);
 
-    if (strchr(metric + job_metric_owner_length(metric), '.') != strrchr(metric, '.'))
-        return "Time in a step (µs)";
     for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
         const size_t ending = strlen(labels[i].ending);
 
-        if (length >= ending && strcmp(metric + length - ending, labels[i].ending) == 0)
+        if (length >= ending && strncmp(metric + length - ending, labels[i].ending, ending) == 0)
             return labels[i].label;
     }
     return "Count";
