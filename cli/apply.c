@@ -5,6 +5,7 @@
 #include "emulator/client.h"
 #include "fabric-model/base/array.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/spec/model_file.h"
 
 /* A file may hold these keys, since `up` reads it too. Given with --set they are refused, not ignored. */
 static bool check_settings(const struct invocation *invocation, struct error *error)
@@ -32,8 +33,10 @@ static bool run(struct invocation *invocation, struct error *error)
     if (!check_settings(invocation, error) || !invocation_prepare_out(invocation, error))
         return false;
     json_t *snapshot = invocation_capture_scenario(invocation, invocation->operands[0], error);
-    if (!snapshot)
+    if (!snapshot || !model_files_keep(snapshot, error)) {
+        json_decref(snapshot);
         return false;
+    }
     json_t *arguments = json_pack("{s:o, s:b}", "snapshot", snapshot, "with_files",
                                   invocation_option(invocation, "out") != NULL);
     json_t *answer = client_request("apply", arguments, error);

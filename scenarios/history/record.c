@@ -11,6 +11,7 @@
 #include "scenarios/input/value_json.h"
 #include "scenarios/json/fields.h"
 #include "scenarios/sections/sections.h"
+#include "scenarios/spec/model_file.h"
 #include "scenarios/spec/snapshot.h"
 
 /* One transaction that adds parts of a scenario, as they were written, to the history. */
@@ -245,6 +246,21 @@ static void put_times(json_t **job, const struct job_spec *spec, uint32_t index,
         put(job, "start", history_time(time_after(began_ps, picoseconds_at(result, "start_us"))));
 }
 
+/* A model file is written out in its place, since the history may be saved in any folder. */
+static void put_model(json_t **job, struct recorder *recorder, uint32_t index)
+{
+    const struct value *written = value_get(recorder->root, "jobs")->members[index].value;
+    struct error ignored;
+
+    if (!model_is_file(written))
+        return;
+
+    const struct value *shape =
+        model_file_read(recorder->scenario->snapshot, &recorder->document, written, &ignored);
+
+    put(job, "model", shape ? value_to_json(shape) : NULL);
+}
+
 static void add_job(struct recorder *recorder, uint32_t index, const json_t *results,
                     const struct record_mark *mark)
 {
@@ -256,6 +272,7 @@ static void add_job(struct recorder *recorder, uint32_t index, const json_t *res
 
     json_object_del(job, "placement");
     put(&job, "name", json_string(spec->name));
+    put_model(&job, recorder, index);
     put_times(&job, spec, index, result, mark->began_ps);
     put(&job, "stream", json_integer(spec->stream ? spec->stream : mark->jobs_before + index + 1));
     put(&job, RECORDED_STATUS, json_incref(json_object_get(result, "status")));
