@@ -54,10 +54,17 @@ const narrowing = {
   expect: ['copy.gbps < 250'],
 };
 
+// Two replicas of four stages, with six micro-batches each.
+const pipeline = {
+  fabric: {preset: 'superpod', nodes: 8},
+  jobs: [{name: '<b>', kind: 'llm', model: 'llama-3.1-8b', parallel: {tp: 8, pp: 4}, sequence: 4096, global_batch: 12, micro_batch: 1}],
+};
+
 const cases = {
   async the_slider_moves_through_the_run() {
     const path = await openReport('narrowing', narrowing);
     assert.match(await browser.text('#verdict'), /Passed/);
+    assert(await browser.run(() => document.querySelector('#steps-card').hidden));
     assert.match(await browser.text('#expectations'), /✓ copy.gbps < 250/);
     await slideTo(0.15);
     assert.equal(hue((await cellOf('node0001/2')).inside), 'blue');
@@ -149,6 +156,38 @@ const cases = {
     }
   },
 
+  async a_training_step_is_a_bar_and_a_timeline() {
+    await openReport('step', pipeline);
+    const {step_us: stepUs, step_parts_us: partsUs} = JSON.parse(readFileSync('step/results.json', 'utf8')).jobs['<b>'];
+    assert.match(await browser.text('.step h3'), /^<b>\n[^]*a step[^]*tokens a second[^]*MFU/);
+    const widths = await browser.run(() => [...document.querySelectorAll('.parts, .parts > *')].map(part => part.getBoundingClientRect().width));
+    const shares = Object.values(partsUs).filter(Boolean).map(partUs => partUs / stepUs);
+    assert.equal(widths.length, 1 + shares.length);
+    shares.forEach((share, i) => assert(Math.abs(widths[i + 1] / widths[0] - share) < 0.002));
+
+    // In 1F1B the first of four stages runs four micro-batches forward before any comes back, and the last alternates.
+    const order = await browser.run(() => readSchedule(page.data.jobs[0].spans, 1).stages.map(
+      spans => [...new Set(spans.filter(span => span.activity < 2).map(span => 'FB'[span.activity] + span.microBatch))].join('')));
+    assert.equal(order[0], 'F1F2F3F4B1F5B2F6B3B4B5B6');
+    assert.equal(order[3], 'F1B1F2B2F3B3F4B4F5B5F6B6');
+
+    // While the first stage has the second micro-batch, nothing has reached the last.
+    const {corner, x, inks} = await browser.run(() => {
+      const canvas = document.querySelector('.stages');
+      const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', {willReadFrequently: true});
+      copy.drawImage(canvas, 0, 0);
+      const schedule = readSchedule(page.data.jobs[0].spans, canvas.clientWidth);
+      const x = 4 + scheduleX(schedule, schedule.stages[0].find(span => span.microBatch === 2).startUs);
+      return {corner: canvas.getBoundingClientRect().toJSON(), x, inks: [3, 69].map(y => [...copy.getImageData(x, y, 1, 1).data])};
+    });
+    assert.deepEqual(inks.map(hue), ['blue', 'none']);
+    await browser.hover({x: corner.x + x, y: corner.y + 3});
+    await shows('#tip', 'Stage 0: Forward');
+    assert.match(await browser.text('#tip'), /micro-batch 2 /);
+    await browser.hover({x: corner.x + x, y: corner.y + 69});
+    await shows('#tip', 'Stage 3: Idle');
+  },
+
   async the_live_page_follows_the_testbed() {
     const status = railyard(['up', 'superpod', '--set', 'fabric.nodes=8', '--listen', '127.0.0.1:0', '--format', 'json']);
     const url = JSON.parse(status).page_url;
@@ -161,6 +200,8 @@ const cases = {
     await slideTo(0.7);
     assert.equal(hue((await cellOf('node0001/2')).inside), 'orange');
     await browser.click('#whole');
+    railyard(['apply', '-'], {jobs: pipeline.jobs});
+    await shows('#steps', 'Backward');
     railyard(['apply', '-'], {events: [{at: 0, link: 'node0003/7', state: 'down'}, {at: 0, grow: 9}]});
     await shows('#findings', 'node0003/7');
     await shows('#facts', '9 nodes');
