@@ -15,10 +15,10 @@ nvlink:
   domain_nodes: 18     # published: the same reference architecture
 
 pci:
-  # Assumed: a real tray's GPUs hang off its two processors, and share no switch with a NIC. The domains are its GPUs'.
-  nic_addresses: 0008:03:00.0 0009:03:00.0 0018:03:00.0 0019:03:00.0
-  gpu_addresses: 0008:04:00.0 0009:04:00.0 0018:04:00.0 0019:04:00.0
-  numa_nodes: 0 0 1 1
+  # A real tray's GPUs hang off its two processors, and share no switch with a NIC.
+  nic_addresses: 0008:03:00.0 0009:03:00.0 0018:03:00.0 0019:03:00.0   # assumed: each beside its GPU
+  gpu_addresses: 0008:04:00.0 0009:04:00.0 0018:04:00.0 0019:04:00.0   # assumed: a real tray's domains, on other buses
+  numa_nodes: 0 0 1 1                                                  # assumed: two GPUs on each processor
 
 nccl:
   # These are for each of a rack's 16 rings, from later releases of NCCL.
