@@ -1,5 +1,6 @@
 #include "fabric-model/topology/layout.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -155,6 +156,7 @@ static uint32_t su_leaves_per_group_of(const struct layout *layout)
 {
     uint32_t leaves = layout->leaves_per_su;
 
+    assert(leaves > 0);
     while (leaves > 1 && (layout->leaves_per_su % leaves != 0 ||
                           (uint64_t)leaves * sus_per_pod_of(layout) > spine_room(layout)))
         leaves--;
