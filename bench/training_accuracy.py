@@ -77,14 +77,21 @@ class Sensitivity:
     slopes: Shares
 
 
-def sensitivity_of(program: Path, run: Run, shares: Shares) -> Sensitivity:
-    error = error_of(program, run, shares)
-    slopes = {
-        key: (error_of(program, run, shares | {key: share - FIT_STEP}) - error)
-        / (straightened(key, share - FIT_STEP) - straightened(key, share))
-        for key, share in shares.items()
-    }
-    return Sensitivity(run, error, slopes)
+def sensitivities(program: Path, runs: list[Run], shares: Shares) -> list[Sensitivity]:
+    """Runs that differ only in their number of replicas take the slopes of the first of them."""
+    slopes: dict[tuple[str, ...], Shares] = {}
+    rows: list[Sensitivity] = []
+    for run in runs:
+        error = error_of(program, run, shares)
+        replica = tuple(value for key, value in run.items() if key not in ("gpus", "global_batch", "step_s"))
+        if replica not in slopes:
+            slopes[replica] = {
+                key: (error_of(program, run, shares | {key: share - FIT_STEP}) - error)
+                / (straightened(key, share - FIT_STEP) - straightened(key, share))
+                for key, share in shares.items()
+            }
+        rows.append(Sensitivity(run, error, slopes[replica]))
+    return rows
 
 
 def least_squares(rows: list[Sensitivity], shares: Shares) -> Shares:
@@ -121,7 +128,7 @@ def print_fit(program: Path, runs: list[Run]) -> None:
     for hardware, cluster in CLUSTERS.items():
         own = [run for run in runs if run["hardware"] == hardware]
         guess = dict.fromkeys(cluster.fitted, FIRST_GUESS)
-        rows = [sensitivity_of(program, run, guess) for run in own]
+        rows = sensitivities(program, own, guess)
         for model in dict.fromkeys(run["model"] for run in own):
             others = [row for row in rows if row.run["model"] != model]
             shares = least_squares(others, guess) if others else borrowed[model]
@@ -158,13 +165,12 @@ def main() -> int:
     parser.add_argument("program", type=Path, help="the built railyard")
     parser.add_argument("folder", type=Path, help="the folder that holds training.csv")
     parser.add_argument("--rows", action="store_true", help="print every run too")
-    parser.add_argument("--most-gpus", type=int, default=sys.maxsize, help="leave out larger runs")
     parser.add_argument("--fit", action="store_true", help="fit the efficiencies, also without each model in turn")
     arguments = parser.parse_args()
     program = arguments.program.resolve()
     try:
         with (arguments.folder / "training.csv").open(newline="", encoding="utf-8-sig") as file:
-            runs = [run for run in csv.DictReader(file) if int(run["gpus"]) <= arguments.most_gpus]
+            runs = list(csv.DictReader(file))
         met = print_accuracy(program, runs, arguments.rows)
         if arguments.fit:
             print()

@@ -246,6 +246,7 @@ static void assumed(const struct job *job, struct text *lines)
     text_print(lines,
                "Its compute is modelled from operation counts, with no activation computed twice. The "
                "copies of a stage keep the pace of the slowest, and what stays on NVLink is not shared.\n");
+    compute_assumed(gpu, &settings->layout.shape, lines);
     if (settings->layout.shape.experts > 0)
         text_print(lines,
                    "Its tokens reach the experts evenly, and no compute overlaps their all-to-alls.\n");

@@ -8,7 +8,6 @@
 enum {
     BF16_BYTES = 2,
     PASSES = 2,
-    BLOCKS_IN_LAYER = 2,  /* attention and the MLP, each between an all-gather and a reduce-scatter */
     EP_CALLS_IN_PASS = 2, /* dispatch and combine */
     CP_BACKWARD_RUNS = 2, /* keys and values, and their gradients */
 };
@@ -122,6 +121,12 @@ static void describe_parameters(struct stage_calls *calls, const struct layout *
     describe(calls, gather, traffic);
 }
 
+/* An all-to-all hands over a token once for each of its experts, and tp then gathers every copy. */
+static uint32_t mlp_copies(const struct model_shape *shape, uint32_t ep)
+{
+    return ep > 1 ? shape->top_k : 1;
+}
+
 void calls_describe(struct stage_calls *calls, const struct layout *layout, uint32_t stage,
                     const struct stage_calls *previous, const struct stage_calls *next)
 {
@@ -132,18 +137,20 @@ void calls_describe(struct stage_calls *calls, const struct layout *layout, uint
     const uint32_t embeddings = layout_units(layout, stage, UNIT_EMBEDDING);
     const uint32_t outputs = layout_units(layout, stage, UNIT_OUTPUT);
     const uint64_t passes = micro_batches * layers;
+    /* Attention and the MLP each lie between an all-gather and a reduce-scatter. */
+    const uint64_t blocks = 1 + mlp_copies(shape, parallel->ep);
     const double tokens = (double)layout->micro_batch * layout->sequence / parallel->cp;
     const double activations = tokens * shape->hidden;
     const double shard = activations / parallel->tp;
     const double keys_and_values =
         tokens * (double)shape_kv_width(shape) / MIN(parallel->tp, shape->kv_heads);
 
-    describe(calls, CALL_TP_GATHER,
-             (struct traffic){GROUPS_TP, COLLECTIVE_ALL_GATHER, activations,
-                              .runs = passes * PASSES * BLOCKS_IN_LAYER});
+    describe(
+        calls, CALL_TP_GATHER,
+        (struct traffic){GROUPS_TP, COLLECTIVE_ALL_GATHER, activations, .runs = passes * PASSES * blocks});
     describe(calls, CALL_TP_SCATTER,
              (struct traffic){GROUPS_TP, COLLECTIVE_REDUCE_SCATTER, activations,
-                              .runs = passes * PASSES * BLOCKS_IN_LAYER});
+                              .runs = passes * PASSES * blocks});
     describe(calls, CALL_CP,
              (struct traffic){GROUPS_STAGE, COLLECTIVE_SENDRECV, keys_and_values,
                               passes * (1 + CP_BACKWARD_RUNS) * (parallel->cp - 1),
@@ -185,16 +192,20 @@ static void add_compute(struct program *program, double compute_us)
     add_phase(program, compute_us, CALL_TP_GATHER, 0);
 }
 
-/* A product and the tensor-parallel call that goes with it, which overlap only inside an NVLink domain. */
+/*
+ * A product and the tensor-parallel call that goes with it. They overlap only inside an NVLink domain, and
+ * not for experts, whose tokens are sorted between the two.
+ */
 static void add_product(struct program *program, const struct stage_calls *calls, const struct gpu_work *work,
                         enum piece piece, enum pass pass)
 {
     const bool widens = piece == PIECE_QKV || piece == PIECE_MLP_UP;
     const enum call call = widens == (pass == PASS_FORWARD) ? CALL_TP_GATHER : CALL_TP_SCATTER;
     const double product_us = compute_piece_us(work, piece, pass);
+    const bool of_experts = work->shape->experts && (piece == PIECE_MLP_UP || piece == PIECE_MLP_DOWN);
 
-    if (calls->exchanges[call].flows > 0) {
-        add_phase(program, 0, call, 1);
+    if (work->tp > 1 && (of_experts || calls->exchanges[call].flows > 0)) {
+        add_phase(program, 0, call, of_experts ? mlp_copies(work->shape, work->ep) : 1);
         add_compute(program, product_us);
         return;
     }

@@ -50,19 +50,17 @@ bool compute_check(const struct gpu_model *gpu, enum precision precision, struct
            error_set(error, ERROR_INPUT, "the hardware file's GPU has no fp8; use `precision: bf16`");
 }
 
-void compute_assumed(const struct gpu_work *work, struct text *lines)
+void compute_assumed(const struct gpu_model *gpu, const struct model_shape *shape, struct text *lines)
 {
-    const struct gpu_model *gpu = work->gpu;
-
     if (gpu->compute.fitted_on[0] && strcmp(gpu->compute.fitted_on, gpu->name) != 0)
         text_print(
             lines,
             "Compute on the %s is unchecked: it follows that GPU's peak rates, at efficiencies fitted to "
             "runs on the %s.\n",
             gpu->name, gpu->compute.fitted_on);
-    if (work->shape->experts)
-        text_print(lines, "Every expert gets the same number of tokens. No measured run of a mixture was "
-                          "compared, and uneven routing makes a real one slower.\n");
+    if (shape->experts)
+        text_print(lines, "A mixture's compute is unchecked against measured runs. Uneven routing makes a "
+                          "real one slower.\n");
 }
 
 static double memory_us(const struct gpu_model *gpu, double bytes)
@@ -210,15 +208,19 @@ static double cast_bytes(const struct gpu_work *work, const struct widths *w, en
     return (BF16 + 2 * FP8) * (inner + outer) + (work->tp > 1 ? 2 * FP8 * outer * work->tp : 0);
 }
 
-/* A routed token is copied into the order of the GPUs and then of their experts, and both ways back. */
+/*
+ * A routed token is copied into the order of the GPUs and back. A GPU with several experts does the same for
+ * their order, with all that tp has gathered.
+ */
 static double routing_us(const struct gpu_work *work, const struct widths *w, enum pass pass)
 {
     const struct model_shape *shape = work->shape;
     const double tokens = local_tokens(work);
+    const double sorted = shape->experts > work->ep ? shape->hidden : 0;
     const struct linear router = {shape->experts > 0, tokens / work->tp, shape->hidden, shape->experts};
 
     return linear_us(work, PRECISION_BF16, router, pass) +
-           memory_us(work->gpu, 4 * COPY * tokens * shape->top_k * w->hidden);
+           memory_us(work->gpu, 2 * COPY * tokens * shape->top_k * (w->hidden + sorted));
 }
 
 static double pointwise_us(const struct gpu_work *work, enum pass pass)

@@ -57,7 +57,7 @@ bool compute_check(const struct gpu_model *gpu, enum precision precision, struct
 /* The datasheet's dense operations a second, which MFU is a share of. */
 double compute_peak_flops(const struct gpu_model *gpu, enum precision precision);
 /* Adds a line for each thing that these times take for granted. */
-void compute_assumed(const struct gpu_work *work, struct text *lines);
+void compute_assumed(const struct gpu_model *gpu, const struct model_shape *shape, struct text *lines);
 
 /* For one micro-batch. */
 double compute_piece_us(const struct gpu_work *work, enum piece piece, enum pass pass);
