@@ -290,6 +290,7 @@ properties:
               public_gateway: *made_and_deleted
               gpu_cluster: *made_and_deleted
               disk: *made_and_deleted
+              filesystem: *made_and_deleted
       inject:
         <<: *list
         description: Calls and starts that are made to fail.

@@ -47,7 +47,8 @@ test_the_tree_holds_everything_and_points_nowhere_else() {
     find "$tree" -lname '*/*' -o ! -perm -o=r >out
     [[ ! -s out ]] || fail "these are unreadable, or link elsewhere: $(cat out)"
     find "$tree/bin" "$tree/lib" -type f ! -name python.zip -exec readelf --dynamic {} + >out
-    ! grep -E 'R(UN)?PATH' out | grep -vF "[\$ORIGIN]" || fail "a library path leads out of the tree"
+    ! grep -E 'R(UN)?PATH' out | grep -vF -e "[\$ORIGIN]" -e "[\$ORIGIN/..]" ||
+        fail "a library path leads out of the tree"
 }
 
 test_a_moved_tree_runs_scenarios_and_presets() {
