@@ -131,7 +131,7 @@ def print_fit(program: Path, runs: list[Run]) -> None:
         rows = sensitivities(program, own, guess)
         for model in dict.fromkeys(run["model"] for run in own):
             others = [row for row in rows if row.run["model"] != model]
-            shares = least_squares(others, guess) if others else borrowed[model]
+            shares = least_squares(others, guess) if others else borrowed.get(model, guess)
             borrowed[model] = shares
             errors = [error_of(program, run, shares) for run in own if run["model"] == model]
             print_errors(f"{model} on {hardware}", errors, describe(shares))

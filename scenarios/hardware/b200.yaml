@@ -12,8 +12,8 @@ gpu:
     memory_rate: 8000GB/s     # published: the DGX B200 datasheet
     multiprocessors: 148      # published: as CUDA reports them
     fitted_on: NVIDIA GB200   # fitted: the same chip; no training run on a B200 was compared
-    bf16_efficiency: 53%      # fitted: as for the H100
-    fp8_efficiency: 46%       # fitted: the same
+    bf16_efficiency: 53.3%    # fitted: as for the H100
+    fp8_efficiency: 47.3%     # fitted: the same
     attention_efficiency: 43% # assumed: below the H100's by as much as bf16_efficiency is
 
 nvlink:

@@ -15,9 +15,9 @@ gpu:
     memory_rate: 3350GB/s       # published: the same
     multiprocessors: 132        # published: NVIDIA's H100 architecture paper
     fitted_on: NVIDIA H100 80GB HBM3   # fitted
-    bf16_efficiency: 68%        # fitted: to bench/published/training.csv, by bench/training_accuracy.py --fit
-    fp8_efficiency: 66%         # fitted: the same
-    tp_overlap: 57%             # fitted: the same
+    bf16_efficiency: 68.7%      # fitted: to bench/published/training.csv, by bench/training_accuracy.py --fit
+    fp8_efficiency: 66.5%       # fitted: the same
+    tp_overlap: 44.6%           # fitted: the same
     attention_efficiency: 55%   # assumed: those runs cannot tell it from the products' efficiency
     memory_efficiency: 80%      # assumed
     kernel_time: 4us            # assumed
