@@ -83,6 +83,7 @@ x-shapes:
   model:
     <<: *keys
     type: [object, string]
+    pattern: .
     examples: [llama-3.1-8b, llama-3.1-70b, llama-3.1-405b, mixtral-8x7b, deepseek-v3]
 
 <<: *map
