@@ -121,7 +121,8 @@ class Schema(unittest.TestCase):
                     for step in reversed(place):
                         value = [value] if step == 0 else {step: value}
                     said = reader_says(("jobs", 0), {**base, **value})
-                    self.assertEqual(listed(said, "choose from " if choices else "its keys are "),
+                    flags = {"false", "true", "no", "yes"} if choices == ["off", "on"] else set()
+                    self.assertEqual(listed(said, "choose from " if choices else "its keys are ") - flags,
                                      set(choices or schema["properties"]), (kind, place))
                     compared += 1
         self.assertGreater(compared, 10)
