@@ -141,6 +141,8 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
         agenda_set(&engine->agenda, leader, TIME_NEVER);
         note(engine, &engine->changed_flows, leader);
         batching_ask_for_solve(engine, first->wire_bytes / first->cap);
+        if (first->spec.prompt)
+            engine->solve_at_ps = flow_now_ps(engine);
     } else {
         set_rate(engine, leader, first->cap);
     }

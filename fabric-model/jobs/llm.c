@@ -220,6 +220,11 @@ static void stop(struct job *job)
     for (enum step_part part = PART_TP; part <= PART_DP; part++)
         job_set_metric(job, byte_names[part], trainer_moved_bytes(trainer, part));
     job_set_metric(job, "memory_bytes", round(memory_bytes(&trainer->layout, &job->gpu)));
+    /* Its own calls meet each other all the time, and end together whatever their edges do. */
+    if (!trainer->owner.had_company)
+        job->assumptions.made &= ~(1U << ASSUMED_COUPLED_PIPELINE);
+    if (trainer->owner.joins)
+        assumptions_add(&job->assumptions, ASSUMED_JOINT_MESSAGES);
     if (trainer->owner.bundled)
         assumptions_add(&job->assumptions, ASSUMED_BUNDLED_CALLS);
     job->spans = trainer->last_spans.spans;

@@ -10,7 +10,7 @@
 enum {
     FLOWS_FOR_A_STEP = 1 << 17,
     SENDS_OF_A_SPAN = 2, /* the timed run, and the bundle */
-    FEWEST_SPANS_IN_STEP = 3,
+    FEWEST_SPANS_IN_STEP = 2,
     SPANS_ON_REQUEST = 8,
 };
 
@@ -137,7 +137,7 @@ static bool prepare_stage(struct stage *stage)
 /* A step that would open too many flows has its calls timed less often, but each a few times. */
 static void choose_spans(struct trainer *trainer)
 {
-    const struct plan_sender *sender = &trainer->owner.sender;
+    struct plan_sender *sender = &trainer->owner.sender;
     double flows = 0;
 
     for (const struct stage *stage = trainer->stages; stage != stages_end(trainer); stage++)
@@ -146,6 +146,7 @@ static void choose_spans(struct trainer *trainer)
     if (!sender->engine->ops->post_together || sender->method == METHOD_EXACT ||
         (sender->method == METHOD_AUTO && flows <= FLOWS_FOR_A_STEP))
         return;
+    trainer->owner.joins = sender->flow.prompt = true;
     for (struct stage *stage = trainer->stages; stage != stages_end(trainer); stage++) {
         for (enum call call = 0; call < CALL_COUNT; call++) {
             const double runs = (double)stage->calls.step_runs[call];

@@ -12,7 +12,7 @@ enum {
     /* A run that met other traffic stands for at most so many times the runs before it. */
     CONTENDED_SPAN_GROWTH = 4,
     SHORTER_SPANS_IN_COMPANY = 4,
-    FEWEST_COARSE_FLOWS = 1 << 10,
+    
 };
 
 static struct timeline *timeline_of(const struct exchange *exchange)
@@ -104,23 +104,48 @@ static void repeat_plan(struct plan *plan, uint32_t runs)
     plan->gpus.count = 0;
 }
 
+/* In a short ring one edge's delay sets the pace, and among other rings' edges it would be lost. */
+static bool may_join(const struct pipeline *first, const struct pipeline *next)
+{
+    return next->chunk_bytes == first->chunk_bytes && next->chunk_count == first->chunk_count &&
+           next->lead == first->lead && (next->lead == 0 || next->edge_count >= PLAN_WINDOW_CHUNKS);
+}
+
+/* Makes one pipeline of each row of like ones, which the engine then solves as one flow. */
+static void join_pipelines(struct plan *plan)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < plan->pipeline_count; i++) {
+        const struct pipeline next = plan->pipelines[i];
+
+        if (count > 0 && may_join(&plan->pipelines[count - 1], &next)) {
+            plan->pipelines[count - 1].edge_count += next.edge_count;
+            plan->pipelines[count - 1].gap_us = fmax(plan->pipelines[count - 1].gap_us, next.gap_us);
+        } else {
+            plan->pipelines[count++] = next;
+        }
+        for (uint32_t edge = next.first_edge; edge < next.first_edge + next.edge_count; edge++)
+            plan->edges[edge].pipeline = count - 1;
+    }
+    plan->pipeline_count = count;
+}
+
 static void send_round(struct exchange *exchange)
 {
-    const struct plan_sender *sender = &exchange->owner->sender;
     struct plan *plan = &exchange->runner.plan;
 
     plan_round(exchange);
     if (exchange->bundle_runs)
         repeat_plan(plan, exchange->bundle_runs);
-
-    const bool coarse = sender->engine->ops->post_together && sender->method != METHOD_EXACT &&
-                        plan->edge_count >= FEWEST_COARSE_FLOWS;
-
-    plan_runner_start(&exchange->runner, coarse ? DETAIL_COARSE : DETAIL_FULL);
+    if (exchange->owner->joins)
+        join_pipelines(plan);
+    plan_runner_start(&exchange->runner, exchange->owner->joins ? DETAIL_COARSE : DETAIL_FULL);
 }
 
 static void send_runs(struct exchange *exchange, uint32_t bundle_runs)
 {
+    exchange->owner->had_company |= exchange->owner->simulation->jobs_running > 1;
     exchange->bundle_runs = bundle_runs;
     exchange->sent_in = state_of(exchange);
     exchange->sent_ps = timeline_of(exchange)->now_ps;
@@ -229,7 +254,8 @@ static void round_ended(struct plan_runner *runner, const struct edge *failed)
         exchange->owner->failed(exchange->owner->context, failed);
         return;
     }
-    exchange->payload_bytes += plan_bytes(&runner->plan) * exchange->plan_payload_share;
+    exchange->owner->had_company |= exchange->owner->simulation->jobs_running > 1;
+ exchange->payload_bytes += plan_bytes(&runner->plan) * exchange->plan_payload_share;
     exchange->met_traffic |= runner->met.traffic;
     exchange->met_timeout |= runner->met.timeout;
     if (++exchange->round < exchange->round_count)
