@@ -35,7 +35,7 @@ struct flow_spec {
     bool replies;            /* it answers `to_nic`'s requests */
     bool streams;            /* its bursts are the chunks of one transfer */
     bool coarse;             /* it is one of very many, whose rates may be solved roughly */
-    bool prompt; /* it stands for many, so its first rate is never left to a batch */
+    bool joined;             /* it is coupled to very many, whose rate is found at once and may be max-min */
     uint32_t interrupted_in; /* the engine's: the watch in which it last lost its path */
     flow_callback *callback;
     /* Called, from within the engine, when a coupled flow shares a full link with another context's. May be

@@ -15,6 +15,8 @@
 enum {
     MOST_BALANCINGS = 4,
     MOST_ABSORPTIONS = 2,
+    MOST_FILLED_GROUPS = 512,
+    FEWEST_FILLED_HOPS = 1 << 12,
     AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
@@ -38,6 +40,7 @@ void sharing_start(struct flow_engine *engine)
 void sharing_stop(struct flow_engine *engine)
 {
     solver_free(&engine->solver);
+    filling_free(&engine->filling);
     index_list_free(&engine->changed_flows);
     index_list_free(&engine->changed_pipes);
     index_list_free(&engine->reached);
@@ -141,7 +144,7 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
         agenda_set(&engine->agenda, leader, TIME_NEVER);
         note(engine, &engine->changed_flows, leader);
         batching_ask_for_solve(engine, first->wire_bytes / first->cap);
-        if (first->spec.prompt)
+        if (first->spec.joined)
             engine->solve_at_ps = flow_now_ps(engine);
     } else {
         set_rate(engine, leader, first->cap);
@@ -348,6 +351,93 @@ static bool find_rates(struct flow_engine *engine)
     }
 }
 
+/* Only a pipe that is asked for more than it has can hold a flow back. */
+static void load_filled_flow(struct flow_engine *engine, const struct fluid_flow *flow)
+{
+    struct filling *filling = &engine->filling;
+
+    for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
+        const struct hop *hop = &engine->hops[i];
+        struct pipe *pipe = &engine->pipes[hop->pipe];
+
+        if (pipe->number >= filling->pipe_count || filling->pipes[pipe->number].id != hop->pipe) {
+            if (!is_constraint(pipe))
+                continue;
+            search_pipe(engine, pipe);
+            pipe->number = filling_add_pipe(filling, MIN(pipe->capacity, pipe->lane_capacity), hop->pipe);
+        }
+        filling_add_hop(filling, pipe->number, hop->share);
+    }
+}
+
+/* False unless the changes reach only a few joined groups, on one lane, with too many hops for the solver. */
+static bool load_filling(struct flow_engine *engine)
+{
+    const uint8_t sl = engine->flows[engine->reached.items[0]].spec.sl;
+
+    filling_reset(&engine->filling);
+    for (uint32_t i = 0; i < engine->reached.count; i++) {
+        const uint32_t leader = engine->reached.items[i];
+        const struct fluid_flow *first = &engine->flows[leader];
+
+        if (!first->spec.joined || first->spec.sl != sl || engine->reached.count > MOST_FILLED_GROUPS)
+            return false;
+        filling_add_group(&engine->filling, first->cap);
+        for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member)
+            load_filled_flow(engine, &engine->flows[flow]);
+    }
+    engine->base.timeline->out_of_memory |= engine->filling.out_of_memory;
+    return !engine->filling.out_of_memory && engine->filling.hop_count >= FEWEST_FILLED_HOPS;
+}
+
+/* The pipes that lead into a full one wait for as long as they do not send. No queue is counted there. */
+static void hold_before(struct flow_engine *engine, uint32_t full)
+{
+    for (uint32_t at = engine->pipes[full].first_hop; at != NO_INDEX; at = engine->hops[at].next) {
+        for (uint32_t i = engine->flows[engine->hops[at].flow].first_hop; i != at;
+             i = engine->hops[i].onward) {
+            struct pipe *pipe = &engine->pipes[engine->hops[i].pipe];
+            double load = 0;
+
+            if (engine->hops[i].onward != at || engine->hops[at].starts_strand || pipe->held)
+                continue;
+            for (uint32_t hop = pipe->first_hop; hop != NO_INDEX; hop = engine->hops[hop].next)
+                load += engine->flows[engine->flows[engine->hops[hop].flow].leader].rate *
+                        engine->hops[hop].share;
+            pipe->held = true;
+            pipe->queue = (struct standing_queue){.lane = UINT8_MAX, .rate = 1};
+            accounts_set_waiting(engine, pipe, fmax(0, 1 - load / pipe->capacity - FLOW_ROUNDING));
+        }
+    }
+}
+
+static void apply_filling(struct flow_engine *engine)
+{
+    const struct fabric *fabric = engine->base.fabric;
+    const struct filling *filling = &engine->filling;
+    const double efficiency =
+        fabric->settings.congestion_control ? CONGESTION_EFFICIENCY : SLOW_RESTART_EFFICIENCY;
+    double speed = 0;
+
+    for (uint32_t i = 0; i < filling->group_count; i++) {
+        const uint32_t pipe = filling->groups[i].bottleneck;
+        const uint32_t leader = engine->reached.items[i];
+        const bool slowed =
+            engine->solver.per_flow && pipe != NO_INDEX && fabric->ports[pipe].nic == NO_INDEX;
+
+        if (engine->solver.per_flow) {
+            accounts_count_flows(engine, leader);
+            engine->flows[leader].bottleneck = slowed ? pipe : NO_INDEX;
+        }
+        set_rate(engine, leader, filling->groups[i].rate * (slowed ? efficiency : 1));
+        speed += engine->flows[leader].rate / engine->flows[leader].wire_bytes;
+    }
+    for (uint32_t i = 0; !engine->solver.per_flow && i < filling->group_count; i++)
+        if (filling->groups[i].bottleneck != NO_INDEX)
+            hold_before(engine, filling->groups[i].bottleneck);
+    engine->batching.typical_life_ps = engine->batching.coarse_life_ps = filling->group_count / speed;
+}
+
 void sharing_solve(struct flow_engine *engine)
 {
     engine->solve_count++;
@@ -360,11 +450,15 @@ void sharing_solve(struct flow_engine *engine)
     engine->changed_flows.count = engine->changed_pipes.count = 0;
     if (engine->reached.count == 0)
         return;
-    if (!find_rates(engine)) {
+    if (load_filling(engine)) {
+        filling_run(&engine->filling);
+        apply_filling(engine);
+    } else if (find_rates(engine)) {
+        apply_solution(engine);
+    } else {
         engine->base.timeline->out_of_memory = true;
         return;
     }
-    apply_solution(engine);
     report_contention(engine);
     if (engine->solve_count > AUDIT_SPACING * engine->audited_in) {
         engine->audited_in = engine->solve_count;

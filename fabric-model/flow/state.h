@@ -10,6 +10,7 @@
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/flow/agenda.h"
 #include "fabric-model/flow/batching.h"
+#include "fabric-model/flow/filling.h"
 #include "fabric-model/flow/solver.h"
 #include "fabric-model/flow/spreads.h"
 
@@ -158,6 +159,7 @@ struct flow_engine {
     uint32_t frame_queue_count;
 
     struct solver solver;
+    struct filling filling;
     struct index_list changed_flows, changed_pipes, reached;
     uint64_t solve_count, fill_count;
     uint64_t audited_in;  /* the solve after which sharing_audit() last ran */

@@ -146,7 +146,7 @@ static void choose_spans(struct trainer *trainer)
     if (!sender->engine->ops->post_together || sender->method == METHOD_EXACT ||
         (sender->method == METHOD_AUTO && flows <= FLOWS_FOR_A_STEP))
         return;
-    trainer->owner.joins = sender->flow.prompt = true;
+    trainer->owner.joins = sender->flow.joined = true;
     for (struct stage *stage = trainer->stages; stage != stages_end(trainer); stage++) {
         for (enum call call = 0; call < CALL_COUNT; call++) {
             const double runs = (double)stage->calls.step_runs[call];

@@ -12,7 +12,6 @@ enum {
     /* A run that met other traffic stands for at most so many times the runs before it. */
     CONTENDED_SPAN_GROWTH = 4,
     SHORTER_SPANS_IN_COMPANY = 4,
-    
 };
 
 static struct timeline *timeline_of(const struct exchange *exchange)
@@ -255,7 +254,7 @@ static void round_ended(struct plan_runner *runner, const struct edge *failed)
         return;
     }
     exchange->owner->had_company |= exchange->owner->simulation->jobs_running > 1;
- exchange->payload_bytes += plan_bytes(&runner->plan) * exchange->plan_payload_share;
+    exchange->payload_bytes += plan_bytes(&runner->plan) * exchange->plan_payload_share;
     exchange->met_traffic |= runner->met.traffic;
     exchange->met_timeout |= runner->met.timeout;
     if (++exchange->round < exchange->round_count)

@@ -23,9 +23,9 @@ struct exchange_owner {
     /* An edge gave up. It may free the exchanges. */
     void (*failed)(void *context, const struct edge *edge);
     void *context;
-    bool joins; /* the groups of a run advance together, so that only its busiest link counts */
-    bool bundled; /* some run was not timed */
- bool had_company; /* other jobs ran beside some run */
+    bool joins;       /* the groups of a run advance together, so that only its busiest link counts */
+    bool bundled;     /* some run was not timed */
+    bool had_company; /* other jobs ran beside some run */
 };
 
 /* The caller sets the members up to `context`, and zeroes the rest. */
