@@ -7,6 +7,7 @@ Exits 1 when a target is missed.
 import argparse
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,10 @@ SAMPLED_NODES = 128
 SAMPLED_MOST_ERROR = 0.05
 STORAGE_INITIATORS = (32, 256)
 STORAGE_MOST_GROWTH = 12
+LLM_MOST_RATIO = 25
+LLM_MOST_MB = 2000
+LLM_MOST_GROWTH = 15
+LLM_FEW_NODES = 208  # the nearest to a tenth that 16 stages divide
 
 # The peers' fabric: 1,024 hosts at 400 Gb/s, with 1 us a link and no time in a switch.
 FAT_TREE = {"preset": "fat-tree", "radix": 16, "link_latency": "1us", "switch_latency": 0}
@@ -173,7 +178,59 @@ def run_storage(program: str) -> bool:
                  growth <= STORAGE_MOST_GROWTH)
 
 
-GROWTH_PARTS = {"scale": run_scale, "sampling": run_sampling, "storage": run_storage}
+@dataclass(frozen=True)
+class LlmCase:
+    title: str
+    vp: int = 1
+    cp: int = 1
+    routing: str = "static"
+    scattered: bool = False
+    event: dict[str, object] | None = None
+
+
+LLM_CASES = (
+    LlmCase("healthy"),
+    LlmCase("a straggler", event={"node": "node0007", "slowdown": 1.5}),
+    LlmCase("a link at 1x", event={"link": "node0007/3", "width": "1x"}),
+    LlmCase("vp 8, cp 2", vp=8, cp=2),
+    LlmCase("ECMP", routing="ecmp"),
+    LlmCase("shuffled, 7:1, adaptive", routing="adaptive", scattered=True),
+    LlmCase("shuffled, 7:1, ECMP", routing="ecmp", scattered=True),
+)
+
+
+def measure_llm(program: str, nodes: int, case: LlmCase) -> Cost:
+    names = [f"node{number + 1:04}" for number in range(nodes)]
+    fabric: dict[str, object] = {"preset": "superpod", "nodes": nodes, "routing": case.routing}
+    if case.scattered:
+        random.Random(1).shuffle(names)
+        fabric["oversubscription"] = {"spine": 7}
+    cost, time_us = measure_railyard(program, {
+        "fabric": fabric,
+        "jobs": [{"kind": "llm", "model": "llama-3.1-405b", "nodes": names, "sequence": 8192, "global_batch": nodes,
+                  "parallel": {"tp": 8, "pp": 16, "vp": case.vp, "cp": case.cp}}],
+        "events": [case.event] if case.event else [],
+    }, 1)
+    print(f"  {nodes:5,} nodes {case.title:<24}{cost}   models {time_us:,.0f} us")
+    return cost
+
+
+def run_llm(program: str) -> bool:
+    print("Flow engine, one step of Llama 3.1 405B on a SuperPOD, tp 8 and pp 16")
+    base, _ = measure_8_gib(program, SCALE_NODES, "static", {"kind": "all_reduce"}, RAILYARD_RUNS)
+    costs = []
+    met = True
+    for case in LLM_CASES:
+        costs.append(measure_llm(program, SCALE_NODES, case))
+        ratio = costs[-1].cpu_s / base.cpu_s
+        met &= judge(f"{ratio:.1f} times the all-reduce", f"{LLM_MOST_RATIO} and {LLM_MOST_MB} MB",
+                     ratio <= LLM_MOST_RATIO and costs[-1].peak_mb < LLM_MOST_MB)
+    growth = costs[0].cpu_s / measure_llm(program, LLM_FEW_NODES, LLM_CASES[0]).cpu_s
+    return judge(f"ten times the GPUs cost {growth:.1f} times the CPU", str(LLM_MOST_GROWTH),
+                 growth <= LLM_MOST_GROWTH) and met
+
+
+GROWTH_PARTS = {"llm": run_llm, "scale": run_scale, "sampling": run_sampling, "storage": run_storage}
 
 
 def main() -> int:

@@ -8,13 +8,14 @@
 enum {
     BF16_BYTES = 2,
     PASSES = 2,
+    TP_CALLS_IN_BLOCK = 2,
     EP_CALLS_IN_PASS = 2, /* dispatch and combine */
     CP_BACKWARD_RUNS = 2, /* keys and values, and their gradients */
 };
 
 enum step_part call_part(enum call call)
 {
-    if (call <= CALL_TP_SCATTER)
+    if (call == CALL_TP)
         return PART_TP;
     if (call <= CALL_EP)
         return call == CALL_CP ? PART_CP : PART_EP;
@@ -105,18 +106,20 @@ static void describe(struct stage_calls *calls, enum call call, struct traffic t
     calls->step_runs[call] = list->count ? traffic.runs : 0;
 }
 
-/* The sharded optimiser gathers and scatters once a step. FSDP gathers for each pass, and scatters after each
- * backward one. */
+/*
+ * The sharded optimiser gathers and scatters once a step. FSDP gathers for each pass, and scatters after each
+ * backward one; those alternate, and a ring takes as long over either, so they are one exchange.
+ */
 static void describe_parameters(struct stage_calls *calls, const struct layout *layout, enum call gather,
                                 struct traffic traffic)
 {
     const bool fsdp = layout->parallel.fsdp;
 
     traffic.elements /= layout->parallel.tp;
-    traffic.runs *= fsdp ? layout_micro_batches(layout) : 1;
     traffic.collective = COLLECTIVE_REDUCE_SCATTER;
-    describe(calls, gather + 1, traffic);
-    traffic.runs *= fsdp ? PASSES : 1;
+    if (!fsdp)
+        describe(calls, gather + 1, traffic);
+    traffic.runs *= fsdp ? (uint64_t)layout_micro_batches(layout) * (PASSES + 1) : 1;
     traffic.collective = COLLECTIVE_ALL_GATHER;
     describe(calls, gather, traffic);
 }
@@ -145,12 +148,9 @@ void calls_describe(struct stage_calls *calls, const struct layout *layout, uint
     const double keys_and_values =
         tokens * (double)shape_kv_width(shape) / MIN(parallel->tp, shape->kv_heads);
 
-    describe(
-        calls, CALL_TP_GATHER,
-        (struct traffic){GROUPS_TP, COLLECTIVE_ALL_GATHER, activations, .runs = passes * PASSES * blocks});
-    describe(calls, CALL_TP_SCATTER,
-             (struct traffic){GROUPS_TP, COLLECTIVE_REDUCE_SCATTER, activations,
-                              .runs = passes * PASSES * blocks});
+    describe(calls, CALL_TP,
+             (struct traffic){GROUPS_TP, COLLECTIVE_ALL_GATHER, activations,
+                              .runs = passes * PASSES * blocks * TP_CALLS_IN_BLOCK});
     describe(calls, CALL_CP,
              (struct traffic){GROUPS_STAGE, COLLECTIVE_SENDRECV, keys_and_values,
                               passes * (1 + CP_BACKWARD_RUNS) * (parallel->cp - 1),
@@ -189,7 +189,7 @@ static void add_phase(struct program *program, double compute_us, enum call call
 
 static void add_compute(struct program *program, double compute_us)
 {
-    add_phase(program, compute_us, CALL_TP_GATHER, 0);
+    add_phase(program, compute_us, CALL_TP, 0);
 }
 
 /*
@@ -199,17 +199,15 @@ static void add_compute(struct program *program, double compute_us)
 static void add_product(struct program *program, const struct stage_calls *calls, const struct gpu_work *work,
                         enum piece piece, enum pass pass)
 {
-    const bool widens = piece == PIECE_QKV || piece == PIECE_MLP_UP;
-    const enum call call = widens == (pass == PASS_FORWARD) ? CALL_TP_GATHER : CALL_TP_SCATTER;
     const double product_us = compute_piece_us(work, piece, pass);
     const bool of_experts = work->shape->experts && (piece == PIECE_MLP_UP || piece == PIECE_MLP_DOWN);
 
-    if (work->tp > 1 && (of_experts || calls->exchanges[call].flows > 0)) {
-        add_phase(program, 0, call, of_experts ? mlp_copies(work->shape, work->ep) : 1);
+    if (work->tp > 1 && (of_experts || calls->exchanges[CALL_TP].flows > 0)) {
+        add_phase(program, 0, CALL_TP, of_experts ? mlp_copies(work->shape, work->ep) : 1);
         add_compute(program, product_us);
         return;
     }
-    add_phase(program, product_us, call, work->tp > 1);
+    add_phase(program, product_us, CALL_TP, work->tp > 1);
     if (work->tp > 1)
         program->phases[program->count - 1].exposed_share = 1 - work->gpu->compute.tp_overlap;
 }

@@ -22,8 +22,7 @@ enum step_part {
 };
 
 enum call {
-    CALL_TP_GATHER,
-    CALL_TP_SCATTER,
+    CALL_TP, /* an all-gather or a reduce-scatter, which a ring takes as long over */
     CALL_CP,
     CALL_EP,
     CALL_PP_FORWARD, /* these two are in the order of enum pass */

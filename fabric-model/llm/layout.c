@@ -200,7 +200,7 @@ struct gpu_work layout_work(const struct layout *layout, const struct gpu_model 
                              .ep = layout->parallel.ep};
 }
 
-/* The same, with the experts' divided by so many. */
+/* Those that one GPU of the stage computes with, were the experts divided among so many. */
 static double parameters_of(const struct layout *layout, uint32_t stage, uint32_t expert_ways)
 {
     const struct model_shape *shape = &layout->shape;
@@ -214,14 +214,9 @@ static double parameters_of(const struct layout *layout, uint32_t stage, uint32_
            layout->parallel.tp;
 }
 
-double layout_parameters(const struct layout *layout, uint32_t stage)
-{
-    return parameters_of(layout, stage, layout->parallel.ep);
-}
-
 struct gpu_holding layout_holding(const struct layout *layout, uint32_t stage, uint32_t chunks_in_flight)
 {
-    const double whole = layout_parameters(layout, stage);
+    const double whole = parameters_of(layout, stage, layout->parallel.ep);
     const double shard = parameters_of(layout, stage, 1) / layout_dp(layout) / layout->parallel.cp;
     const double layers = layout_units(layout, stage, UNIT_LAYER);
     /* FSDP has one layer in use and the next on its way. */

@@ -43,8 +43,6 @@ uint32_t layout_units(const struct layout *layout, uint32_t stage, enum unit uni
 struct gpu_work layout_work(const struct layout *layout, const struct gpu_model *gpu);
 /* Of one GPU of the stage, which has so many chunks' activations at once. */
 struct gpu_holding layout_holding(const struct layout *layout, uint32_t stage, uint32_t chunks_in_flight);
-/* The parameters that one GPU of the stage computes with. */
-double layout_parameters(const struct layout *layout, uint32_t stage);
 
 static inline uint32_t layout_dp(const struct layout *layout)
 {

@@ -77,31 +77,47 @@ static void spend(struct part_clocks *clocks, enum step_part part, uint64_t time
 
 /* Data parallelism. */
 
-/* Returns how many calls the unit's parameters or gradients take; unless `counts`, it makes them. */
-static uint32_t reach_parameters(struct stage *stage, enum unit unit, bool scatters, bool counts)
-{
-    const enum call first = unit == UNIT_LAYER ? CALL_LAYER_GATHER : CALL_VOCABULARY_GATHER;
-    const enum call last = unit == UNIT_LAYER ? CALL_EXPERTS_GATHER : CALL_VOCABULARY_GATHER;
-    uint32_t count = 0;
+/* The gathers of a unit's parameters. */
+struct gathers {
+    enum call calls[2];
+    uint32_t count;
+};
 
-    for (enum call call = first + scatters; call <= last + scatters; call += 2) {
-        if (stage->calls.step_runs[call] == 0)
-            continue;
-        count++;
-        if (counts)
-            continue;
-        if (!index_list_add(&stage->dp_calls, call))
-            trainer_timeline(stage->trainer)->out_of_memory = true;
-        else if (stage->dp_calls.count == stage->dp_ended + 1)
-            exchange_run(&stage->calls.exchanges[call]);
-    }
-    return count;
+static struct gathers gathers_of(const struct stage *stage, enum unit unit)
+{
+    const enum call dense = unit == UNIT_LAYER ? CALL_LAYER_GATHER : CALL_VOCABULARY_GATHER;
+    struct gathers gathers = {0};
+
+    if (stage->calls.step_runs[dense] > 0)
+        gathers.calls[gathers.count++] = dense;
+    if (unit == UNIT_LAYER && stage->calls.step_runs[CALL_EXPERTS_GATHER] > 0)
+        gathers.calls[gathers.count++] = CALL_EXPERTS_GATHER;
+    return gathers;
+}
+
+static void queue_dp_call(struct stage *stage, enum call call)
+{
+    if (!index_list_add(&stage->dp_calls, call))
+        trainer_timeline(stage->trainer)->out_of_memory = true;
+    else if (stage->dp_calls.count == stage->dp_ended + 1)
+        exchange_run(&stage->calls.exchanges[call]);
 }
 
 static void gather(struct stage *stage, enum unit unit)
 {
-    (void)reach_parameters(stage, unit, false, false);
+    const struct gathers gathers = gathers_of(stage, unit);
+
+    for (uint32_t i = 0; i < gathers.count; i++)
+        queue_dp_call(stage, gathers.calls[i]);
     stage->dp_fetched = stage->dp_calls.count;
+}
+
+static void scatter(struct stage *stage, enum unit unit)
+{
+    const struct gathers gathers = gathers_of(stage, unit);
+
+    for (uint32_t i = 0; i < gathers.count; i++)
+        queue_dp_call(stage, gathers.calls[i] + !layout_of(stage)->parallel.fsdp);
 }
 
 static enum unit unit_of(struct chunk chunk, enum pass pass, uint32_t index)
@@ -133,7 +149,7 @@ static void start_unit(struct stage *stage)
         else if (stage->turn_index + 1 < schedule_turns(layout))
             gather_first_unit(stage, stage->turn_index + 1);
     } else if (stage->turn.pass == PASS_FORWARD && stage->turn.micro_batch == 0) {
-        stage->dp_needed += reach_parameters(stage, present_unit(stage), false, true);
+        stage->dp_needed += gathers_of(stage, present_unit(stage)).count;
     }
     stage->phase_index = 0;
     stage->state = stage->dp_ended < stage->dp_needed ? STAGE_AWAITS_PARAMETERS : STAGE_COMPUTES;
@@ -204,7 +220,7 @@ static void end_unit(struct stage *stage)
 
     if (stage->turn.pass == PASS_BACKWARD &&
         (layout->parallel.fsdp || stage->turn.micro_batch == layout_micro_batches(layout) - 1))
-        (void)reach_parameters(stage, present_unit(stage), true, false);
+        scatter(stage, present_unit(stage));
     if (++stage->unit_index < chunk_units(stage->chunk))
         start_unit(stage);
     else

@@ -34,6 +34,7 @@ struct stage {
     struct trainer *trainer;
     uint32_t index;
     struct stage_calls calls;
+    uint32_t bundles[STEP_PARTS]; /* in flight */
     struct program programs[UNIT_KINDS][PASS_BACKWARD + 1];
     struct handovers handovers[PASS_BACKWARD + 1];
 

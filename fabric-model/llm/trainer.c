@@ -123,6 +123,7 @@ static bool prepare_stage(struct stage *stage)
 
         exchange->owner = &trainer->owner;
         exchange->runs_left = stage->calls.step_runs[call] * trainer->steps;
+        exchange->bundles_in_turn = &stage->bundles[call_part(call)];
         exchange->done = stage_call_ended;
         exchange->context = stage;
         if (exchange->runs_left > 0 && !exchange_prepare(exchange, trainer->reaches))

@@ -149,6 +149,8 @@ static void send_runs(struct exchange *exchange, uint32_t bundle_runs)
     exchange->sent_in = state_of(exchange);
     exchange->sent_ps = timeline_of(exchange)->now_ps;
     exchange->met_traffic = exchange->met_timeout = false;
+    exchange->met_bundle = *exchange->bundles_in_turn > 0;
+    *exchange->bundles_in_turn += bundle_runs > 0;
     exchange->round = 0;
     send_round(exchange);
 }
@@ -220,6 +222,7 @@ static void end_bundle(struct exchange *exchange, uint64_t time_ps)
     const uint64_t waited_ps = exchange->waits ? timeline_of(exchange)->now_ps - exchange->waits_since_ps : 0;
 
     exchange->bundle_runs = 0;
+    --*exchange->bundles_in_turn;
     if (lost_ps > waited_ps)
         exchange->late_ps = lost_ps - waited_ps;
     else
@@ -239,6 +242,9 @@ static void end_timed_run(struct exchange *exchange, uint64_t time_ps)
     if (exchange->met_traffic)
         span_runs = MIN(span_runs, CONTENDED_SPAN_GROWTH * exchange->runs_started);
     exchange->span_left = MAX((uint32_t)MAX(span_runs, 1) - 1, exchange->runs_ahead);
+    /* Runs that take turns never meet, so what another's bundle has added is not repeated. */
+    if (exchange->met_bundle && exchange->timed_in == exchange->sent_in)
+        time_ps = MIN(time_ps, exchange->pace_ps);
     exchange->timed_in = exchange->met_timeout ? 0 : exchange->sent_in;
     exchange->pace_ps = time_ps;
     exchange->done(exchange);

@@ -38,6 +38,8 @@ struct exchange {
     struct collective_call call;
     uint64_t runs_left; /* that are still to be started */
     uint32_t span_runs; /* that one timing may stand for */
+    /* Counts the bundles in flight of all exchanges whose runs take turns with its own. */
+    uint32_t *bundles_in_turn;
     /* A run has ended. It never comes from within exchange_run(). */
     void (*done)(struct exchange *exchange);
     void *context;
@@ -54,7 +56,7 @@ struct exchange {
     uint32_t bundle_runs; /* in flight; 0 while it is a timed run, or nothing */
     uint32_t span_left;   /* runs that the pace may still stand for */
     uint32_t runs_ahead;  /* whose bytes have been sent or are in flight */
-    bool met_traffic, met_timeout;
+    bool met_traffic, met_timeout, met_bundle;
     bool waits; /* a run waits for the bundle, since this time */
     uint64_t waits_since_ps;
     uint64_t late_ps, early_ps; /* what bundles leave to add to the next runs, and to take from them */
