@@ -135,6 +135,8 @@ static void send_round(struct exchange *exchange)
     struct plan *plan = &exchange->runner.plan;
 
     plan_round(exchange);
+    exchange->startup_us += plan->startup_us;
+    exchange->nvlink_us += fmax(plan->nvlink_us, plan->nvlink_busy_us);
     if (exchange->bundle_runs)
         repeat_plan(plan, exchange->bundle_runs);
     if (exchange->owner->joins)
@@ -151,6 +153,7 @@ static void send_runs(struct exchange *exchange, uint32_t bundle_runs)
     exchange->met_traffic = exchange->met_timeout = false;
     exchange->met_bundle = *exchange->bundles_in_turn > 0;
     *exchange->bundles_in_turn += bundle_runs > 0;
+    exchange->startup_us = exchange->nvlink_us = 0;
     exchange->round = 0;
     send_round(exchange);
 }
@@ -214,6 +217,18 @@ static void start_run(void *context, uint64_t unused)
     timeline_set(timeline, exchange->pace_ps - saved_ps, end_run, exchange, 0);
 }
 
+/* A bundle that is quicker than the timed run shows that the traffic which that met has passed. */
+static void correct_pace(struct exchange *exchange, uint64_t time_ps)
+{
+    const uint64_t pace_ps = time_of_us(exchange->startup_us) +
+                             MAX(time_ps / exchange->bundle_runs, time_of_us(exchange->nvlink_us));
+
+    if (!exchange->pace_met_traffic || pace_ps >= exchange->pace_ps)
+        return;
+    exchange->early_ps += (exchange->pace_ps - pace_ps) * (exchange->bundle_runs - exchange->runs_ahead);
+    exchange->pace_ps = pace_ps;
+}
+
 /* The job pays for a bundle's timeouts, and does not wait twice for the runs that it has delivered. */
 static void end_bundle(struct exchange *exchange, uint64_t time_ps)
 {
@@ -221,12 +236,13 @@ static void end_bundle(struct exchange *exchange, uint64_t time_ps)
     const uint64_t lost_ps = exchange->met_timeout && time_ps > expected_ps ? time_ps - expected_ps : 0;
     const uint64_t waited_ps = exchange->waits ? timeline_of(exchange)->now_ps - exchange->waits_since_ps : 0;
 
+    correct_pace(exchange, time_ps);
     exchange->bundle_runs = 0;
     --*exchange->bundles_in_turn;
     if (lost_ps > waited_ps)
         exchange->late_ps = lost_ps - waited_ps;
     else
-        exchange->early_ps = MIN(waited_ps - lost_ps, exchange->pace_ps * exchange->runs_ahead);
+        exchange->early_ps += MIN(waited_ps - lost_ps, exchange->pace_ps * exchange->runs_ahead);
     if (exchange->waits) {
         exchange->waits = false;
         start_run(exchange, 0);
@@ -247,6 +263,7 @@ static void end_timed_run(struct exchange *exchange, uint64_t time_ps)
         time_ps = MIN(time_ps, exchange->pace_ps);
     exchange->timed_in = exchange->met_timeout ? 0 : exchange->sent_in;
     exchange->pace_ps = time_ps;
+    exchange->pace_met_traffic = exchange->met_traffic;
     exchange->done(exchange);
 }
 

@@ -57,7 +57,9 @@ struct exchange {
     uint32_t span_left;   /* runs that the pace may still stand for */
     uint32_t runs_ahead;  /* whose bytes have been sent or are in flight */
     bool met_traffic, met_timeout, met_bundle;
-    bool waits; /* a run waits for the bundle, since this time */
+    bool pace_met_traffic;
+    double startup_us, nvlink_us; /* of one run, which a bundle does without */
+    bool waits;                   /* a run waits for the bundle, since this time */
     uint64_t waits_since_ps;
     uint64_t late_ps, early_ps; /* what bundles leave to add to the next runs, and to take from them */
 };
