@@ -190,7 +190,7 @@ class LlmCase:
 
 LLM_CASES = (
     LlmCase("healthy"),
-    LlmCase("a straggler", event={"node": "node0007", "slowdown": 1.5}),
+    LlmCase("a straggler", event={"node": "node1007", "slowdown": 1.5}),
     LlmCase("a link at 1x", event={"link": "node0007/3", "width": "1x"}),
     LlmCase("vp 8, cp 2", vp=8, cp=2),
     LlmCase("ECMP", routing="ecmp"),
