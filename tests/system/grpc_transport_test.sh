@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The testbed's gRPC port: HTTP/2, TLS and restarts, whatever the method.
-clients=$(cd "$(dirname "$0")/grpc" && pwd)
+clients=$(cd "$(dirname "$0")/http2" && pwd)
 # shellcheck source=tests/system/harness.sh
 source "$(dirname "$0")/harness.sh"
 
