@@ -1,9 +1,7 @@
 version: 1
 description: |
-  One training step of Llama 3.1 405B on 16,384 of a cluster's 24,576 H100s.
-  To weigh what a fabric costs against what it gives:
-  railyard sweep llama-405b --set fabric.oversubscription.spine=1,7 \
-      --set fabric.routing=ecmp,adaptive --set jobs.pretrain.placement=pack,random
+  One training step of Llama 3.1 405B on 16,384 of a cluster's 24,576 H100s. This sweep compares eight designs:
+  railyard sweep llama-405b --set fabric.oversubscription.spine=1,7 --set fabric.routing=ecmp,adaptive --set jobs.pretrain.placement=pack,random
 
 # The GPU counts, the sevenfold oversubscription above the PODs, tp, pp, the sequence and the batch are those of
 # "The Llama 3 Herd of Models" (arXiv:2407.21783, section 3.3 and table 4). That cluster was RoCE, with larger PODs.

@@ -132,7 +132,7 @@ function makeSchedule(numbers, width) {
 /** @param {Job} job @param {number} width */
 function makeStep({name, spans, result}, width) {
   const {step_us: stepUs = 0, tokens_per_s: tokens = 0, mfu = 0, step_parts_us: partsUs = {}} = result ?? {};
-  const figures = [`${sayTime(stepUs)} a step`, `${Math.round(tokens).toLocaleString('en-US')} tokens a second`, `MFU ${(100 * mfu).toFixed(1)}%`];
+  const figures = [`${sayTime(stepUs)} a step`, `${Math.floor(tokens).toLocaleString('en-US')} tokens a second`, `MFU ${(100 * mfu).toFixed(1)}%`];
   return make('div', 'step', make('h3', '', name, ...figures.map(figure => make('span', '', figure))), ...makePartsBar(partsUs, stepUs),
               ...(spans ? makeSchedule(spans, width) : [make('p', 'soft', 'The step has too many pieces to draw by stage.')]));
 }
