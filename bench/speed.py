@@ -196,6 +196,7 @@ LLM_CASES = (
     LlmCase("ECMP", routing="ecmp"),
     LlmCase("shuffled, 7:1, adaptive", routing="adaptive", scattered=True),
     LlmCase("shuffled, 7:1, ECMP", routing="ecmp", scattered=True),
+    LlmCase("the same, vp 8, cp 2", vp=8, cp=2, routing="ecmp", scattered=True),
 )
 
 

@@ -9,14 +9,13 @@
 #include "fabric-model/flow/accounts.h"
 #include "fabric-model/flow/balance.h"
 #include "fabric-model/flow/doubts.h"
+#include "fabric-model/flow/joined.h"
 #include "fabric-model/flow/queues.h"
 #include "fabric-model/routing/path.h"
 
 enum {
     MOST_BALANCINGS = 4,
     MOST_ABSORPTIONS = 2,
-    MOST_FILLED_GROUPS = 512,
-    FEWEST_FILLED_HOPS = 1 << 12,
     AUDIT_SPACING = 16, /* each audit comes after this many times more solves than the last */
 };
 
@@ -105,14 +104,14 @@ void sharing_drop_hops(struct flow_engine *engine, uint32_t leader)
     }
 }
 
-static bool is_constraint(const struct pipe *pipe)
+bool sharing_is_constraint(const struct pipe *pipe)
 {
     const double demand = pipe->demand * (1 - FLOW_ROUNDING);
 
     return pipe->held || demand > pipe->capacity || demand > pipe->lane_capacity;
 }
 
-static void set_rate(struct flow_engine *engine, uint32_t leader, double rate)
+void sharing_set_rate(struct flow_engine *engine, uint32_t leader, double rate)
 {
     struct fluid_flow *flow = &engine->flows[leader];
 
@@ -135,7 +134,7 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
             struct pipe *pipe = &engine->pipes[engine->hops[hop].pipe];
 
             pipe->demand += first->cap * engine->hops[hop].share;
-            bound |= is_constraint(pipe);
+            bound |= sharing_is_constraint(pipe);
             hops++;
         }
     }
@@ -147,7 +146,7 @@ void sharing_join(struct flow_engine *engine, uint32_t leader)
         if (first->spec.joined)
             engine->solve_at_ps = flow_now_ps(engine);
     } else {
-        set_rate(engine, leader, first->cap);
+        sharing_set_rate(engine, leader, first->cap);
     }
 }
 
@@ -164,7 +163,7 @@ void sharing_leave(struct flow_engine *engine, uint32_t leader)
         for (uint32_t hop = engine->flows[flow].first_hop; hop != NO_INDEX; hop = engine->hops[hop].onward) {
             struct pipe *pipe = &engine->pipes[engine->hops[hop].pipe];
 
-            if (is_constraint(pipe))
+            if (sharing_is_constraint(pipe))
                 note(engine, &engine->changed_pipes, engine->hops[hop].pipe);
             pipe->demand -= first->cap * engine->hops[hop].share;
         }
@@ -185,15 +184,20 @@ static void reach_leader(struct flow_engine *engine, uint32_t leader)
     note(engine, &engine->reached, leader);
 }
 
-static void search_pipe(struct flow_engine *engine, struct pipe *pipe)
+void sharing_release_pipe(struct flow_engine *engine, struct pipe *pipe)
 {
-    if (pipe->searched_in == engine->solve_count)
-        return;
-    pipe->searched_in = engine->solve_count;
     if (pipe->held) {
         pipe->held = false;
         accounts_set_waiting(engine, pipe, 0);
     }
+}
+
+void sharing_search_pipe(struct flow_engine *engine, struct pipe *pipe)
+{
+    if (pipe->searched_in == engine->solve_count)
+        return;
+    pipe->searched_in = engine->solve_count;
+    sharing_release_pipe(engine, pipe);
     for (uint32_t hop = pipe->first_hop; hop != NO_INDEX; hop = engine->hops[hop].next)
         reach_leader(engine, engine->flows[engine->hops[hop].flow].leader);
 }
@@ -204,8 +208,8 @@ static uint32_t number_of(struct flow_engine *engine, uint32_t index)
     const struct solver *solver = &engine->solver;
 
     if (pipe->number >= solver->pipe_count || solver->pipes[pipe->number].id != index) {
-        if (is_constraint(pipe))
-            search_pipe(engine, pipe);
+        if (sharing_is_constraint(pipe))
+            sharing_search_pipe(engine, pipe);
         pipe->number = solver_add_pipe(&engine->solver, &(struct solver_pipe){
                                                             .capacity = pipe->capacity,
                                                             .lane_capacity = pipe->lane_capacity,
@@ -262,7 +266,7 @@ static bool reach_victims(struct flow_engine *engine)
 
     for (uint32_t i = 0; i < solver->pipe_count; i++)
         if (solver->pipes[i].held_lane != NO_INDEX)
-            search_pipe(engine, &engine->pipes[solver->pipes[i].id]);
+            sharing_search_pipe(engine, &engine->pipes[solver->pipes[i].id]);
     return engine->reached.count > solver->group_count;
 }
 
@@ -299,7 +303,7 @@ static void apply_solution(struct flow_engine *engine)
          group++) {
         if (solver->per_flow)
             note_bottleneck(engine, group);
-        set_rate(engine, group->id, group->rate * efficiency(engine, group));
+        sharing_set_rate(engine, group->id, group->rate * efficiency(engine, group));
     }
     batching_note_solve(engine);
     doubts_note_solve(engine);
@@ -351,93 +355,6 @@ static bool find_rates(struct flow_engine *engine)
     }
 }
 
-/* Only a pipe that is asked for more than it has can hold a flow back. */
-static void load_filled_flow(struct flow_engine *engine, const struct fluid_flow *flow)
-{
-    struct filling *filling = &engine->filling;
-
-    for (uint32_t i = flow->first_hop; i != NO_INDEX; i = engine->hops[i].onward) {
-        const struct hop *hop = &engine->hops[i];
-        struct pipe *pipe = &engine->pipes[hop->pipe];
-
-        if (pipe->number >= filling->pipe_count || filling->pipes[pipe->number].id != hop->pipe) {
-            if (!is_constraint(pipe))
-                continue;
-            search_pipe(engine, pipe);
-            pipe->number = filling_add_pipe(filling, MIN(pipe->capacity, pipe->lane_capacity), hop->pipe);
-        }
-        filling_add_hop(filling, pipe->number, hop->share);
-    }
-}
-
-/* False unless the changes reach only a few joined groups, on one lane, with too many hops for the solver. */
-static bool load_filling(struct flow_engine *engine)
-{
-    const uint8_t sl = engine->flows[engine->reached.items[0]].spec.sl;
-
-    filling_reset(&engine->filling);
-    for (uint32_t i = 0; i < engine->reached.count; i++) {
-        const uint32_t leader = engine->reached.items[i];
-        const struct fluid_flow *first = &engine->flows[leader];
-
-        if (!first->spec.joined || first->spec.sl != sl || engine->reached.count > MOST_FILLED_GROUPS)
-            return false;
-        filling_add_group(&engine->filling, first->cap);
-        for (uint32_t flow = leader; flow != NO_INDEX; flow = engine->flows[flow].next_member)
-            load_filled_flow(engine, &engine->flows[flow]);
-    }
-    engine->base.timeline->out_of_memory |= engine->filling.out_of_memory;
-    return !engine->filling.out_of_memory && engine->filling.hop_count >= FEWEST_FILLED_HOPS;
-}
-
-/* The pipes that lead into a full one wait for as long as they do not send. No queue is counted there. */
-static void hold_before(struct flow_engine *engine, uint32_t full)
-{
-    for (uint32_t at = engine->pipes[full].first_hop; at != NO_INDEX; at = engine->hops[at].next) {
-        for (uint32_t i = engine->flows[engine->hops[at].flow].first_hop; i != at;
-             i = engine->hops[i].onward) {
-            struct pipe *pipe = &engine->pipes[engine->hops[i].pipe];
-            double load = 0;
-
-            if (engine->hops[i].onward != at || engine->hops[at].starts_strand || pipe->held)
-                continue;
-            for (uint32_t hop = pipe->first_hop; hop != NO_INDEX; hop = engine->hops[hop].next)
-                load += engine->flows[engine->flows[engine->hops[hop].flow].leader].rate *
-                        engine->hops[hop].share;
-            pipe->held = true;
-            pipe->queue = (struct standing_queue){.lane = UINT8_MAX, .rate = 1};
-            accounts_set_waiting(engine, pipe, fmax(0, 1 - load / pipe->capacity - FLOW_ROUNDING));
-        }
-    }
-}
-
-static void apply_filling(struct flow_engine *engine)
-{
-    const struct fabric *fabric = engine->base.fabric;
-    const struct filling *filling = &engine->filling;
-    const double efficiency =
-        fabric->settings.congestion_control ? CONGESTION_EFFICIENCY : SLOW_RESTART_EFFICIENCY;
-    double speed = 0;
-
-    for (uint32_t i = 0; i < filling->group_count; i++) {
-        const uint32_t pipe = filling->groups[i].bottleneck;
-        const uint32_t leader = engine->reached.items[i];
-        const bool slowed =
-            engine->solver.per_flow && pipe != NO_INDEX && fabric->ports[pipe].nic == NO_INDEX;
-
-        if (engine->solver.per_flow) {
-            accounts_count_flows(engine, leader);
-            engine->flows[leader].bottleneck = slowed ? pipe : NO_INDEX;
-        }
-        set_rate(engine, leader, filling->groups[i].rate * (slowed ? efficiency : 1));
-        speed += engine->flows[leader].rate / engine->flows[leader].wire_bytes;
-    }
-    for (uint32_t i = 0; !engine->solver.per_flow && i < filling->group_count; i++)
-        if (filling->groups[i].bottleneck != NO_INDEX)
-            hold_before(engine, filling->groups[i].bottleneck);
-    engine->batching.typical_life_ps = engine->batching.coarse_life_ps = filling->group_count / speed;
-}
-
 void sharing_solve(struct flow_engine *engine)
 {
     engine->solve_count++;
@@ -446,13 +363,12 @@ void sharing_solve(struct flow_engine *engine)
     for (uint32_t i = 0; i < engine->changed_flows.count; i++)
         reach_leader(engine, engine->changed_flows.items[i]);
     for (uint32_t i = 0; i < engine->changed_pipes.count; i++)
-        search_pipe(engine, &engine->pipes[engine->changed_pipes.items[i]]);
+        sharing_search_pipe(engine, &engine->pipes[engine->changed_pipes.items[i]]);
     engine->changed_flows.count = engine->changed_pipes.count = 0;
     if (engine->reached.count == 0)
         return;
-    if (load_filling(engine)) {
-        filling_run(&engine->filling);
-        apply_filling(engine);
+    if (joined_load(engine)) {
+        joined_apply(engine);
     } else if (find_rates(engine)) {
         apply_solution(engine);
     } else {

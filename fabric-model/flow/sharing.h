@@ -29,4 +29,12 @@ void sharing_solve(struct flow_engine *engine);
 /* Asserts that no pipe carries more than its capacity, and no flow exceeds its cap. It visits every hop. */
 void sharing_audit(const struct flow_engine *engine);
 
+/* For those who find rates. A constraint is asked for more than it has, or is held back. */
+bool sharing_is_constraint(const struct pipe *pipe);
+/* Adds the pipe's flows to those that the changes reach, and releases it. */
+void sharing_search_pipe(struct flow_engine *engine, struct pipe *pipe);
+/* It is no longer held back. */
+void sharing_release_pipe(struct flow_engine *engine, struct pipe *pipe);
+void sharing_set_rate(struct flow_engine *engine, uint32_t leader, double rate);
+
 #endif

@@ -47,7 +47,7 @@ struct pipe {
     double capacity;
     double lane_capacity;
     double demand;      /* the sum of its flows' caps */
-    double load, usage; /* while shares are balanced */
+    double load, usage; /* while shares are balanced, or a filling is loaded */
     double loss, ack_loss;
     uint32_t first_hop;
     bool broken;
