@@ -1,13 +1,14 @@
 #include "fabric-model/llm/layout.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <sys/param.h>
 
 enum {
     MOST_CHUNK_PASSES = 1 << 20,
     MOST_LAYER_PASSES = 1 << 23,
+    MOST_MICRO_BATCH_TOKENS = 1 << 24,
 };
 
 #define REFUSE(...) (error && error_set(error, ERROR_INPUT, __VA_ARGS__))
@@ -25,6 +26,7 @@ static bool divides_model(const struct layout *layout, struct error *error)
     const struct parallelism *parallel = &layout->parallel;
     const uint32_t tp = parallel->tp;
 
+    assert(tp > 0 && parallel->cp > 0 && parallel->ep > 0);
     if (shape->heads % tp)
         return REFUSE("tp %u does not divide the model's %u heads", tp, shape->heads);
     if (shape->kv_heads % tp && tp % shape->kv_heads)
@@ -78,7 +80,7 @@ static double log_distance(uint32_t one, uint32_t other)
     return fabs(log((double)one / other));
 }
 
-/* To change the batch changes what is trained, but it is the key that a mistake is most often in. */
+/* A change to the global batch counts half. */
 static double distance(const struct layout *one, const struct layout *other)
 {
     const struct parallelism *a = &one->parallel;
@@ -140,6 +142,9 @@ static struct layout nearest(const struct layout *asked)
 
 bool layout_check(const struct layout *layout, struct error *error)
 {
+    if ((uint64_t)layout->micro_batch * layout->sequence > MOST_MICRO_BATCH_TOKENS)
+        return error_set(error, ERROR_INPUT, "micro_batch %u x sequence %u passes the limit of %d tokens",
+                         layout->micro_batch, layout->sequence, MOST_MICRO_BATCH_TOKENS);
     if (!divides_model(layout, error) || !divides_gpus(layout, error) || !divides_batch(layout, error)) {
         const struct layout near = nearest(layout);
         const struct parallelism *parallel = &near.parallel;
