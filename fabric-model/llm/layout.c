@@ -41,7 +41,7 @@ static bool divides_model(const struct layout *layout, struct error *error)
                       parallel->vp);
     if (parallel->ep > 1 && shape->experts == 0)
         return REFUSE("ep %u divides experts, and the model has none", parallel->ep);
-    if (shape->experts % parallel->ep)
+    if (parallel->ep > 1 && shape->experts % parallel->ep)
         return REFUSE("ep %u does not divide the model's %u experts", parallel->ep, shape->experts);
     if (layout->sequence % ((uint64_t)tp * parallel->cp))
         return REFUSE("tp %u x cp %u does not divide the sequence of %u", tp, parallel->cp, layout->sequence);
@@ -101,7 +101,7 @@ static bool fit_the_rest(struct layout *layout)
     parallel->vp =
         parallel->pp == 1 ? 1 : MAX(1, MIN(parallel->vp, (layout->shape.layers + 2) / parallel->pp));
     parallel->ep = MAX(1, MIN(parallel->ep, layout->shape.experts));
-    while (layout->shape.experts % parallel->ep || dp * parallel->cp % parallel->ep)
+    while (parallel->ep > 1 && (layout->shape.experts % parallel->ep || dp * parallel->cp % parallel->ep))
         parallel->ep--;
 
     const double unit = (double)dp * layout->micro_batch * (parallel->vp > 1 ? parallel->pp : 1);
