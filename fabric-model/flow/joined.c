@@ -10,6 +10,7 @@
 enum {
     MOST_FILLED_GROUPS = 512,
     FEWEST_FILLED_HOPS = 1 << 12,
+    LONGER_BATCHES = 3, /* for groups that end: the next that starts brings a solve anyway */
 };
 
 /* Less than any flow's part of a pipe's demand. */
@@ -110,5 +111,6 @@ void joined_apply(struct flow_engine *engine)
     for (uint32_t i = 0; !engine->solver.per_flow && i < filling->group_count; i++)
         if (filling->groups[i].bottleneck != NO_INDEX)
             hold_before(engine, filling->groups[i].bottleneck);
-    engine->batching.typical_life_ps = engine->batching.coarse_life_ps = filling->group_count / speed;
+    engine->batching.typical_life_ps = filling->group_count / speed;
+    engine->batching.coarse_life_ps = LONGER_BATCHES * engine->batching.typical_life_ps;
 }

@@ -46,12 +46,13 @@ struct queued_part {
 struct pipe {
     double capacity;
     double lane_capacity;
+    uint32_t number;    /* in the solver, or the filling */
+    bool held;          /* a lane is held back from the far end or, with congestion control, marks packets */
     double demand;      /* the sum of its flows' caps */
     double load, usage; /* while shares are balanced, or a filling is loaded */
     double loss, ack_loss;
     uint32_t first_hop;
     bool broken;
-    bool held; /* a lane is held back from the far end or, with congestion control, marks packets */
     uint8_t rank;
     uint32_t width;              /* links that are up */
     struct standing_queue queue; /* while it is held */
@@ -62,7 +63,6 @@ struct pipe {
     uint64_t waiting_since_ps;
 
     uint64_t searched_in; /* the solve that last took in all its flows */
-    uint32_t number;      /* in the solver */
 };
 
 /* A port as it was when the fabric last changed. */

@@ -10,7 +10,7 @@
 enum {
     FEWEST_BUNDLED_RUNS = 2,
     /* A run that met other traffic stands for at most so many times the runs before it. */
-    CONTENDED_SPAN_GROWTH = 4,
+    CONTENDED_SPAN_GROWTH = 16,
     SHORTER_SPANS_IN_COMPANY = 4,
 };
 
