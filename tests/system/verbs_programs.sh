@@ -71,12 +71,28 @@ test_pingpongs_pass_with_their_data_intact() {
     done
 }
 
+# With -R, perftest's client makes its second connection without waiting for the server to listen again. A slow guest
+# can lose that race, and the kernel then rejects it with reason 8, no such service. Only that is tried again.
+run_perftest_pair() {
+    if [[ $1 == cm && $datapath == rxe ]]; then
+        serve 1 cm 18515 "${@:2}"
+        if on 2 "${@:2}" node0001 >out 2>&1; then
+            expect_wait 0 "$server"
+            return
+        fi
+        expect_text out "RDMA_CM_EVENT_REJECTED; error: 8."
+        kill "$server"
+        wait "$server" || true
+    fi
+    run_pair "$@"
+}
+
 # run_perftests tcp|cm PROGRAM...
 run_perftests() {
     local program options=(-d mlx5_0 -F -n 20)
     [[ $1 == tcp ]] || options+=(-R)
     for program in "${@:2}"; do
-        run_pair "$1" "$program" "${options[@]}"
+        run_perftest_pair "$1" "$program" "${options[@]}"
         awk '$2 == 20 && ($4 > 0 || $5 > 0) { found = 1 } END { exit !found }' out || fail "$program printed $(cat out)"
     done
 }
