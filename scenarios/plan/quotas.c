@@ -4,8 +4,6 @@
 #include "scenarios/json/fields.h"
 #include "scenarios/plan/section.h"
 
-#define NODE_PROFILE "gx3d-160x1792x8h100"
-
 struct demand {
     uint64_t amounts[QUOTA_COUNT];
     json_t *instances; /* a count for each profile's name */
@@ -64,10 +62,22 @@ static bool measure_steps(struct demand *demand, struct plan_subject *subject, s
     return true;
 }
 
+/* NULL when no profile has the fabric's GPUs. */
+static const struct ibm_instance_profile *node_profile(const struct hardware *hardware)
+{
+    for (size_t i = 0; i < ibm_instance_profile_count; i++) {
+        const struct ibm_instance_profile *profile = &ibm_instance_profiles[i];
+
+        if (profile->joins_cluster_networks && hardware_is_model(hardware, profile->gpu_model))
+            return profile;
+    }
+    return NULL;
+}
+
 static bool measure(struct demand *demand, struct plan_subject *subject, struct error *error)
 {
     const struct scenario *scenario = subject->scenario;
-    const struct planned_instances nodes = {ibm_instance_profile_find(NODE_PROFILE),
+    const struct planned_instances nodes = {node_profile(&scenario->fabric->hardware),
                                             scenario->fabric->node_count, USUAL_ATTACHMENTS};
     bool ok = true;
 
@@ -111,7 +121,10 @@ static json_t *count_rising(const json_t *plan)
 
 static bool make(struct plan_subject *subject, json_t *plan, struct error *error)
 {
-    if (!subject->scenario)
+    const struct scenario *scenario = subject->scenario;
+
+    if (!scenario || (scenario->planned_count == 0 && scenario->steps.count == 0 &&
+                      !node_profile(&scenario->fabric->hardware)))
         return true;
 
     struct demand demand = {.instances = json_object()};

@@ -40,6 +40,7 @@ void report_assumptions(const json_t *assumptions, struct text *out)
     json_t *texts = gather_by_text(assumptions);
     const char *text = NULL;
     json_t *jobs = NULL;
+    json_t *named = NULL;
     size_t shown = 0;
 
     out->failed |= !texts;
@@ -50,8 +51,12 @@ void report_assumptions(const json_t *assumptions, struct text *out)
         }
         if (shown++ == 0)
             text_print(out, "\nAssumptions\n");
-        print_names(jobs, out);
-        text_print(out, "\n%*s", MARGIN_COLUMNS, "");
+        if (!json_equal(jobs, named)) {
+            print_names(jobs, out);
+            text_print(out, "\n");
+        }
+        named = jobs;
+        text_print(out, "%*s", MARGIN_COLUMNS, "");
         report_wrapped(text, MARGIN_COLUMNS, out);
     }
     json_decref(texts);

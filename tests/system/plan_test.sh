@@ -222,4 +222,11 @@ test_spines_need_no_more_exits_than_there_are_nics_outside() {
     expect_json out '[.tiers[].oversubscription] == [1, 1 / 16, null]'
 }
 
+test_instances_have_the_fabrics_gpus() {
+    expect_exit 0 railyard plan superpod --set fabric.hardware=h200 --format json
+    expect_json out '.instances == {"gx3d-160x1792x8h200": 32}'
+    expect_exit 0 railyard plan gb200-nvl72 --format json
+    expect_json out 'has("instances") or has("quotas") | not'
+}
+
 run_tests
