@@ -1,6 +1,6 @@
 """Usage: record.py FOLDER. Writes what a user of $RAILYARD would keep, and what the program then said of it.
 
-A lab stores its working folder, so this works in an empty /mnt: docs/reference/store.md has the command.
+A lab stores its working folder, so this works in an empty /mnt: docs/project/testing.md has the command.
 """
 import gzip
 import json
