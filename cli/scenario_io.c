@@ -63,6 +63,8 @@ struct scenario *invocation_load_scenario(const struct invocation *invocation, c
     struct scenario *scenario = snapshot ? scenario_restore(snapshot, NULL, error) : NULL;
 
     heartbeat_stop();
+    if (scenario)
+        print_notes(text_string(&scenario->fabric->import_notes));
     if (scenario && scenario->fabric->hierarchy)
         print_notes(text_string(&scenario->fabric->hierarchy->omissions));
     json_decref(snapshot);

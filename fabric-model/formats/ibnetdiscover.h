@@ -9,6 +9,8 @@
 
 /* Whether a text is a dump, whole or not, rather than a scenario. It need not end in NUL. */
 bool ibnetdiscover_sniff(const char *bytes, size_t length);
+/* Whether it gets as far as a device. Other tools print the same warnings. */
+bool ibnetdiscover_lists_devices(const char *bytes, size_t length);
 
 /* Errors start with `file_name` and the line. The fabric is named after the file, without folder or suffix.
  */

@@ -1,312 +1,237 @@
 /*
- * Turns the lines of a dump into a fabric. Devices are put in the order of their names, so the result does
- * not depend on where the discovery started. A dump lists every cable from both ends and is all one piece, so
- * one that is cut off anywhere leaves an end without its match, and is refused.
+ * The lines of ibnetdiscover's two forms. The standard one has a record for each device and a line under it
+ * for each cable:
+ *
+ *     Switch  36 "S-0002c90300000010"   # "leaf" base port 0 lid 9 lmc 0
+ *     [4]     "H-0002c90300000020"[1](2c90300000021)   # "host mlx5_0" lid 72 4xEDR
+ *
+ * The port list (-p) has a line for each port, cabled or not:
+ *
+ *     SW  9  4 0x0002c90300000010 4x EDR - CA  72  1 0x0002c90300000021 ( 'leaf' - 'host mlx5_0' )
+ *
+ * Prompts, progress and error messages may stand anywhere. Skipping them loses nothing silently, because
+ * every cable must appear from both of its ends.
  */
 #include "fabric-model/formats/ibnetdiscover.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "fabric-model/base/text.h"
 #include "fabric-model/formats/dump.h"
-#include "fabric-model/topology/layers.h"
-#include "fabric-model/topology/planes.h"
+#include "fabric-model/formats/scan.h"
 
-/* Where a key's device is in the fabric. */
-struct entry {
-    struct dump_key key;
-    uint32_t device;
-};
-
-struct reader {
-    struct dump dump;
-    struct fabric *fabric;
-    struct entry *entries; /* by key */
-    uint32_t *end_of_port; /* an index in the dump's ends, or NO_INDEX */
+struct parser {
+    struct dump *dump;
+    bool is_unfinished;     /* the line has no line end */
+    struct product product; /* for the next record */
     struct error *error;
 };
 
-static int compare_numbers(uint64_t a, uint64_t b)
+/* "S-0002c90300000010" with its quotes; H is an adapter and R a router, which ends routes as one does. */
+static bool take_key(const char **at, struct dump_key *key)
 {
-    return (a > b) - (a < b);
+    key->kind = take(at, "\"S-") ? DEVICE_SWITCH : DEVICE_ADAPTER;
+    return (key->kind == DEVICE_SWITCH || take(at, "\"H-") || take(at, "\"R-")) && take_hex(at, &key->guid) &&
+           take(at, "\"");
 }
 
-/* For anything that starts with a key. */
-static int compare_keys(const void *left, const void *right)
+static uint32_t first_lid(const char *text)
 {
-    const struct dump_key *a = left;
-    const struct dump_key *b = right;
+    const char *at = text ? strcasestr(text, "lid ") : NULL;
+    uint32_t lid = 0;
 
-    return a->kind != b->kind ? compare_numbers(a->kind, b->kind) : compare_numbers(a->guid, b->guid);
+    return at && take(&at, "lid") && take_number(&at, &lid) ? lid : 0;
 }
 
-static int compare_mentions(const void *left, const void *right)
+static bool refuse(const struct parser *parser, const char *cause)
 {
-    const struct dump_device *a = left;
-    const struct dump_device *b = right;
-    const int order = compare_keys(a, b);
-
-    return order ? order : compare_numbers(a->line, b->line);
+    return error_set(parser->error, ERROR_INPUT, "%s:%u: %s; " DUMP_CUT_OFF, parser->dump->file_name,
+                     parser->dump->line, cause);
 }
 
-/* Natural order: node9 before node10, and within a node mlx5_9 before mlx5_10. GUIDs come last. */
-static int compare_names(const void *left, const void *right)
+static bool take_record_start(const char **at, struct dump_device *device)
 {
-    const struct dump_device *a = left;
-    const struct dump_device *b = right;
-    int order = compare_numbers(a->key.kind, b->key.kind);
-
-    if (order == 0)
-        order = compare_numbers(a->is_named_by_guid, b->is_named_by_guid);
-    if (order == 0 && a->is_named_by_guid)
-        order = compare_numbers(a->guid, b->guid);
-    if (order == 0)
-        order = strverscmp(a->name, b->name);
-    if (order == 0)
-        order = strverscmp(a->description, b->description);
-    return order ? order : compare_keys(a, b);
+    return (take(at, "Switch ") || take(at, "Ca ") || take(at, "Hca ") || take(at, "Rt ")) &&
+           take_number(at, &device->port_count) && (*at)[strspn(*at, " ")] == '"';
 }
 
-static bool merge_mentions(struct dump *dump, struct error *error)
+static bool parse_record(struct parser *parser, const char *at, struct dump_device *device)
 {
-    uint32_t kept = 1;
+    if (!take_key(&at, &device->key))
+        return refuse(parser, "expected a device such as \"S-0002c90300000010\"");
 
-    qsort(dump->devices, dump->device_count, sizeof *dump->devices, compare_mentions);
-    for (uint32_t i = 1; i < dump->device_count; i++) {
-        const struct dump_device *mention = &dump->devices[i];
-        struct dump_device *last = &dump->devices[kept - 1];
+    const char *open = strchr(at, '"');
+    const char *close = strrchr(at, '"');
 
-        if (compare_keys(last, mention) != 0) {
-            dump->devices[kept++] = *mention;
-            continue;
-        }
-        if (!dump->is_port_list)
-            return error_set(error, ERROR_INPUT,
-                             "%s:%u: device 0x%016" PRIx64 " is already on line %u; keep one dump to a file",
-                             dump->file_name, mention->line, mention->guid, last->line);
-        last->port_count = MAX(mention->port_count, last->port_count);
-        last->guid = MIN(mention->guid, last->guid);
-    }
-    dump->device_count = kept;
-    return true;
-}
-
-static bool add_device(struct fabric *fabric, const struct dump_device *from, struct error *error)
-{
-    const uint32_t index = from->key.kind == DEVICE_SWITCH
-                               ? fabric_add_switch(fabric, from->name, from->guid, from->port_count, error)
-                               : fabric_add_adapter(fabric, from->guid, from->port_count, error);
-
-    if (index == NO_INDEX || !fabric_describe(fabric, index, from->description, error))
+    if (open && open == close)
+        return refuse(parser, "the description has no closing quote");
+    if (open && !dump_describe(parser->dump, device->description, open + 1, close, parser->error))
         return false;
-
-    struct device *device = &fabric->devices[index];
-
-    device->lid = from->lid;
-    for (uint32_t i = 0; i < device->port_count; i++)
-        fabric->ports[device->first_port + i].lid = from->lid;
-    if (from->product.vendor_id)
-        device->product = from->product;
-    return true;
+    device->guid = device->key.guid;
+    device->lid = first_lid(close);
+    device->product = parser->product;
+    parser->product = (struct product){0};
+    return dump_add_device(parser->dump, device, parser->error);
 }
 
-static bool add_devices(struct reader *reader)
+static bool parse_cable(const struct parser *parser, const char *at, struct dump_end *end)
 {
-    struct dump *dump = &reader->dump;
+    const struct dump *dump = parser->dump;
+    uint32_t chassis_port = 0;
 
-    reader->entries = calloc(dump->device_count, sizeof *reader->entries);
-    if (!reader->entries)
-        return error_out_of_memory(reader->error);
-    qsort(dump->devices, dump->device_count, sizeof *dump->devices, compare_names);
-    for (uint32_t i = 0; i < dump->device_count; i++) {
-        if (!add_device(reader->fabric, &dump->devices[i], reader->error))
-            return error_prefix(reader->error, "%s:%u: ", dump->file_name, dump->devices[i].line);
-        reader->entries[i] = (struct entry){dump->devices[i].key, i};
+    end->near = dump->devices[dump->device_count - 1].key;
+    if ((take(&at, "[ext") && !(take_number(&at, &chassis_port) && take(&at, "]"))) ||
+        (take(&at, "(") && !(take_hex(&at, &end->guid) && take(&at, ")"))) || !take_key(&at, &end->far) ||
+        !take_port(&at, &end->far_port))
+        return refuse(parser, "expected the far end of a cable, such as \"S-0002c90300000010\"[1]");
+    end->lid = first_lid(at);
+
+    /* A description may hold anything, so the link is sought after it. */
+    const char *close = strrchr(at, '"');
+
+    for (const char *word = strchr(close ? close : at, ' '); word; word = strchr(word + 1, ' ')) {
+        at = word;
+        if (take_link(&at, &end->width, &end->speed))
+            break;
     }
-    qsort(reader->entries, dump->device_count, sizeof *reader->entries, compare_keys);
-    return true;
+    if (parser->is_unfinished && !end->width && (end->guid || strchr(at, '#')))
+        return refuse(parser, "the last line ends before its width and speed");
+    return dump_add_end(parser->dump, end, parser->error);
 }
 
-static bool find_port(const struct reader *reader, struct dump_key key, uint32_t number, uint32_t *port)
+/* A port list's "CA  72  1 0x0002c90300000021". */
+struct listed_port {
+    struct dump_key key;
+    uint32_t lid;
+    uint32_t number;
+    uint64_t guid;
+};
+
+static bool take_listed_port(const char **at, struct listed_port *port)
 {
-    const struct entry *entry =
-        bsearch(&key, reader->entries, reader->dump.device_count, sizeof *entry, compare_keys);
-
-    if (!entry)
-        return error_set(reader->error, ERROR_INPUT,
-                         "this cable leads to device 0x%016" PRIx64 ", which is not listed; " DUMP_CUT_OFF,
-                         key.guid);
-
-    const struct device *device = &reader->fabric->devices[entry->device];
-
-    if (number < 1 || number > device->port_count)
-        return error_set(reader->error, ERROR_INPUT, "device 0x%016" PRIx64 " has no port %u; " DUMP_CUT_OFF,
-                         device->guid, number);
-    *port = device->first_port + number - 1;
-    return true;
-}
-
-static bool place_end(struct reader *reader, uint32_t index)
-{
-    const struct dump_end *end = &reader->dump.ends[index];
-    uint32_t port = 0;
-
-    if (!find_port(reader, end->near, end->near_port, &port))
+    port->key.kind = take(at, "SW ") ? DEVICE_SWITCH : DEVICE_ADAPTER;
+    if (!(port->key.kind == DEVICE_SWITCH || take(at, "CA ") || take(at, "RT ")) ||
+        !take_number(at, &port->lid) || !take_number(at, &port->number) || !take_hex(at, &port->guid))
         return false;
-    if (reader->end_of_port[port] != NO_INDEX)
-        return error_set(reader->error, ERROR_INPUT, "port %u already has a cable, on line %u",
-                         end->near_port, reader->dump.ends[reader->end_of_port[port]].line);
-    reader->end_of_port[port] = index;
-    if (end->near.kind == DEVICE_ADAPTER) {
-        struct port *own = &reader->fabric->ports[port];
-        struct device *adapter = &reader->fabric->devices[own->device];
+    /* The ports of one adapter have consecutive GUIDs. */
+    port->key.guid = port->guid - (port->key.kind == DEVICE_ADAPTER ? port->number - 1 : 0);
+    return true;
+}
 
-        own->lid = end->lid;
-        if (end->guid)
-            own->guid = end->guid;
-        if (!adapter->lid)
-            adapter->lid = end->lid;
+/* Each line stands for its whole device; the reader merges those with one key. */
+static bool parse_listed_port(const struct parser *parser, const char *at, const struct listed_port *near)
+{
+    struct dump_device device = {
+        .key = near->key, .guid = near->guid, .port_count = near->number, .lid = near->lid};
+    struct dump_end end = {
+        .near = near->key, .near_port = near->number, .guid = near->guid, .lid = near->lid};
+    struct listed_port far = {0};
+    const char *open = strchr(at, '\'');
+    const char *dash = strchr(at, '-');
+
+    if (!open || open == strrchr(at, '\''))
+        return refuse(parser, "expected a description in quotes");
+    if (!dash || dash > open)
+        return dump_describe(parser->dump, device.description, open + 1, strrchr(at, '\''), parser->error) &&
+               dump_add_device(parser->dump, &device, parser->error);
+
+    const char *close = strstr(open + 1, "' - '");
+
+    (void)take_link(&at, &end.width, &end.speed);
+    at = dash + 1;
+    if (!take_listed_port(&at, &far) || !close)
+        return refuse(parser, "expected the far end of a cable, and two descriptions");
+    end.far = far.key;
+    end.far_port = far.number;
+    return dump_describe(parser->dump, device.description, open + 1, close, parser->error) &&
+           dump_add_device(parser->dump, &device, parser->error) &&
+           dump_add_end(parser->dump, &end, parser->error);
+}
+
+static void parse_product(struct parser *parser, const char *at)
+{
+    uint64_t value = 0;
+
+    if (take(&at, "vendid=") && take_hex(&at, &value))
+        parser->product.vendor_id = (uint32_t)value;
+    else if (take(&at, "devid=") && take_hex(&at, &value))
+        parser->product.device_id = (uint32_t)value;
+    else if (take(&at, "sysimgguid=") && take_hex(&at, &value))
+        parser->product.system_guid = value;
+}
+
+static bool parse_line(struct parser *parser, const char *line)
+{
+    struct dump_device device = {0};
+    struct listed_port port = {0};
+    struct dump_end end = {0};
+    const char *at = line;
+
+    if (take_record_start(&at, &device))
+        return parse_record(parser, at, &device);
+    at = line;
+    if (take_listed_port(&at, &port)) {
+        parser->dump->is_port_list = true;
+        return parse_listed_port(parser, at, &port);
     }
+    at = line;
+    /* "[1]+  Done" is the shell's notice of a background job. */
+    if (parser->dump->device_count > 0 && take_port(&at, &end.near_port) && *at != '+' && *at != '-')
+        return parse_cable(parser, at, &end);
+    parse_product(parser, line);
     return true;
 }
 
-static bool connect_end(struct reader *reader, uint32_t index)
+static bool parse(struct dump *dump, const char *bytes, size_t length, struct error *error)
 {
-    const struct dump_end *end = &reader->dump.ends[index];
-    uint32_t near = 0;
-    uint32_t far = 0;
+    struct parser parser = {.dump = dump, .error = error};
+    struct lines lines = lines_of(bytes, length);
 
-    if (!find_port(reader, end->near, end->near_port, &near) ||
-        !find_port(reader, end->far, end->far_port, &far))
-        return false;
-    if (near == far)
-        return error_set(reader->error, ERROR_INPUT, "port %u is cabled to itself", end->near_port);
-    if (reader->end_of_port[far] == NO_INDEX)
-        return error_set(reader->error, ERROR_INPUT,
-                         "this cable is not listed at its far end, port %u of 0x%016" PRIx64
-                         "; " DUMP_CUT_OFF,
-                         end->far_port, end->far.guid);
-
-    const struct dump_end *other = &reader->dump.ends[reader->end_of_port[far]];
-    const struct dump_end *rated = end->width ? end : other;
-
-    if (compare_keys(&other->far, &end->near) != 0 || other->far_port != end->near_port)
-        return error_set(reader->error, ERROR_INPUT, "line %u puts another cable in the far port of this one",
-                         other->line);
-    if (!rated->width)
-        return error_set(reader->error, ERROR_INPUT,
-                         "neither end of this cable has a known width and speed, such as 4xNDR (SDR to XDR)");
-    if (reader->fabric->ports[near].peer == NO_INDEX)
-        fabric_connect(reader->fabric, near, far, rated->speed, rated->width);
-    return true;
-}
-
-static bool for_each_end(struct reader *reader, bool (*step)(struct reader *reader, uint32_t index))
-{
-    for (uint32_t i = 0; i < reader->dump.end_count; i++)
-        if (!step(reader, i))
-            return error_prefix(reader->error, "%s:%u: ", reader->dump.file_name, reader->dump.ends[i].line);
-    return true;
-}
-
-static bool add_cables(struct reader *reader)
-{
-    reader->end_of_port = calloc(reader->fabric->port_count, sizeof *reader->end_of_port);
-    if (!reader->end_of_port)
-        return error_out_of_memory(reader->error);
-    for (uint32_t port = 0; port < reader->fabric->port_count; port++)
-        reader->end_of_port[port] = NO_INDEX;
-    return for_each_end(reader, place_end) && for_each_end(reader, connect_end);
-}
-
-static bool list_cabled_ports(const struct fabric *fabric, const struct device *adapter,
-                              struct index_list *ports)
-{
-    for (uint32_t port = adapter->first_port; port < adapter->first_port + adapter->port_count; port++)
-        if (fabric->ports[port].peer != NO_INDEX && !index_list_add(ports, port))
+    while (lines_next(&lines)) {
+        dump->line = lines.number;
+        parser.is_unfinished = lines.next[-1] != '\n' && lines.next[-1] != '\r';
+        if (!parse_line(&parser, lines.text))
             return false;
-    return true;
-}
-
-/* The adapters of a node are neighbours by now, in rail order. */
-static bool add_nodes(struct reader *reader)
-{
-    const struct dump *dump = &reader->dump;
-    struct fabric *fabric = reader->fabric;
-    struct index_list ports = {0};
-    bool ok = true;
-
-    for (uint32_t i = 0; ok && i < dump->device_count; i++) {
-        const char *name = dump->devices[i].name;
-
-        if (dump->devices[i].key.kind != DEVICE_ADAPTER || !name[0])
-            continue;
-        ok = list_cabled_ports(fabric, &fabric->devices[i], &ports) || error_out_of_memory(reader->error);
-        if (ok && ports.count &&
-            (i + 1 == dump->device_count || strcmp(name, dump->devices[i + 1].name) != 0)) {
-            ok = fabric_add_node(fabric, name, ports.items, ports.count, reader->error) != NO_INDEX;
-            ports.count = 0;
-        }
     }
-    index_list_free(&ports);
-    if (ok && fabric->node_count == 0)
-        return error_set(reader->error, ERROR_INPUT, "%s: no node has a cable; " DUMP_CUT_OFF,
-                         dump->file_name);
-    return ok;
-}
-
-static struct fabric *create_named_after(const char *file_name, const struct fabric_settings *settings,
-                                         struct error *error)
-{
-    const char *slash = strrchr(file_name, '/');
-    char name[MAX_NAME_BYTES];
-
-    file_name = slash ? slash + 1 : file_name;
-    (void)snprintf(name, sizeof name, "%.*s", text_cut(file_name, sizeof name - 1), file_name);
-
-    char *suffix = strrchr(name, '.');
-
-    if (suffix && suffix != name)
-        *suffix = '\0';
-    return fabric_create(name, settings, error);
-}
-
-static bool read_dump(struct reader *reader, const char *bytes, size_t length)
-{
-    struct dump *dump = &reader->dump;
-
-    if (!dump_parse(dump, bytes, length, reader->error))
-        return false;
-    if (dump->device_count == 0)
-        return error_set(reader->error, ERROR_INPUT,
-                         "%s: lists no switch or adapter; it is cut off, or not the output of ibnetdiscover",
-                         dump->file_name);
-    return merge_mentions(dump, reader->error) && dump_name_devices(dump, reader->error) &&
-           add_devices(reader) && add_cables(reader) && add_nodes(reader) &&
-           fabric_infer_layers(reader->fabric, reader->error) &&
-           fabric_infer_planes(reader->fabric, reader->error);
+    return true;
 }
 
 struct fabric *ibnetdiscover_read(const char *bytes, size_t length, const char *file_name,
                                   const struct fabric_settings *settings, struct error *error)
 {
-    struct reader reader = {
-        .dump = {.file_name = file_name},
-        .fabric = create_named_after(file_name, settings, error),
-        .error = error,
-    };
+    struct dump dump = {.file_name = file_name};
+    const bool ok =
+        parse(&dump, bytes, length, error) &&
+        (dump.device_count > 0 ||
+         error_set(error, ERROR_INPUT,
+                   "%s: lists no switch or adapter; it is cut off, or not the output of ibnetdiscover",
+                   file_name));
+    struct fabric *fabric = ok ? dump_build(&dump, settings, error) : NULL;
 
-    if (reader.fabric && !read_dump(&reader, bytes, length)) {
-        fabric_destroy(reader.fabric);
-        reader.fabric = NULL;
-    }
-    free(reader.dump.devices);
-    free(reader.dump.ends);
-    free(reader.entries);
-    free(reader.end_of_port);
-    return reader.fabric;
+    dump_free(&dump);
+    return fabric;
+}
+
+static bool is_device(const char *line)
+{
+    const char *as_record = line;
+    struct dump_device device;
+    struct listed_port port;
+
+    return take_record_start(&as_record, &device) || take_listed_port(&line, &port);
+}
+
+static bool is_device_or_preamble(const char *line)
+{
+    return take(&line, "# Topology file: generated") || take(&line, "vendid=") ||
+           take(&line, "DR path slid") || take(&line, "ibwarn: [") || is_device(line);
+}
+
+bool ibnetdiscover_sniff(const char *bytes, size_t length)
+{
+    return lines_sniff(bytes, length, is_device_or_preamble);
+}
+
+bool ibnetdiscover_lists_devices(const char *bytes, size_t length)
+{
+    return lines_sniff(bytes, length, is_device);
 }

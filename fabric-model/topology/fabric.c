@@ -59,6 +59,7 @@ void fabric_destroy(struct fabric *fabric)
     free(fabric->ports);
     free(fabric->nics);
     free(fabric->nodes);
+    text_free(&fabric->import_notes);
     free(fabric->name);
     free(fabric);
 }

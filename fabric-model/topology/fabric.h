@@ -13,6 +13,7 @@
 #include "fabric-model/base/error.h"
 #include "fabric-model/base/name_map.h"
 #include "fabric-model/base/suggest.h"
+#include "fabric-model/base/text.h"
 #include "fabric-model/hardware/hardware.h"
 #include "fabric-model/topology/link_speed.h"
 #include "fabric-model/topology/settings.h"
@@ -129,6 +130,7 @@ struct fabric {
     struct growth_listener listener; /* likewise */
     struct hierarchy *hierarchy;  /* what an import calls the PODs and SUs, by their numbers; may be NULL */
     struct fabric_design *design; /* what it was built from; NULL for an import */
+    struct text import_notes;     /* a line for each thing that an import assumed or left out */
 };
 
 struct fabric *fabric_create(const char *name, const struct fabric_settings *settings, struct error *error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "fabric-model/formats/iblinkinfo.h"
 #include "fabric-model/formats/ibnetdiscover.h"
 #include "fabric-model/formats/slurm.h"
 #include "scenarios/import/nebius.h"
@@ -28,12 +29,22 @@ static const struct hierarchy_source *source_of(const char *text)
 
 bool import_sniff(const char *text)
 {
-    return ibnetdiscover_sniff(text, strlen(text)) || source_of(text);
+    return ibnetdiscover_sniff(text, strlen(text)) || iblinkinfo_sniff(text, strlen(text)) || source_of(text);
 }
 
 bool import_lacks_cables(const char *text)
 {
     return source_of(text) != NULL;
+}
+
+static struct fabric *read_dump(const char *text, const char *file_name,
+                                const struct fabric_settings *settings, struct error *error)
+{
+    const size_t length = strlen(text);
+
+    if (!ibnetdiscover_lists_devices(text, length) && iblinkinfo_sniff(text, length))
+        return iblinkinfo_read(text, length, file_name, settings, error);
+    return ibnetdiscover_read(text, length, file_name, settings, error);
 }
 
 struct fabric *import_read(const char *text, const char *file_name, const struct fabric_design *design,
@@ -45,7 +56,7 @@ struct fabric *import_read(const char *text, const char *file_name, const struct
     struct fabric *fabric = NULL;
 
     if (!source)
-        return ibnetdiscover_read(text, strlen(text), file_name, settings, error);
+        return read_dump(text, file_name, settings, error);
     if (!cabling.rails)
         cabling.rails = source->rails;
     if (source->read(text, file_name, &hierarchy, error)) {
