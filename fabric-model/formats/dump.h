@@ -30,6 +30,7 @@ struct dump_device {
     uint32_t lid;
     uint32_t line;
     bool is_named_by_guid;
+    bool is_described_by_name; /* someone chose the description to tell the device from the others */
     char description[MAX_NAME_BYTES];
     char name[MAX_NAME_BYTES]; /* of the switch, or of the adapter's node; empty when it has none */
 };

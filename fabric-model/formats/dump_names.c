@@ -64,7 +64,9 @@ static void name_adapter(struct dump_device *adapter)
         return; /* SHARP's engine, inside a switch */
     if (rest[strspn(rest, " ")] == '\0' && strpbrk(device, "0123456789"))
         memcpy(adapter->name, host, host_length);
-    else
+    else if (adapter->is_described_by_name)
+        copy_safely(adapter->name, host, strlen(host));
+    if (!adapter->name[0])
         name_by_guid(adapter);
 }
 

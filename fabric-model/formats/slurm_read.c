@@ -13,13 +13,15 @@
 
 enum {
     MAX_MENTIONS = 4 << 20, /* of nodes and switches, in all of a file's lists */
+    MAX_NAMED = 8,          /* of the merged switches, and of the islands, in the notes */
 };
 
 struct vertex {
     struct index_list children;
     uint32_t parent; /* the first that lists it, or NO_INDEX */
     uint32_t unsorted_parents;
-    uint32_t names[LEVEL_NODE]; /* at the root of a set: the switch that the set is named after */
+    uint32_t shared_count, first_shared; /* of its nodes that an earlier switch lists too */
+    uint32_t names[LEVEL_NODE];          /* at the root of a set: the switch that the set is named after */
 };
 
 struct leaf_node {
@@ -62,6 +64,8 @@ static bool visit_node(void *context, const char *name, struct error *error)
         if (reader->conf.has_blocks && first != reader->current)
             return error_set(error, ERROR_INPUT, "node \"%s\" is already in the block on line %u; keep one",
                              name, reader->conf.records[first].line);
+        if (first != reader->current && reader->vertices[reader->current].shared_count++ == 0)
+            reader->vertices[reader->current].first_shared = known;
         join(reader, LEVEL_SU, first, reader->current);
         return count_mention(reader, error);
     }
@@ -192,6 +196,55 @@ static bool note_empty_blocks(const struct slurm_conf *conf, struct text *omissi
     return !omissions->failed;
 }
 
+static void note_merged_leaves(struct reader *reader, struct text *notes)
+{
+    const struct slurm_conf *conf = &reader->conf;
+    uint32_t merged = 0;
+
+    for (uint32_t i = 0; i < conf->count; i++) {
+        const struct vertex *leaf = &reader->vertices[i];
+
+        if (leaf->shared_count == 0 || ++merged > MAX_NAMED)
+            continue;
+
+        const struct leaf_node *node = &reader->nodes[leaf->first_shared];
+
+        text_print(notes, "%s:%u: merged switch %s into SU %s, as node %s is also under %s (line %u)",
+                   conf->file_name, conf->records[i].line, conf->records[i].name,
+                   group_name(reader, i, LEVEL_SU), node->name, conf->records[node->record].name,
+                   conf->records[node->record].line);
+        if (leaf->shared_count > 1)
+            text_print(notes, "; it shares %u nodes in all", leaf->shared_count);
+        text_print(notes, "\n");
+    }
+    if (merged > MAX_NAMED)
+        text_print(notes, "%s: merged %u more in the same way\n", conf->file_name, merged - MAX_NAMED);
+}
+
+static bool note_islands(struct reader *reader, struct text *notes)
+{
+    const struct slurm_conf *conf = &reader->conf;
+    uint32_t *sizes = calloc(conf->count, sizeof *sizes);
+    uint32_t islands = 0;
+
+    if (!sizes)
+        return false;
+    for (uint32_t i = 0; i < reader->node_count; i++)
+        islands += sizes[sets_find(reader->sets[LEVEL_FABRIC], reader->nodes[i].record)]++ == 0;
+    if (islands > 1) {
+        text_print(notes,
+                   "%s: left %u fabrics apart, as no switch joins them, so no traffic can pass between them:",
+                   conf->file_name, islands);
+        for (uint32_t i = 0, named = 0; i < conf->count && named < MAX_NAMED; i++)
+            if (sizes[i])
+                text_print(notes, "%s %s (%u node%s)", named++ ? "," : "",
+                           group_name(reader, i, LEVEL_FABRIC), sizes[i], plural(sizes[i]));
+        text_print(notes, "%s\n", islands > MAX_NAMED ? " and others" : "");
+    }
+    free(sizes);
+    return !notes->failed;
+}
+
 struct aggregate_reader {
     struct reader *reader;
     const struct slurm_aggregate *aggregate;
@@ -269,8 +322,14 @@ static bool read_records(struct reader *reader, struct hierarchy *hierarchy, str
         ok = add_node(reader, &reader->nodes[i], hierarchy, error);
     if (!ok && reader->current < conf->count)
         return error_prefix(error, "%s:%u: ", conf->file_name, conf->records[reader->current].line);
-    return ok && (reader->node_count ||
-                  error_set(error, ERROR_INPUT, "%s: no switch or block has Nodes", conf->file_name));
+    if (!ok)
+        return false;
+    if (reader->node_count == 0)
+        return error_set(error, ERROR_INPUT, "%s: no switch or block has Nodes", conf->file_name);
+    if (conf->has_blocks)
+        return true;
+    note_merged_leaves(reader, &hierarchy->omissions);
+    return note_islands(reader, &hierarchy->omissions) || error_out_of_memory(error);
 }
 
 bool slurm_read(const char *text, const char *file_name, struct hierarchy *hierarchy, struct error *error)

@@ -38,7 +38,7 @@ struct hierarchy {
     bool opaque_names;               /* a cloud's ids, whose digits count nothing */
     char cluster_id[MAX_NAME_BYTES]; /* of the Nebius GPU cluster that holds every node; may be empty */
     struct hierarchy *racks; /* the same nodes with NVLink domains in the place of SUs; NULL without racks */
-    struct text omissions;   /* a line for each thing that its source had and it lacks */
+    struct text omissions;   /* a line for each thing of its source that it lacks, merged or left apart */
 };
 
 /* Adds a node and its groups. Repeating a node is harmless; giving anything a second parent is refused. */

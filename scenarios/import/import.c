@@ -4,8 +4,10 @@
 
 #include "fabric-model/formats/iblinkinfo.h"
 #include "fabric-model/formats/ibnetdiscover.h"
+#include "fabric-model/formats/ibsim.h"
 #include "fabric-model/formats/slurm.h"
 #include "scenarios/import/nebius.h"
+#include "scenarios/input/foreign.h"
 
 struct hierarchy_source {
     bool (*sniff)(const char *text);
@@ -42,9 +44,24 @@ static struct fabric *read_dump(const char *text, const char *file_name,
 {
     const size_t length = strlen(text);
 
-    if (!ibnetdiscover_lists_devices(text, length) && iblinkinfo_sniff(text, length))
+    if (ibnetdiscover_lists_devices(text, length))
+        return (ibsim_sniff(text, length) ? ibsim_read : ibnetdiscover_read)(text, length, file_name,
+                                                                             settings, error);
+    if (iblinkinfo_sniff(text, length))
         return iblinkinfo_read(text, length, file_name, settings, error);
-    return ibnetdiscover_read(text, length, file_name, settings, error);
+
+    struct fabric *fabric = ibnetdiscover_read(text, length, file_name, settings, error);
+
+    if (fabric || error->kind != ERROR_INPUT || (ibnetdiscover_sniff(text, length) && !foreign_kind(text)))
+        return fabric;
+    if (foreign_is_yaml(text))
+        error_format(error, ERROR_INPUT,
+                     "%s: lists no switch or adapter; `import` takes what `ibnetdiscover >FILE` or "
+                     "`iblinkinfo >FILE` saves, and `preset` takes YAML",
+                     file_name);
+    else
+        (void)foreign_refuse(text, file_name, error);
+    return NULL;
 }
 
 struct fabric *import_read(const char *text, const char *file_name, const struct fabric_design *design,

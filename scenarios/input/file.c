@@ -12,6 +12,7 @@
 
 #include "emulator/host/files.h"
 #include "emulator/host/interrupt.h"
+#include "scenarios/input/foreign.h"
 #include "scenarios/input/pasted.h"
 #include "scenarios/input/utf8.h"
 
@@ -64,7 +65,9 @@ bool file_read(const char *path, struct text *text, struct error *error)
 {
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
     struct text raw = {0};
-    const bool ok = read_bytes(path, name, &raw, error) && decode(&raw, name, text, error) &&
+    const bool ok = read_bytes(path, name, &raw, error) &&
+                    foreign_check_bytes(text_string(&raw), raw.length, name, error) &&
+                    decode(&raw, name, text, error) &&
                     ((!text->failed && pasted_tidy(text)) || error_out_of_memory(error));
 
     text_free(&raw);

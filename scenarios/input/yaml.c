@@ -9,6 +9,7 @@
 #include "fabric-model/base/curly_quote.h"
 #include "fabric-model/base/name_map.h"
 #include "scenarios/input/document.h"
+#include "scenarios/input/foreign.h"
 
 #define MERGE_KEY "<<"
 
@@ -310,5 +311,9 @@ struct value *document_parse(struct document *document, const char *yaml, struct
     yaml_event_delete(&parse.event);
     yaml_parser_delete(&parse.parser);
     name_map_free(&parse.anchor_names);
+    if (start.line && (!root || root->kind == VALUE_TEXT) && foreign_kind(yaml)) {
+        (void)foreign_refuse(yaml, start.origin, error);
+        return NULL;
+    }
     return root;
 }

@@ -10,6 +10,7 @@
 
 #include "scenarios/import/import.h"
 #include "scenarios/input/file.h"
+#include "scenarios/input/foreign.h"
 #include "scenarios/input/shipped.h"
 #include "scenarios/input/utf8.h"
 
@@ -82,6 +83,8 @@ static json_t *capture_file(const char *path, const struct scenario_options *opt
             json_decref(snapshot);
             snapshot = NULL;
         }
+    } else if (!foreign_is_yaml(text_string(&text))) {
+        (void)foreign_refuse(text_string(&text), name, error);
     } else {
         (void)snprintf(folder, sizeof folder, "%s", path);
         snapshot = snapshot_create(text.bytes, name, dirname(folder), options, error);

@@ -3,8 +3,10 @@
 
 #include "fabric-model/analysis/tiers.h"
 #include "fabric-model/formats/format.h"
+#include "fabric-model/formats/iblinkinfo.h"
 #include "fabric-model/routing/path.h"
 #include "scenarios/import/import.h"
+#include "scenarios/input/foreign.h"
 #include "scenarios/input/utf8.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fabrics.h"
@@ -66,6 +68,29 @@ static void check_read_back(const struct fabric *fabric, const struct fabric_for
     fabric_destroy(copy);
 }
 
+/* What is down is left out of a dump. */
+static bool is_all_up(const struct fabric *fabric)
+{
+    for (uint32_t port = 0; port < fabric->port_count; port++)
+        if (fabric->ports[port].peer != NO_INDEX && !fabric->ports[port].active)
+            return false;
+    return true;
+}
+
+static void check_part(const char *text)
+{
+    const struct fabric_settings settings = fabric_settings_default(LINK_LAYER_INFINIBAND);
+    struct error error = {0};
+    bool is_partial = false;
+    struct fabric *fabric = iblinkinfo_read_part(text, strlen(text), "site", &settings, &is_partial, &error);
+
+    if (!fabric)
+        fuzz_check_refusal(&error);
+    else if (fabric->node_count <= MAX_PRINTED_NODES)
+        check_cables(fabric);
+    fabric_destroy(fabric);
+}
+
 static void check_format(const struct fabric *fabric, const struct fabric_format *format)
 {
     struct error error = {0};
@@ -79,7 +104,8 @@ static void check_format(const struct fabric *fabric, const struct fabric_format
 
         assert_non_null(json);
         json_decref(json);
-    } else if (format == &fabric_format_ibnetdiscover || format == &fabric_format_slurm) {
+    } else if ((format == &fabric_format_ibnetdiscover && is_all_up(fabric)) ||
+               format == &fabric_format_slurm) {
         check_read_back(fabric, format, text_string(&out));
     }
     text_free(&notes);
@@ -102,6 +128,10 @@ void fuzz_import(const char *text)
         for (size_t i = 0; fabric_formats[i]; i++)
             check_format(fabric, fabric_formats[i]);
     }
+    check_part(json_string_value(valid));
+    if (!foreign_is_yaml(json_string_value(valid)) &&
+        !foreign_refuse(json_string_value(valid), "site", &error))
+        fuzz_check_refusal(&error);
     fabric_destroy(fabric);
     json_decref(valid);
 }
