@@ -79,7 +79,8 @@ const struct command topology_command = {
     .summary = "Print a fabric",
     .operands = "[FILE]",
     .details =
-        "FILE is a scenario, an ibnetdiscover dump, a Slurm topology.conf, the saved output of\n"
+        "FILE is a scenario, an ibsim net file, a Slurm topology.conf, the saved output of ibnetdiscover, "
+        "iblinkinfo or\n"
         "`nebius compute gpu-cluster get`, the name of a shipped scenario or preset, or - for standard "
         "input.\n"
         "With no FILE, it prints the live testbed's fabric; the Slurm and Kubernetes formats then name its\n"

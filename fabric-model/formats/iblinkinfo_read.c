@@ -133,6 +133,19 @@ static bool is_same_device(const struct row_port *first, const struct row_port *
            (port->guid ? port->guid == first->guid : port->lid && port->lid != NO_LID);
 }
 
+/* A far end that has no rows is taken for a switch that was cut off, unless its description says otherwise.
+ */
+static bool is_described_as_adapter(const char *description)
+{
+    static const char *const words[] = {"mlx",  "HCA",  "Connect", "InfiniHost", "Aggregation Node",
+                                        " qib", " ibp", " ibs"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+        if (strcasestr(description, words[i]))
+            return true;
+    return false;
+}
+
 /* Each of an adapter's ports has a GUID and a LID to itself, and is listed only when it is cabled. */
 static void identify_device(struct reader *reader, struct link_row *rows, uint32_t count)
 {
@@ -140,12 +153,15 @@ static void identify_device(struct reader *reader, struct link_row *rows, uint32
         rows[0].near.guid ? rows[0].near.guid : MADE_UP_GUID + ((uint64_t)++reader->made_up_guids << 8);
     bool is_switch = rows[0].near.number != rows[count - 1].near.number ||
                      strncmp(rows[0].near.description, "MF0;", 4) == 0;
+    bool is_listed = false;
     bool is_adapter = false;
 
     for (uint32_t i = 0; i < count; i++) {
         is_switch |= rows[i].is_switch || rows[i].near.number > MAX_ADAPTER_PORTS || !rows[i].far.number;
         is_adapter |= rows[i].is_adapter;
+        is_listed |= !rows[i].is_implied;
     }
+    is_switch |= !is_listed && !is_described_as_adapter(rows[0].near.description);
     for (uint32_t i = 0; i < count; i++) {
         const bool is_whole = rows[i].is_implied ? !is_switch : rows[i].near.guid != 0;
 
@@ -194,6 +210,26 @@ static void check_adapters(struct reader *reader)
                    "its end would not show%s\n",
                    reader->dump.file_name, implied, plural(implied),
                    reader->made_up_guids ? "; the adapters' GUIDs are made up" : "");
+}
+
+/* Discovery starts at a host, which is listed last. Without it, a switch's last rows can be lost unseen. */
+static void note_open_end(struct reader *reader)
+{
+    const struct link_row *last = NULL;
+
+    for (uint32_t i = 0; i < reader->rows.count; i++) {
+        const struct link_row *row = &reader->rows.items[i];
+
+        if (row->is_implied)
+            return;
+        if (!last || row->end.line > last->end.line)
+            last = row;
+    }
+    if (last && last->end.near.kind == DEVICE_SWITCH)
+        text_print(&reader->dump.notes,
+                   "%s:%u: ends with a switch; unless iblinkinfo ran on one or was sorted, rows after this "
+                   "are lost\n",
+                   reader->dump.file_name, last->end.line);
 }
 
 static bool fill_dump(struct reader *reader)
@@ -253,6 +289,7 @@ static bool read_rows(struct reader *reader, const char *bytes, size_t length)
         return false;
     identify_devices(reader);
     check_adapters(reader);
+    note_open_end(reader);
     reader->dump.is_partial = reader->partial_line > 0;
     return fill_dump(reader);
 }

@@ -143,10 +143,7 @@ bool read_scenario(struct reader *reader, const struct value *root)
     if (root->kind == VALUE_NOTHING)
         return reader_refuse(reader, root, "the scenario is empty");
     if (root->kind == VALUE_TEXT)
-        return reader_refuse(
-            reader, root,
-            "a scenario is made of KEY: VALUE pairs, but this is plain text; if it is a dump, it "
-            "is cut off");
+        return reader_refuse(reader, root, "a scenario is made of KEY: VALUE pairs, but this is plain text");
     return check_version(reader, value_get(root, "version")) && check_misplaced_keys(reader, root) &&
            reader_read_map(reader, root, "a scenario", top_keys, scenario) && read_sections(reader, root);
 }

@@ -135,6 +135,21 @@ test_what_is_ambiguous_is_refused_with_its_cause() {
     expect_text err 'halved.dump is UTF-16 that is cut off'
 }
 
+test_a_file_of_another_kind_is_named() {
+    local command
+    printf "CA 'mlx5_0'\n\tCA type: MT4129\n" >ports.txt
+    for command in run plan topology; do
+        expect_exit 2 railyard "$command" ports.txt
+        expect_text err 'ports.txt is the output of ibstat, which Railyard does not read'
+    done
+    tar cf site.tar clean
+    expect_exit 2 railyard topology site.tar
+    expect_text err 'but a tar archive'
+    gzip site.tar
+    expect_exit 2 railyard topology site.tar.gz
+    expect_text err 'but compressed with gzip'
+}
+
 test_a_cluster_that_is_cut_among_its_paths_says_so() {
     head -n -2 clean/cluster.yaml >cut.yaml
     expect_exit 0 railyard run cut.yaml
