@@ -1,0 +1,307 @@
+#include "scenarios/nccl_log/nccl_log.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "fabric-model/base/units.h"
+#include "scenarios/input/utf8.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/nccl_log/causes.h"
+#include "scenarios/sections/load.h"
+
+/* A little under 32 MiB, since nccl-tests rounds a size down to a multiple of its ranks. */
+#define LARGE_BYTES UINT64_C(32000000)
+/* A run this many times as fast as the model, at a large size, was on other hardware. */
+#define MOST_LEAD 1.3
+/* Between the two passes' times. */
+#define MOST_PASS_RATIO 1.5
+
+enum {
+    MOST_POINTS = 48,
+};
+
+/* How far a healthy cluster may fall short of the model: a little more than any in bench/published/nccl.csv.
+ */
+static double healthy_spread(const struct setup *setup, uint64_t size_bytes)
+{
+    const bool shares_nic =
+        setup->collective == COLLECTIVE_SENDRECV && setup->nodes > 2 && setup->gpus_per_node > 1;
+
+    if (size_bytes < LARGE_BYTES)
+        return 0.7;
+    if (size_bytes < 1000000000)
+        return 0.4;
+    if (shares_nic)
+        return 0.35;
+    return size_bytes < 2000000000 ? 0.25 : 0.15;
+}
+
+static bool falls_short(const struct setup *setup, const struct point *point)
+{
+    return point->modelled_us / point->measured_us < 1 - healthy_spread(setup, point->size_bytes);
+}
+
+/* A point for each size, with the mean of its repeats. Of too many sizes, evenly chosen ones and the last. */
+static uint32_t choose_points(struct setup *setup, struct point points[MOST_POINTS])
+{
+    const struct logged_run *run = setup->run;
+    uint32_t sizes = 0;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < run->row_count; i++)
+        sizes += i == 0 || run->rows[i].size_bytes != run->rows[i - 1].size_bytes;
+
+    const uint32_t stride = (sizes + MOST_POINTS - 1) / MOST_POINTS;
+
+    for (uint32_t first = 0, end = 0, left = sizes; first < run->row_count; first = end) {
+        double total_us = 0;
+
+        for (; end < run->row_count && run->rows[end].size_bytes == run->rows[first].size_bytes; end++)
+            total_us += run->rows[end].time_us;
+        if (--left % stride == 0)
+            points[count++] = (struct point){run->rows[first].size_bytes, total_us / (end - first), 0};
+    }
+    if (count < sizes)
+        setup_note(setup, "Of its %u sizes, %u are replayed.", sizes, count);
+    return count;
+}
+
+static json_t *list_rows(const struct setup *setup, const struct point *points, uint32_t count)
+{
+    json_t *rows = json_array();
+
+    for (const struct point *point = points; point < points + count; point++)
+        push(&rows, json_pack("{sI so so so so so sb}", "size_bytes", (json_int_t)point->size_bytes,
+                              "measured_us", number_json(point->measured_us), "expected_us",
+                              number_json(point->modelled_us), "measured_busbw_gbs",
+                              number_json(setup_busbw_gbs(setup, point->size_bytes, point->measured_us)),
+                              "expected_busbw_gbs",
+                              number_json(setup_busbw_gbs(setup, point->size_bytes, point->modelled_us)),
+                              "spread", number_json(healthy_spread(setup, point->size_bytes)), "short",
+                              falls_short(setup, point)));
+    return rows;
+}
+
+/* One slow size below the largest may be a passing disturbance, and small sizes say little of a fabric. */
+static bool has_gap(const struct setup *setup, const struct point *points, uint32_t count)
+{
+    uint32_t short_sizes = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        short_sizes += points[i].size_bytes >= LARGE_BYTES && falls_short(setup, &points[i]);
+    return short_sizes > 1 || falls_short(setup, &points[count - 1]);
+}
+
+/* The causes are fitted to the largest size, and to others that are each at most half of the one before. */
+static json_t *rank_causes(const struct replay *replay, const struct point *points, uint32_t count,
+                           struct error *error)
+{
+    struct point fitted[CAUSE_MOST_POINTS];
+    uint32_t first = CAUSE_MOST_POINTS - 1;
+
+    fitted[first] = points[count - 1];
+    for (uint32_t i = count; i-- > 0 && first > 0 && points[i].size_bytes >= LARGE_BYTES;) {
+        if (points[i].size_bytes <= fitted[first].size_bytes / 2)
+            fitted[--first] = points[i];
+    }
+    return causes_rank(replay, fitted + first, CAUSE_MOST_POINTS - first, error);
+}
+
+static void note_oddities(struct setup *setup)
+{
+    const struct logged_run *run = setup->run;
+
+    if (run->unread_rows)
+        setup_note(setup,
+                   "Left out: %u row%s without a time and bandwidths that agree with the size, from line %u.",
+                   run->unread_rows, plural(run->unread_rows), run->first_unread_line);
+    if (run->row_count && run->header.has_settings && !run->ended && !run->failure_line)
+        setup_note(setup,
+                   "The log stops before the run's last lines: it was cut, or the run hung or was ended.");
+    for (uint32_t i = run->row_count; i-- > 0 && run->rows[i].size_bytes >= LARGE_BYTES;) {
+        const struct logged_row *row = &run->rows[i];
+
+        if (fmax(row->time_us, row->first_time_us) >
+            MOST_PASS_RATIO * fmin(row->time_us, row->first_time_us)) {
+            setup_note(setup, "The run is unsteady: at %s, one pass took %.0f us and the other %.0f us.",
+                       units_size(row->size_bytes).text, row->first_time_us, row->time_us);
+            break;
+        }
+    }
+}
+
+static void note_clues(const struct replay *replay)
+{
+    const struct logged_header *header = &replay->setup->run->header;
+
+    if (replay->setup->nodes == 1)
+        return;
+    if (strcmp(header->network, "Socket") == 0)
+        setup_note(replay->setup, "NCCL says that it used TCP sockets and no RDMA NIC. Mend that first.");
+    else if (header->gpudirect_disabled)
+        setup_note(replay->setup, "NCCL says that GPUDirect RDMA is disabled for some NIC.");
+    if (!replay->scenario->fabric->design)
+        setup_note(replay->setup,
+                   "An imported fabric keeps its cables, so fewer NICs or uplinks are not tried.");
+}
+
+/* Returns the verdict, or NULL with the error filled. */
+static const char *compare(const struct replay *replay, json_t **result, struct error *error)
+{
+    struct setup *setup = replay->setup;
+    struct point points[MOST_POINTS];
+    const uint32_t count = choose_points(setup, points);
+    const struct point *last = &points[count - 1];
+
+    if (!replay_run(replay, &(struct variation){0}, points, count, error))
+        return NULL;
+    put(result, "nodes", json_integer(setup->nodes));
+    put(result, "replayed_on", replay_describe(replay));
+    put(result, "rows", list_rows(setup, points, count));
+    if (has_gap(setup, points, count)) {
+        json_t *causes = rank_causes(replay, points, count, error);
+
+        if (!causes)
+            return NULL;
+        put(result, "causes", causes);
+        note_clues(replay);
+        return "gap";
+    }
+    if (last->size_bytes < LARGE_BYTES)
+        error_format(error, ERROR_INPUT, "sizes below 32 MiB say little of a fabric; run it with -e 8G -f 2");
+    else if (last->modelled_us > MOST_LEAD * last->measured_us)
+        error_format(
+            error, ERROR_INPUT,
+            "it is faster than this fabric allows, so it had more or faster NICs, other GPUs, or SHARP");
+    else
+        return "ok";
+    return NULL;
+}
+
+/* `given` is NULL when the user chose no fabric. Returns as compare() does. */
+static const char *judge(struct setup *setup, const json_t *given, const struct scenario_options *options,
+                         json_t **result, struct error *error)
+{
+    struct replay replay = {0};
+    const char *verdict = NULL;
+    bool is_given = given != NULL;
+
+    if (!setup_infer(setup, error))
+        return NULL;
+    put(result, "collective", json_string(collective_names[setup->collective]));
+    put(result, "ranks", json_integer(setup->ranks));
+    for (uint32_t i = 0; options && i < options->override_count; i++)
+        is_given |= strncmp(options->overrides[i].value, "fabric", strlen("fabric")) == 0;
+
+    char text[64];
+
+    (void)snprintf(text, sizeof text, "fabric: {preset: %s}", replay_preset(setup->run->header.gpu));
+
+    json_t *preset = given ? NULL : snapshot_create(text, "the preset", ".", options, error);
+
+    if ((given || preset) && replay_open(&replay, setup, given ? given : preset, is_given, error))
+        verdict = compare(&replay, result, error);
+    replay_close(&replay);
+    json_decref(preset);
+    return verdict;
+}
+
+static json_t *diagnose_run(const char *name, const struct logged_run *run, const json_t *given,
+                            const struct scenario_options *options, struct error *error)
+{
+    struct setup setup = {.run = run, .notes = json_array()};
+    json_t *result = json_pack("{so sI}", "file", utf8_json_string(name), "line", (json_int_t)run->line);
+    struct error reason = {0};
+    const char *verdict = judge(&setup, given, options, &result, &reason);
+
+    if (run->header.gpu[0])
+        put(&result, "gpu", utf8_json_string(run->header.gpu));
+    note_oddities(&setup);
+    if (run->wrong_line)
+        put(&result, "failure", json_sprintf("line %u reports wrong results", run->wrong_line));
+    else if (run->failure_line)
+        put(&result, "failure",
+            json_sprintf("line %u reports an error; NCCL_DEBUG=WARN shows its cause", run->failure_line));
+    if (!verdict)
+        put(&result, "reason", utf8_json_string(reason.message));
+    put(&result, "verdict",
+        json_string(run->wrong_line || run->failure_line ? "failed"
+                    : verdict                            ? verdict
+                                                         : "unjudged"));
+    put(&result, "notes", setup.notes);
+    if (result && reason.kind != ERROR_MACHINE)
+        return result;
+    error_format(error, ERROR_MACHINE, "%s", result ? reason.message : "out of memory");
+    json_decref(result);
+    return NULL;
+}
+
+/* A mistake in the fabric or in an option is the command's error, and no run's verdict. */
+static bool check_fabric(const json_t *given, const struct scenario_options *options, struct error *error)
+{
+    struct scenario *scenario =
+        given ? scenario_restore(given, NULL, error)
+              : scenario_parse("fabric: {preset: superpod}", "the preset", ".", options, error);
+    const bool ok = scenario != NULL;
+
+    scenario_destroy(scenario);
+    return ok;
+}
+
+json_t *nccl_log_diagnose(const char *name, const char *text, size_t length,
+                          const struct nccl_log_fabric *fabric, struct error *error)
+{
+    const bool captures = fabric->path && !fabric->snapshot;
+    json_t *captured = captures ? scenario_capture(fabric->path, fabric->options, error) : NULL;
+    const json_t *given = captures ? captured : fabric->snapshot;
+    struct logged_runs runs = {0};
+    json_t *results = json_array();
+    bool ok = (!captures || captured) && (results || error_out_of_memory(error)) &&
+              check_fabric(given, fabric->options, error) &&
+              (logged_runs_read(&runs, text, length, error) || error_prefix(error, "%s:", name)) &&
+              (runs.count > 0 || error_set(error, ERROR_INPUT, "%s: it has no run of nccl-tests", name));
+
+    for (uint32_t i = 0; ok && i < runs.count; i++) {
+        json_t *result = diagnose_run(name, &runs.items[i], given, fabric->options, error);
+
+        ok = result && (json_array_append_new(results, result) == 0 || error_out_of_memory(error));
+    }
+    logged_runs_free(&runs);
+    json_decref(captured);
+    if (ok)
+        return results;
+    json_decref(results);
+    return NULL;
+}
+
+bool nccl_log_recognise(const char *text, size_t length)
+{
+    struct logged_runs runs = {0};
+    struct error error;
+
+    (void)logged_runs_read(&runs, text, length, &error);
+
+    const bool found = runs.count > 0;
+
+    logged_runs_free(&runs);
+    return found;
+}
+
+static uint32_t count_verdicts(const json_t *runs, const char *verdict)
+{
+    uint32_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        count += strcmp(string_at(json_array_get(runs, i), "verdict"), verdict) == 0;
+    return count;
+}
+
+uint32_t nccl_log_gaps(const json_t *runs)
+{
+    return count_verdicts(runs, "gap") + count_verdicts(runs, "failed");
+}
+
+uint32_t nccl_log_unjudged(const json_t *runs)
+{
+    return count_verdicts(runs, "unjudged");
+}

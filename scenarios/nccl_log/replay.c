@@ -1,0 +1,280 @@
+#include "scenarios/nccl_log/replay.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fabric-model/base/units.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/run/run.h"
+#include "scenarios/sections/load.h"
+
+static const struct known_gpu {
+    const char *name, *hardware, *preset;
+} known_gpus[] = {
+    {"NVIDIA H100 80GB HBM3", "h100", "superpod"},
+    {"NVIDIA H200", "h200", "superpod"},
+    {"NVIDIA B200", "b200", "superpod-b200"},
+    {"NVIDIA GB200", "gb200", "gb200-nvl72"},
+};
+
+static const struct known_gpu *find_gpu(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(known_gpus); i++) {
+        if (strcmp(name, known_gpus[i].name) == 0)
+            return &known_gpus[i];
+    }
+    return NULL;
+}
+
+const char *replay_preset(const char *gpu)
+{
+    return (find_gpu(gpu) ? find_gpu(gpu) : known_gpus)->preset;
+}
+
+/* Takes over the settings. */
+static struct scenario *restore_with(const json_t *snapshot, json_t *settings, struct error *error)
+{
+    json_t *copy = json_deep_copy(snapshot);
+    bool ok = copy && settings;
+
+    for (size_t i = 0; ok && i < json_array_size(settings); i++)
+        ok = json_array_append_new(json_object_get(copy, "overrides"),
+                                   json_pack("[sO]", "set", json_array_get(settings, i))) == 0;
+
+    struct scenario *scenario = ok || error_out_of_memory(error) ? scenario_restore(copy, NULL, error) : NULL;
+
+    json_decref(settings);
+    json_decref(copy);
+    return scenario;
+}
+
+/* Takes over the setting. */
+static bool change_fabric(struct replay *replay, json_t *setting, struct error *error)
+{
+    struct scenario *changed = restore_with(replay->scenario->snapshot, json_pack("[o]", setting), error);
+
+    if (!changed)
+        return false;
+    scenario_destroy(replay->scenario);
+    replay->scenario = changed;
+    return true;
+}
+
+static bool choose_hardware(struct replay *replay, bool is_given, struct error *error)
+{
+    struct setup *setup = replay->setup;
+    const char *gpu = setup->run->header.gpu;
+    const char *own = replay->scenario->fabric->hardware.gpu.name;
+
+    if (!*gpu)
+        setup_note(setup, "The log does not name its GPUs; they are taken to be %s.", own);
+    if (!*gpu || strcmp(gpu, own) == 0)
+        return true;
+    if (find_gpu(gpu)) {
+        if (is_given)
+            setup_note(setup, "The fabric has %s, but the replay takes the log's GPUs.", own);
+        return change_fabric(replay, json_sprintf("fabric.hardware=%s", find_gpu(gpu)->hardware), error);
+    }
+    if (!is_given || setup->run->host_count < 2)
+        return error_set(error, ERROR_INPUT,
+                         "Railyard has no hardware for the %s; %sdescribe it in fabric.hardware", gpu,
+                         setup->run->host_count < 2 ? ""
+                                                    : "to judge the network alone, give its NICs, as in "
+                                                      "--set fabric.rails=4 --set fabric.link=HDR, or ");
+    setup_note(
+        setup,
+        "Railyard has no hardware for the %s. The %s stands in, on rings, so the expected figures hold "
+        "only where the network is the limit.",
+        gpu, own);
+    setup->algorithm = setup->collective == COLLECTIVE_ALL_REDUCE ? ALGORITHM_RING : ALGORITHM_AUTO;
+    return true;
+}
+
+static bool check_network(const struct replay *replay, bool is_given, struct error *error)
+{
+    const char *network = replay->setup->run->header.network;
+
+    if (replay->setup->nodes == 1)
+        return true;
+    if (*network && strncmp(network, "IB", 2) != 0 && strcmp(network, "Socket") != 0) {
+        if (!is_given)
+            return error_set(
+                error, ERROR_INPUT,
+                "NCCL used the network \"%s\", and Railyard has hardware only for InfiniBand and RoCE "
+                "NICs; to compare with those, give their number and rate, as in --set fabric.rails=4 "
+                "--set fabric.link=100Gb/s",
+                network);
+        setup_note(replay->setup,
+                   "Railyard has no hardware for the network \"%s\"; the fabric's NICs stand in.", network);
+    }
+    if (!is_given)
+        setup_note(replay->setup,
+                   "No fabric was given, so the NICs are assumed. If yours differ, give a dump, or "
+                   "--set fabric.rails=4 --set fabric.link=HDR and so on.");
+    return true;
+}
+
+/* A log may have a host's full name where the fabric has its first label. */
+static uint32_t find_host(const struct fabric *fabric, struct logged_host host)
+{
+    struct error unknown;
+    const uint32_t node = fabric_find_node(fabric, host.name, &unknown);
+
+    host.name[strcspn(host.name, ".")] = '\0';
+    return node != NO_INDEX ? node : fabric_find_node(fabric, host.name, &unknown);
+}
+
+/* Those with the most NICs come first, since a dump also has its storage and its managers. */
+static bool take_any_nodes(struct replay *replay)
+{
+    const struct fabric *fabric = replay->scenario->fabric;
+    uint32_t most = 0;
+
+    for (uint32_t i = 0; i < fabric->node_count; i++)
+        most = fabric->nodes[i].nic_count > most ? fabric->nodes[i].nic_count : most;
+    replay->nodes.count = 0;
+    for (uint32_t nics = most; nics > 0; nics--) {
+        for (uint32_t i = 0; i < fabric->node_count && replay->nodes.count < replay->setup->nodes; i++) {
+            if (fabric->nodes[i].nic_count == nics && !index_list_add(&replay->nodes, i))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool choose_nodes(struct replay *replay, bool is_given, struct error *error)
+{
+    struct setup *setup = replay->setup;
+    const struct fabric *fabric = replay->scenario->fabric;
+    const char *missing = NULL;
+
+    if (fabric->design && (!is_given || fabric->node_count < setup->nodes)) {
+        if (is_given)
+            setup_note(setup, "The fabric has %u nodes, and is built with %u for the replay.",
+                       fabric->node_count, setup->nodes);
+        if (!change_fabric(replay, json_sprintf("fabric.nodes=%u", setup->nodes), error))
+            return false;
+        fabric = replay->scenario->fabric;
+    }
+    for (uint32_t i = 0; is_given && setup->lists_hosts && !missing && i < setup->nodes; i++) {
+        const uint32_t node = find_host(fabric, setup->run->hosts[i]);
+
+        if (node == NO_INDEX)
+            missing = setup->run->hosts[i].name;
+        else if (!index_list_add(&replay->nodes, node))
+            return error_out_of_memory(error);
+    }
+    replay->has_own_nodes = replay->nodes.count == setup->nodes;
+    if (!replay->has_own_nodes && !take_any_nodes(replay))
+        return error_out_of_memory(error);
+    if (replay->nodes.count < setup->nodes)
+        return error_set(error, ERROR_INPUT, "it ran on %u nodes, and the fabric has %u", setup->nodes,
+                         replay->nodes.count);
+    if (missing)
+        setup_note(setup, "The fabric has no node %s, so the replay takes its first nodes.", missing);
+    return true;
+}
+
+bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, bool is_given,
+                 struct error *error)
+{
+    *replay = (struct replay){.setup = setup};
+    if (setup->ranks > REPLAY_MOST_RANKS)
+        return error_set(error, ERROR_INPUT, "it has %u ranks, and at most %d are replayed", setup->ranks,
+                         REPLAY_MOST_RANKS);
+    replay->scenario = restore_with(
+        snapshot, json_pack("[sssss]", "jobs=[]", "events=[]", "expect=[]", "steps=[]", "engine=flow"),
+        error);
+    return replay->scenario && choose_hardware(replay, is_given, error) &&
+           setup_place(setup, replay->scenario->fabric->hardware.gpu.per_node, error) &&
+           check_network(replay, is_given, error) && choose_nodes(replay, is_given, error);
+}
+
+void replay_close(struct replay *replay)
+{
+    scenario_destroy(replay->scenario);
+    index_list_free(&replay->nodes);
+}
+
+/* The setting of a job for each point, one after another. */
+static json_t *spell_jobs(const struct replay *replay, const struct variation *variation,
+                          const struct point *points, uint32_t count)
+{
+    const struct setup *setup = replay->setup;
+    const struct index_list *nodes = variation->nodes ? variation->nodes : &replay->nodes;
+    const enum algorithm algorithm = variation->algorithm ? variation->algorithm : setup->algorithm;
+    json_t *names = json_array();
+    json_t *jobs = json_array();
+
+    for (uint32_t i = 0; i < nodes->count; i++)
+        push(&names, json_string(replay->scenario->fabric->nodes[nodes->items[i]].name));
+    for (uint32_t i = 0; i < count; i++) {
+        json_t *job = json_pack("{so ss sI si ss sO}", "name", json_sprintf("size%u", i), "kind",
+                                collective_names[setup->collective], "size", (json_int_t)points[i].size_bytes,
+                                "gpus_per_node", (int32_t)setup->gpus_per_node, "algorithm",
+                                algorithm_choices[algorithm], "nodes", names);
+
+        if (i > 0)
+            put(&job, "after", json_sprintf("size%u", i - 1));
+        push(&jobs, job);
+    }
+
+    char *text = jobs ? json_dumps(jobs, 0) : NULL;
+    json_t *setting = text ? json_sprintf("jobs=%s", text) : NULL;
+
+    free(text);
+    json_decref(jobs);
+    json_decref(names);
+    return setting;
+}
+
+static bool read_times(json_t *jobs, struct point *points, struct error *error)
+{
+    const char *name;
+    const json_t *job;
+
+    json_object_foreach (jobs, name, job) {
+        struct point *point = &points[strtoul(name + strlen("size"), NULL, 10)];
+
+        point->modelled_us = number_at(job, "operation_us");
+        if (strcmp(string_at(job, "status"), "ok") != 0 || point->modelled_us <= 0)
+            return error_set(error, ERROR_INPUT, "on this fabric, its replay at %" PRIu64 " bytes ends as %s",
+                             point->size_bytes, string_at(job, "status"));
+    }
+    return true;
+}
+
+bool replay_run(const struct replay *replay, const struct variation *variation, struct point *points,
+                uint32_t count, struct error *error)
+{
+    json_t *settings = variation->settings ? json_copy(variation->settings) : json_array();
+
+    push(&settings, spell_jobs(replay, variation, points, count));
+
+    struct scenario *scenario = restore_with(replay->scenario->snapshot, settings, error);
+
+    if (!scenario)
+        return false;
+    scenario->skips_cross_check = true;
+
+    json_t *results = run_modelled(scenario, NULL, NULL, NULL, error);
+    const bool ok = results && read_times(json_object_get(results, "jobs"), points, error);
+
+    json_decref(results);
+    scenario_destroy(scenario);
+    return ok;
+}
+
+json_t *replay_describe(const struct replay *replay)
+{
+    const struct fabric *fabric = replay->scenario->fabric;
+    const struct node *node = &fabric->nodes[replay->nodes.items[0]];
+    const struct setup *setup = replay->setup;
+
+    if (setup->nodes == 1)
+        return json_sprintf("1 node of %u %s, over NVLink", setup->gpus_per_node, fabric->hardware.gpu.name);
+    return json_sprintf("%u nodes of %u %s, each with %u NIC%s of %s", setup->nodes, setup->gpus_per_node,
+                        fabric->hardware.gpu.name, node->nic_count, plural(node->nic_count),
+                        units_rate(fabric->ports[fabric->nics[node->first_nic].port].nominal_bps).text);
+}
