@@ -54,6 +54,10 @@ test_discovery_agrees_with_the_model() {
     [[ $(wc -l <out) == $(grep -c ^Switch model) ]] || fail "ibswitches lists $(wc -l <out) switches"
     tool iblinkinfo
     [[ $(grep -c '4X.*106.25 Gbps Active' out) == $(grep -c '^\[' model) ]] || fail "$(head out)"
+    railyard topology - <model >wanted
+    railyard topology - <out | diff - wanted
+    tool iblinkinfo -l --switches-only
+    railyard topology - <out | diff - wanted
     tool sminfo
     expect_text out SMINFO_MASTER
 }

@@ -120,6 +120,7 @@ static void other_output_is_named_with_a_command(void **state)
         {"a:1:1 [0] NCCL INFO Using network IB\n", "NCCL's debug log"},
         {"PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST\n", "sinfo"},
         {"Errors for 0x100 \"s\"\n   GUID 0x100 port 1: [SymbolErrorCounter == 67]\n", "ibqueryerrors,"},
+        {"Subject: slow: very\n", "text of no kind"},
         {"The cluster is slow. Here is why: nobody knows.\n", "text of no kind that Railyard reads"},
     };
 
