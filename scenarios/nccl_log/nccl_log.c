@@ -178,20 +178,31 @@ static const char *compare(const struct replay *replay, json_t **result, struct 
     return NULL;
 }
 
+static bool sets_nics(const struct scenario_options *options)
+{
+    static const char *const keys[] = {"fabric.rails=", "fabric.link=", "fabric.preset=", "fabric="};
+
+    for (uint32_t i = 0; options && i < options->override_count; i++) {
+        for (size_t key = 0; key < ARRAY_LENGTH(keys); key++) {
+            if (strncmp(options->overrides[i].value, keys[key], strlen(keys[key])) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* `given` is NULL when the user chose no fabric. Returns as compare() does. */
 static const char *judge(struct setup *setup, const json_t *given, const struct scenario_options *options,
                          json_t **result, struct error *error)
 {
     struct replay replay = {0};
     const char *verdict = NULL;
-    bool is_given = given != NULL;
+    const enum given chosen = given ? GIVEN_FABRIC : sets_nics(options) ? GIVEN_NICS : GIVEN_NOTHING;
 
     if (!setup_infer(setup, error))
         return NULL;
     put(result, "collective", json_string(collective_names[setup->collective]));
     put(result, "ranks", json_integer(setup->ranks));
-    for (uint32_t i = 0; options && i < options->override_count; i++)
-        is_given |= strncmp(options->overrides[i].value, "fabric", strlen("fabric")) == 0;
 
     char text[64];
 
@@ -199,7 +210,7 @@ static const char *judge(struct setup *setup, const json_t *given, const struct 
 
     json_t *preset = given ? NULL : snapshot_create(text, "the preset", ".", options, error);
 
-    if ((given || preset) && replay_open(&replay, setup, given ? given : preset, is_given, error))
+    if ((given || preset) && replay_open(&replay, setup, given ? given : preset, chosen, error))
         verdict = compare(&replay, result, error);
     replay_close(&replay);
     json_decref(preset);

@@ -61,7 +61,7 @@ static bool change_fabric(struct replay *replay, json_t *setting, struct error *
     return true;
 }
 
-static bool choose_hardware(struct replay *replay, bool is_given, struct error *error)
+static bool choose_hardware(struct replay *replay, enum given given, struct error *error)
 {
     struct setup *setup = replay->setup;
     const char *gpu = setup->run->header.gpu;
@@ -72,11 +72,11 @@ static bool choose_hardware(struct replay *replay, bool is_given, struct error *
     if (!*gpu || strcmp(gpu, own) == 0)
         return true;
     if (find_gpu(gpu)) {
-        if (is_given)
+        if (given == GIVEN_FABRIC)
             setup_note(setup, "The fabric has %s, but the replay takes the log's GPUs.", own);
         return change_fabric(replay, json_sprintf("fabric.hardware=%s", find_gpu(gpu)->hardware), error);
     }
-    if (!is_given || setup->run->host_count < 2)
+    if (given == GIVEN_NOTHING || setup->run->host_count < 2)
         return error_set(error, ERROR_INPUT,
                          "Railyard has no hardware for the %s; %sdescribe it in fabric.hardware", gpu,
                          setup->run->host_count < 2 ? ""
@@ -91,14 +91,14 @@ static bool choose_hardware(struct replay *replay, bool is_given, struct error *
     return true;
 }
 
-static bool check_network(const struct replay *replay, bool is_given, struct error *error)
+static bool check_network(const struct replay *replay, enum given given, struct error *error)
 {
     const char *network = replay->setup->run->header.network;
 
     if (replay->setup->nodes == 1)
         return true;
     if (*network && strncmp(network, "IB", 2) != 0 && strcmp(network, "Socket") != 0) {
-        if (!is_given)
+        if (given == GIVEN_NOTHING)
             return error_set(
                 error, ERROR_INPUT,
                 "NCCL used the network \"%s\", and Railyard has hardware only for InfiniBand and RoCE "
@@ -108,7 +108,7 @@ static bool check_network(const struct replay *replay, bool is_given, struct err
         setup_note(replay->setup,
                    "Railyard has no hardware for the network \"%s\"; the fabric's NICs stand in.", network);
     }
-    if (!is_given)
+    if (given == GIVEN_NOTHING)
         setup_note(replay->setup,
                    "No fabric was given, so the NICs are assumed. If yours differ, give a dump, or "
                    "--set fabric.rails=4 --set fabric.link=HDR and so on.");
@@ -143,21 +143,21 @@ static bool take_any_nodes(struct replay *replay)
     return true;
 }
 
-static bool choose_nodes(struct replay *replay, bool is_given, struct error *error)
+static bool choose_nodes(struct replay *replay, enum given given, struct error *error)
 {
     struct setup *setup = replay->setup;
     const struct fabric *fabric = replay->scenario->fabric;
     const char *missing = NULL;
 
-    if (fabric->design && (!is_given || fabric->node_count < setup->nodes)) {
-        if (is_given)
+    if (fabric->design && (given != GIVEN_FABRIC || fabric->node_count < setup->nodes)) {
+        if (given == GIVEN_FABRIC)
             setup_note(setup, "The fabric has %u nodes, and is built with %u for the replay.",
                        fabric->node_count, setup->nodes);
         if (!change_fabric(replay, json_sprintf("fabric.nodes=%u", setup->nodes), error))
             return false;
         fabric = replay->scenario->fabric;
     }
-    for (uint32_t i = 0; is_given && setup->lists_hosts && !missing && i < setup->nodes; i++) {
+    for (uint32_t i = 0; given == GIVEN_FABRIC && setup->lists_hosts && !missing && i < setup->nodes; i++) {
         const uint32_t node = find_host(fabric, setup->run->hosts[i]);
 
         if (node == NO_INDEX)
@@ -176,7 +176,7 @@ static bool choose_nodes(struct replay *replay, bool is_given, struct error *err
     return true;
 }
 
-bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, bool is_given,
+bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, enum given given,
                  struct error *error)
 {
     *replay = (struct replay){.setup = setup};
@@ -186,9 +186,9 @@ bool replay_open(struct replay *replay, struct setup *setup, const json_t *snaps
     replay->scenario = restore_with(
         snapshot, json_pack("[sssss]", "jobs=[]", "events=[]", "expect=[]", "steps=[]", "engine=flow"),
         error);
-    return replay->scenario && choose_hardware(replay, is_given, error) &&
+    return replay->scenario && choose_hardware(replay, given, error) &&
            setup_place(setup, replay->scenario->fabric->hardware.gpu.per_node, error) &&
-           check_network(replay, is_given, error) && choose_nodes(replay, is_given, error);
+           check_network(replay, given, error) && choose_nodes(replay, given, error);
 }
 
 void replay_close(struct replay *replay)

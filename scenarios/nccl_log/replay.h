@@ -10,6 +10,13 @@ enum {
     REPLAY_MOST_RANKS = 4096,
 };
 
+/* How much of the fabric the user chose. */
+enum given {
+    GIVEN_NOTHING,
+    GIVEN_NICS, /* their number or rate, with --set */
+    GIVEN_FABRIC,
+};
+
 struct replay {
     struct setup *setup;
     struct scenario *scenario; /* the fabric, without jobs */
@@ -31,10 +38,10 @@ struct variation {
 };
 
 /*
- * `snapshot` is the fabric, which the user chose if `is_given`. An error of ERROR_INPUT says why the run
+ * `snapshot` is the fabric. An error of ERROR_INPUT says why the run
  * cannot be judged on it. Close the replay even when this fails.
  */
-bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, bool is_given,
+bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, enum given given,
                  struct error *error);
 void replay_close(struct replay *replay);
 /* Fills each point's modelled time. */
