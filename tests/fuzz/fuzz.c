@@ -24,6 +24,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"librdmacm", .run = fuzz_librdmacm},
     {"mad", .run = fuzz_mad},
     {"nccl", .run = fuzz_nccl},
+    {"nccl-log", .run = fuzz_nccl_log},
     {"override", .run_text = fuzz_override},
     {"protobuf", .run = fuzz_protobuf},
     {"vswitch", .run = fuzz_vswitch},

@@ -43,6 +43,7 @@ void fuzz_agent(struct fuzz_input input);
 void fuzz_cloud(struct fuzz_input input);
 void fuzz_cm(struct fuzz_input input);
 void fuzz_nccl(struct fuzz_input input);
+void fuzz_nccl_log(struct fuzz_input input);
 void fuzz_control(struct fuzz_input input);
 void fuzz_expectation(const char *text);
 void fuzz_file(struct fuzz_input input);

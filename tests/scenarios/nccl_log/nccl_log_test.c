@@ -47,8 +47,8 @@ static void write_header(struct text *log, struct shape shape)
         return;
     text_print(log, "# nThread 1 nGpus 1 minBytes 8 maxBytes 8589934592 step: 2(factor)\n# Using devices\n");
     for (uint32_t rank = 0; rank < shape.nodes * shape.gpus; rank++)
-        text_print(log, "#  Rank %2u Group  0 Pid %6u on   node%04u device %2u [0000:1b:00] %s\n", rank, 100 + rank,
-                   rank / shape.gpus + 1, rank % shape.gpus, shape.gpu);
+        text_print(log, "#  Rank %2u Group  0 Pid %6u on   node%04u device %2u [0000:1b:00] %s\n", rank,
+                   100 + rank, rank / shape.gpus + 1, rank % shape.gpus, shape.gpu);
 }
 
 static void write_row(struct text *log, struct shape shape, uint64_t bytes, double busbw_gbs)
@@ -95,7 +95,8 @@ static const json_t *diagnose(struct text *log, const char *path, const char *se
 
     (void)forget(NULL);
     assert_true(nccl_log_recognise(log->bytes, log->length));
-    runs = nccl_log_diagnose("log", log->bytes, log->length, &(struct nccl_log_fabric){path, &options, NULL}, &error);
+    runs = nccl_log_diagnose("log", log->bytes, log->length, &(struct nccl_log_fabric){path, &options, NULL},
+                             &error);
     assert_ok(runs != NULL, &error);
     nccl_log_write(runs, &printed);
     text_free(log);
@@ -152,7 +153,8 @@ static void published_healthy_runs_have_no_gap(void **state)
 
         (void)snprintf(key, sizeof key, "%s %s %s %s %s", cells[0], cells[2], cells[3], cells[7], cells[8]);
         if (strcmp(key, last) != 0) {
-            text_print(&log, "# Avg bus bandwidth : 1\n%s\n", strcmp(cells[7], "none") ? "" : "NCCL_ALGO=Ring");
+            text_print(&log, "# Avg bus bandwidth : 1\n%s\n",
+                       strcmp(cells[7], "none") ? "" : "NCCL_ALGO=Ring");
             write_header(&log, shape);
             memcpy(last, key, sizeof last);
         }
@@ -176,7 +178,8 @@ static void causes_are_ranked_by_what_the_cables_carry(void **state)
 {
     (void)state;
 
-    /* Eight rings at the pace of a 100 Gb/s link. Staging halves a slot's 55 GB/s, which leaves twice that. */
+    /* Eight rings at the pace of a 100 Gb/s link. Staging halves a slot's 55 GB/s, which leaves twice that.
+     */
     const json_t *run = diagnose_one(four_nodes, 98, NULL);
 
     assert_string_equal(string_at(run, "verdict"), "gap");
@@ -198,7 +201,8 @@ static void the_given_fabric_sets_what_is_expected(void **state)
 
     (void)state;
     assert_string_equal(string_at(diagnose_one(four_nodes, 95, "fabric.rails=2"), "verdict"), "ok");
-    assert_string_equal(string_at(diagnose_one(four_nodes, HEALTHY_GBS, "fabric.rails=2"), "verdict"), "unjudged");
+    assert_string_equal(string_at(diagnose_one(four_nodes, HEALTHY_GBS, "fabric.rails=2"), "verdict"),
+                        "unjudged");
     assert_contains(text_string(&printed), "faster than this fabric allows");
     write_run(&log, four_nodes, 95);
     assert_string_equal(string_at(diagnose(&log, "no-gpudirect", NULL), "verdict"), "ok");
@@ -213,7 +217,8 @@ static void hardware_that_railyard_lacks_is_named(void **state)
     (void)state;
     (void)diagnose_one(a100, 92, NULL);
     assert_int_equal(nccl_log_unjudged(runs), 1);
-    assert_contains(text_string(&printed), "Not judged: Railyard has no hardware for the NVIDIA A100-SXM4-80GB");
+    assert_contains(text_string(&printed),
+                    "Not judged: Railyard has no hardware for the NVIDIA A100-SXM4-80GB");
     assert_string_equal(string_at(diagnose_one(a100, 92, "fabric.rails=2"), "verdict"), "ok");
     assert_contains(text_string(&printed), "stands in");
     (void)diagnose_one((struct shape){"all_reduce", 1, 2, "NVIDIA H200 NVL"}, 92, "fabric.rails=2");
@@ -229,7 +234,8 @@ static void a_bare_table_gives_its_collective_and_ranks(void **state)
 
     (void)state;
     for (size_t i = 0; i < ARRAY_LENGTH(collectives); i++) {
-        const json_t *run = diagnose_one((struct shape){collectives[i], 4, 8, NULL}, i < 3 ? HEALTHY_GBS : 60, NULL);
+        const json_t *run =
+            diagnose_one((struct shape){collectives[i], 4, 8, NULL}, i < 3 ? HEALTHY_GBS : 60, NULL);
 
         assert_string_equal(string_at(run, "collective"), collectives[i]);
         assert_int_equal(number_at(run, "ranks"), 32);
@@ -244,13 +250,17 @@ static void rows_are_read_in_every_layout(void **state)
 {
     static const char *const logs[] = {
         "1073741824 268435456 float sum  5000.0 214.75 402.65 5e-07  4000.0 268.44 503.32 5e-07\r\n",
-        "[1,0]<stdout>:1073741824 268435456 float sum -1[1,0]<stdout>: 5000.0 214.75 402.65 0[1,0]<stdout>: 4000.0 "
+        "[1,0]<stdout>:1073741824 268435456 float sum -1[1,0]<stdout>: 5000.0 214.75 402.65 0[1,0]<stdout>: "
+        "4000.0 "
         "268.44 503.32 0",
-        " 0: 1073741824 268435456 float sum -1 5000.0 214.75 402.65 0 4000.0 268.44 503.32 0 2025-01-01 10:00:00",
-        "\033[32m(head)\033[0m 1073741824\u00a0268435456 float sum -1 5000 214.75 402.65 N/A 4000 268.44 503.32 N/A",
+        " 0: 1073741824 268435456 float sum -1 5000.0 214.75 402.65 0 4000.0 268.44 503.32 0 2025-01-01 "
+        "10:00:00",
+        "\033[32m(head)\033[0m 1073741824\u00a0268435456 float sum -1 5000 214.75 402.65 N/A 4000 268.44 "
+        "503.32 N/A",
         "1073741824 268435456 float sum -1n1:7:7 [0] NCCL INFO Connected 8 8 8\nn2:9:9 [1] NCCL INFO 1 2 3\n"
         " 5000.0 214.75 402.65 09a4:7:7 [0] NCCL INFO done\n 4000.0 268.44 503.32 0\n",
-        "1073741824 268435456 float sum -1 5000.0 214.75 402.65 0 4900.0 5100.0 5090.0 1.00 4000.0 268.44 503.32 0 "
+        "1073741824 268435456 float sum -1 5000.0 214.75 402.65 0 4900.0 5100.0 5090.0 1.00 4000.0 268.44 "
+        "503.32 0 "
         "3900.0 4100.0 4090.0 1.00",
     };
 
