@@ -55,7 +55,7 @@ test_discovery_agrees_with_the_model() {
     tool iblinkinfo
     [[ $(grep -c '4X.*106.25 Gbps Active' out) == $(grep -c '^\[' model) ]] || fail "$(head out)"
     railyard topology - <model >wanted
-    railyard topology - <out | diff - wanted
+    railyard topology - <out 2>&1 | diff - wanted
     tool iblinkinfo -l --switches-only
     railyard topology - <out | diff - wanted
     tool sminfo
