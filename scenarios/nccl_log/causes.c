@@ -16,7 +16,7 @@
 #define LEAST_EFFECT 1.05
 
 enum {
-    STRENGTHS = 4,
+
     LEAF_NODES = 32, /* half the ports of a switch of the presets */
 };
 
@@ -29,6 +29,7 @@ struct trial {
 
 struct cause {
     const char *kind;
+    uint32_t strengths;
     void (*vary)(const struct replay *replay, uint32_t strength, struct trial *trial);
     const char *check;
 };
@@ -57,9 +58,11 @@ static void add_event(struct trial *trial, const char *target_key, json_t *targe
     json_decref(event);
 }
 
-static json_t *one_nic(const struct replay *replay)
+/* A tree's root has less to send than its other nodes, so a fault is tried on the first node and on the
+ * second. */
+static json_t *one_nic(const struct replay *replay, uint32_t node)
 {
-    return json_sprintf("%s/0", first_node(replay)->name);
+    return json_sprintf("%s/0", replay->scenario->fabric->nodes[replay->nodes.items[node]].name);
 }
 
 static json_t *every_node(const struct replay *replay)
@@ -73,10 +76,10 @@ static json_t *every_node(const struct replay *replay)
 
 static void slow_nic(const struct replay *replay, uint32_t strength, struct trial *trial)
 {
-    add_event(trial, "link", one_nic(replay), "rate",
-              json_sprintf("%" PRIu64 "bps", slower_bps(replay, strength)));
-    trial->description =
-        json_sprintf("One NIC's link runs at %s", units_rate(slower_bps(replay, strength)).text);
+    const uint64_t rate_bps = slower_bps(replay, strength / 2);
+
+    add_event(trial, "link", one_nic(replay, strength % 2), "rate", json_sprintf("%" PRIu64 "bps", rate_bps));
+    trial->description = json_sprintf("One NIC's link runs at %s", units_rate(rate_bps).text);
 }
 
 static void slow_links(const struct replay *replay, uint32_t strength, struct trial *trial)
@@ -90,8 +93,9 @@ static void slow_links(const struct replay *replay, uint32_t strength, struct tr
 /* NCCL builds as many rings as its poorest node has NICs, so this takes them from every node. */
 static void missing_nics(const struct replay *replay, uint32_t strength, struct trial *trial)
 {
+    static const uint32_t eighths[] = {6, 4, 3, 2, 1};
     const uint32_t nics = first_node(replay)->nic_count;
-    const uint32_t left = strength == 0 ? nics * 3 / 4 : nics >> strength;
+    const uint32_t left = nics * eighths[strength] / 8;
 
     if (!replay->scenario->fabric->design || left == 0)
         return;
@@ -101,18 +105,18 @@ static void missing_nics(const struct replay *replay, uint32_t strength, struct 
 
 static void no_gpudirect(const struct replay *replay, uint32_t strength, struct trial *trial)
 {
-    if (strength > 0)
-        return;
+    (void)strength;
     add_event(trial, "node", every_node(replay), "gpudirect", json_string("off"));
     trial->description = json_string("GPUDirect RDMA is off");
 }
 
 static void narrow_pcie(const struct replay *replay, uint32_t strength, struct trial *trial)
 {
-    const bool all = strength % 2;
-    const uint32_t width = strength < 2 ? 8 : 4;
+    const bool all = strength % 3 == 2;
+    const uint32_t width = strength < 3 ? 8 : 4;
 
-    add_event(trial, "node", all ? every_node(replay) : one_nic(replay), "pcie", json_sprintf("x%u", width));
+    add_event(trial, "node", all ? every_node(replay) : one_nic(replay, strength % 3), "pcie",
+              json_sprintf("x%u", width));
     trial->description = json_sprintf("%s NIC's PCIe slot is x%u, or as slow", all ? "Every" : "One", width);
 }
 
@@ -145,7 +149,7 @@ static void oversubscribed(const struct replay *replay, uint32_t strength, struc
 
 static void forced_algorithm(const struct replay *replay, uint32_t strength, struct trial *trial)
 {
-    if (strength > 1 || replay->setup->collective != COLLECTIVE_ALL_REDUCE || replay->setup->algorithm)
+    if (replay->setup->collective != COLLECTIVE_ALL_REDUCE || replay->setup->algorithm)
         return;
     trial->variation.algorithm = strength ? ALGORITHM_TREE : ALGORITHM_RING;
     trial->description =
@@ -154,14 +158,16 @@ static void forced_algorithm(const struct replay *replay, uint32_t strength, str
 
 /* The first is the only one that a single node can have. */
 static const struct cause causes[] = {
-    {"algorithm", forced_algorithm,
+    {"algorithm", 2, forced_algorithm,
      "Look for NCCL_ALGO and NCCL_NVLS_ENABLE in the environment and /etc/nccl.conf."},
-    {"slow_nic", slow_nic, "`iblinkinfo` shows each link's width and speed."},
-    {"missing_nic", missing_nics, "With NCCL_DEBUG=INFO, each node lists its NICs after \"NET/IB : Using\"."},
-    {"no_gpudirect", no_gpudirect, "With NCCL_DEBUG=INFO, the channels \"via NET\" should end in GDRDMA."},
-    {"narrow_pcie", narrow_pcie, "In `lspci -vv`, each NIC's and GPU's LnkSta should equal its LnkCap."},
-    {"slow_links", slow_links, "`ibstat` shows each NIC's rate."},
-    {"oversubscribed", oversubscribed, "Run again on nodes that share their leaves."},
+    {"slow_nic", 8, slow_nic, "`iblinkinfo` shows each link's width and speed."},
+    {"missing_nic", 5, missing_nics,
+     "With NCCL_DEBUG=INFO, each node lists its NICs after \"NET/IB : Using\"."},
+    {"no_gpudirect", 1, no_gpudirect, "With NCCL_DEBUG=INFO, the channels \"via NET\" should end in GDRDMA."},
+    {"narrow_pcie", 6, narrow_pcie,
+     "In `lspci -vv`, LnkSta should equal LnkCap. PCIe ACS, an IOMMU or a NIC's firmware can act alike."},
+    {"slow_links", 4, slow_links, "`ibstat` shows each NIC's rate."},
+    {"oversubscribed", 4, oversubscribed, "Run again on nodes that share their leaves."},
 };
 
 /* INFINITY for a variation that changes nothing. */
@@ -223,7 +229,7 @@ json_t *causes_rank(const struct replay *replay, const struct point *points, uin
         json_t *best = NULL;
         size_t rank = 0;
 
-        for (uint32_t strength = 0; ok && strength < STRENGTHS; strength++)
+        for (uint32_t strength = 0; ok && strength < causes[i].strengths; strength++)
             ok = try_strength(replay, &causes[i], strength, points, count, &best, error);
         while (rank < json_array_size(ranked) &&
                number_at(json_array_get(ranked, rank), "misfit") <= number_at(best, "misfit"))

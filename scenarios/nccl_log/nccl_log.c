@@ -33,7 +33,7 @@ static double healthy_spread(const struct setup *setup, uint64_t size_bytes)
         return 0.4;
     if (shares_nic)
         return 0.35;
-    return size_bytes < 2000000000 ? 0.25 : 0.15;
+    return size_bytes < 2000000000 && setup->collective != COLLECTIVE_ALL_REDUCE ? 0.25 : 0.15;
 }
 
 static bool falls_short(const struct setup *setup, const struct point *point)
@@ -133,13 +133,18 @@ static void note_oddities(struct setup *setup)
 static void note_clues(const struct replay *replay)
 {
     const struct logged_header *header = &replay->setup->run->header;
+    const uint32_t nics = replay->scenario->fabric->nodes[replay->nodes.items[0]].nic_count;
 
     if (replay->setup->nodes == 1)
         return;
     if (strcmp(header->network, "Socket") == 0)
         setup_note(replay->setup, "NCCL says that it used TCP sockets and no RDMA NIC. Mend that first.");
-    else if (header->gpudirect_disabled)
-        setup_note(replay->setup, "NCCL says that GPUDirect RDMA is disabled for some NIC.");
+    else if (header->has_net_channels && !header->has_gpudirect)
+        setup_note(replay->setup,
+                   "None of NCCL's channels \"via NET\" ends in GDRDMA, so GPUDirect RDMA was off.");
+    if (header->fewest_nics && header->fewest_nics < nics)
+        setup_note(replay->setup, "NCCL lists only %u NIC%s on some node, where the fabric has %u.",
+                   header->fewest_nics, plural(header->fewest_nics), nics);
     if (!replay->scenario->fabric->design)
         setup_note(replay->setup,
                    "An imported fabric keeps its cables, so fewer NICs or uplinks are not tried.");

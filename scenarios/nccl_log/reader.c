@@ -410,16 +410,30 @@ static void copy_program(const char *line, char program[LOG_WORD_BYTES])
         (void)snprintf(program, LOG_WORD_BYTES, "%.*s", (int32_t)(end - start), start);
 }
 
+/* "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE" */
+static uint32_t count_nics(const char *line)
+{
+    uint32_t count = 0;
+
+    for (const char *at = strstr(line, "NET/IB : Using"); at && (at = strchr(at + 1, ':'));)
+        count += isdigit((unsigned char)at[1]) && at[2] == '/';
+    return count;
+}
+
 /* What NCCL's messages and a pasted command line say. */
 static void read_clues(struct log_reader *reader, const char *line)
 {
     struct logged_run *run = last_run(reader);
     struct logged_header *header = run && !run->ended ? &run->header : &reader->coming;
+    const uint32_t nics = count_nics(line);
 
     copy_after(line, "NCCL INFO Using network ", "\r", header->network);
     copy_after(line, "NCCL_ALGO set by environment to ", BLANKS, header->algorithm);
     copy_after(line, "NCCL_ALGO=", BLANKS "\"'", reader->coming.algorithm);
-    header->gpudirect_disabled |= strstr(line, "GPU Direct RDMA Disabled") != NULL;
+    header->has_net_channels |= strstr(line, " via NET/") != NULL;
+    header->has_gpudirect |= strstr(line, "/GDRDMA") != NULL;
+    if (nics && (!header->fewest_nics || nics < header->fewest_nics))
+        header->fewest_nics = nics;
     if (strstr(line, " -b") || strstr(line, " -e") || strstr(line, " -g") || strstr(line, "run "))
         copy_program(line, reader->coming.program);
 }

@@ -42,7 +42,9 @@ struct logged_header {
     char algorithm[LOG_WORD_BYTES]; /* NCCL_ALGO */
     uint32_t ranks;                 /* one more than the highest that is listed */
     uint32_t listed_ranks;
-    bool mixed_gpus, split, gpudirect_disabled, has_settings;
+    uint32_t fewest_nics; /* that NCCL lists for a node; 0 when it lists none */
+    bool mixed_gpus, split, has_settings;
+    bool has_net_channels, has_gpudirect;
 };
 
 struct logged_run {

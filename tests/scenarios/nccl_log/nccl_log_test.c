@@ -195,6 +195,21 @@ static void causes_are_ranked_by_what_the_cables_carry(void **state)
     assert_contains(text_string(&printed), "No known cause reproduces");
 }
 
+static void what_nccl_says_of_a_slow_run_is_passed_on(void **state)
+{
+    struct text log = {0};
+
+    (void)state;
+    write_header(&log, four_nodes);
+    text_print(&log,
+               "a:1:1 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eth0:10.0.0.1<0>\n"
+               "a:1:1 [0] NCCL INFO Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0\n");
+    write_row(&log, four_nodes, 8 * GIB, 55);
+    (void)diagnose(&log, NULL, NULL);
+    assert_contains(text_string(&printed), "GPUDirect RDMA was off");
+    assert_contains(text_string(&printed), "lists only 2 NICs on some node");
+}
+
 static void the_given_fabric_sets_what_is_expected(void **state)
 {
     struct text log = {0};
@@ -319,6 +334,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(published_healthy_runs_have_no_gap),
         cmocka_unit_test(causes_are_ranked_by_what_the_cables_carry),
+        cmocka_unit_test(what_nccl_says_of_a_slow_run_is_passed_on),
         cmocka_unit_test(the_given_fabric_sets_what_is_expected),
         cmocka_unit_test(hardware_that_railyard_lacks_is_named),
         cmocka_unit_test(a_bare_table_gives_its_collective_and_ranks),
