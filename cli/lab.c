@@ -11,6 +11,7 @@
 #include "scenarios/input/name.h"
 #include "scenarios/lab/handout.h"
 #include "scenarios/lab/report.h"
+#include "scenarios/lab/rules.h"
 #include "scenarios/report/report.h"
 #include "scenarios/sections/load.h"
 
@@ -63,6 +64,55 @@ static json_t *measure(const struct lab *lab, struct error *error)
         (void)json_object_set(results, shown[i], json_object_get(all, shown[i]));
     json_decref(answer);
     return results;
+}
+
+/* A list of verdicts, which is empty for a lab without rules. */
+static json_t *judge_rules(const struct lab *lab, struct error *error)
+{
+    if (!value_get(lab->section, "rules"))
+        return json_array();
+
+    json_t *changes = client_request("lab", json_pack("{sb}", "changes", true), error);
+    json_t *verdicts = changes ? rules_judge(lab, changes, error) : NULL;
+
+    json_decref(changes);
+    return verdicts;
+}
+
+/* The rules count as further expectations. */
+static bool add_verdicts(json_t *results, json_t *verdicts)
+{
+    bool passed = json_is_true(json_object_get(results, "passed"));
+
+    for (size_t i = 0; i < json_array_size(verdicts); i++)
+        passed &= json_is_true(json_object_get(json_array_get(verdicts, i), "passed"));
+    return json_array_extend(json_object_get(results, "expectations"), verdicts) == 0 &&
+           set_field(results, "passed", json_boolean(passed));
+}
+
+/* After the start, when the workload did run, a refusal means that something it names was removed. */
+static bool set_results(json_t *result, const struct lab *lab, bool is_start, struct error *error)
+{
+    json_t *verdicts = judge_rules(lab, error);
+    json_t *results = verdicts ? measure(lab, error) : NULL;
+    const bool ok = set_field(result, "results", results) && add_verdicts(results, verdicts);
+
+    if (verdicts && !results && !is_start) {
+        error->kind = error->kind == ERROR_INPUT ? ERROR_FAILED : error->kind;
+        error_format_prefix(error, "the workload cannot run: ");
+    }
+    json_decref(verdicts);
+    return ok;
+}
+
+/* From here on the testbed withholds nothing. */
+static bool reveal(const struct lab *lab, struct error *error)
+{
+    json_t *answer = lab->conceals ? client_request("lab", json_pack("{sb}", "reveal", true), error) : NULL;
+    const bool ok = answer || !lab->conceals;
+
+    json_decref(answer);
+    return ok;
 }
 
 static bool check_state_is_free(struct error *error)
@@ -144,7 +194,7 @@ static bool start(struct invocation *invocation, json_t *result, struct error *e
         is_prepared && launch(invocation, &lab, replace ? OLD_IS_PURGED : OLD_IS_ABSENT, &is_ready, error);
 
     if (is_ready)
-        ok = set_field(result, "results", measure(&lab, error));
+        ok = set_results(result, &lab, true, error);
     else
         json_object_clear(result);
     if ((is_ready && !ok) || (is_prepared && interrupt_pending()))
@@ -186,18 +236,15 @@ static bool hint(struct invocation *invocation, json_t *result, struct error *er
     return ok;
 }
 
-/* The workload ran when the lab started, so a refusal now means that something it names was removed. */
 static bool judge(struct invocation *invocation, const struct lab *lab, json_t *result, struct error *error)
 {
-    json_t *results = measure(lab, error);
-    const bool passed = json_is_true(json_object_get(results, "passed"));
+    if (!set_results(result, lab, false, error))
+        return false;
 
-    if (!results) {
-        error->kind = error->kind == ERROR_INPUT ? ERROR_FAILED : error->kind;
-        return error_prefix(error, "the workload cannot run: ");
-    }
+    const bool passed = json_is_true(json_object_get(json_object_get(result, "results"), "passed"));
+
     invocation->exit_status = passed ? 0 : ERROR_FAILED;
-    return set_field(result, "results", results) && set_field(result, "passed", json_boolean(passed));
+    return set_field(result, "passed", json_boolean(passed)) && (!passed || reveal(lab, error));
 }
 
 static bool check(struct invocation *invocation, json_t *result, struct error *error)
@@ -218,7 +265,8 @@ static bool solution(struct invocation *invocation, json_t *result, struct error
     struct lab lab;
     const bool ok = open_running(&lab, false, error) && set_heading(result, &lab, error) &&
                     set_part(result, &lab, "explanation", error) &&
-                    set_field(result, "commands", lab_part(&lab, "solution", NULL, error));
+                    set_field(result, "commands", lab_part(&lab, "solution", NULL, error)) &&
+                    reveal(&lab, error);
 
     (void)invocation;
     lab_close(&lab);

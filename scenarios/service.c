@@ -37,18 +37,41 @@ enum {
 static json_t *answer_lab(const struct control_call *call, struct error *error)
 {
     const struct live_service *service = call->target.context;
-    return lab_answer(service->scenario->snapshot, service->store, call->arguments, error);
+    return lab_answer(service->scenario->snapshot, service->store, service->testbed->simulation->fabric,
+                      call->arguments, error);
+}
+
+static json_t *answer_unless_concealed(const struct control_handler *handler, const struct control_call *call,
+                                       struct error *error)
+{
+    const struct live_service *service = call->target.context;
+    return lab_allows(service->scenario->snapshot, service->store, handler->name, error)
+               ? handler->answer(call, error)
+               : NULL;
+}
+
+static json_t *answer_diagnose(const struct control_call *call, struct error *error)
+{
+    return answer_unless_concealed(&diagnose_request, call, error);
+}
+
+static json_t *answer_history(const struct control_call *call, struct error *error)
+{
+    return answer_unless_concealed(&history_request, call, error);
 }
 
 static const struct control_handler lab_request = {.name = "lab", .answer = answer_lab};
+static const struct control_handler guarded_diagnose_request = {.name = "diagnose",
+                                                                .answer = answer_diagnose};
+static const struct control_handler guarded_history_request = {.name = "history", .answer = answer_history};
 
 static const struct control_handler *const handlers[] = {
     &apply_request,
     &capture_request,
     &connect_request,
-    &diagnose_request,
+    &guarded_diagnose_request,
     &exec_request,
-    &history_request,
+    &guarded_history_request,
     &iam_request,
     &lab_request,
     &nebius_command_request,

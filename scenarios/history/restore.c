@@ -92,16 +92,38 @@ static bool strike_all(struct simulation *simulation, struct outcomes *outcomes,
     return ok;
 }
 
-bool restore_faults(struct simulation *simulation, struct store *store, struct error *error)
+static bool read_outcomes(const json_t *history, struct fabric *fabric, struct outcomes *outcomes,
+                          struct error *error)
 {
-    json_t *history = history_read(store, error);
     const json_t *events = json_object_get(history, "events");
-    const json_t *steps = json_object_get(history, "steps");
-    struct outcomes outcomes = {0};
     bool ok = history != NULL;
 
     for (size_t first = 0; ok && first < json_array_size(events); first += EVENTS_IN_ONE_READING)
-        ok = read_events(events, first, simulation->fabric, &outcomes, error);
+        ok = read_events(events, first, fabric, outcomes, error);
+    return ok;
+}
+
+bool restore_visit_faults(struct fabric *fabric, struct store *store, fault_visitor *visit, void *context,
+                          struct error *error)
+{
+    json_t *history = history_read(store, error);
+    struct outcomes outcomes = {0};
+    const bool ok = read_outcomes(history, fabric, &outcomes, error);
+
+    for (uint32_t i = 0; ok && i < outcomes.count; i++)
+        visit(context, &outcomes.items[i].fault);
+    free(outcomes.items);
+    json_decref(history);
+    return ok;
+}
+
+bool restore_faults(struct simulation *simulation, struct store *store, struct error *error)
+{
+    json_t *history = history_read(store, error);
+    const json_t *steps = json_object_get(history, "steps");
+    struct outcomes outcomes = {0};
+    bool ok = read_outcomes(history, simulation->fabric, &outcomes, error);
+
     ok = ok && (outcomes.count == 0 || strike_all(simulation, &outcomes, error));
     /* A replay that stopped at a failed step has recorded no event for the growths before that. */
     for (size_t i = 0; ok && i < json_array_size(steps); i++)

@@ -13,8 +13,6 @@
 #include "scenarios/lab/draw.h"
 #include "scenarios/steps/reference.h"
 
-#define SETTINGS_FILE "settings.yaml"
-
 bool handout_check_needs(const struct lab *lab, struct error *error)
 {
     const struct value *needs = value_get(lab->section, "needs");
@@ -93,9 +91,14 @@ static bool add_settings_file(const struct lab *lab, json_t *files, struct error
             write_setting(settings->members[i].key->text, rule, &text);
         json_decref(rule);
     }
-    if (ok && settings)
+    if (lab->rules.culprit)
+        text_print(&text,
+                   "%s# The link at fault, by either of its ends: NODE/RAIL or SWITCH/PORT\n" HANDOUT_CULPRIT
+                   ": " HANDOUT_NO_CULPRIT "\n",
+                   text.length ? "\n" : "");
+    if (ok && (settings || lab->rules.culprit))
         ok = (!text.failed &&
-              json_object_set_new(files, SETTINGS_FILE, json_string(text_string(&text))) == 0) ||
+              json_object_set_new(files, HANDOUT_SETTINGS_FILE, json_string(text_string(&text))) == 0) ||
              error_out_of_memory(error);
     text_free(&text);
     return ok;
@@ -153,16 +156,40 @@ json_t *handout_write(const struct lab *lab, bool replace, struct error *error)
     return NULL;
 }
 
+static const struct value *find_given(const struct value *file, const char *name, struct error *error)
+{
+    const struct value *given = value_get(file, name);
+
+    if (given && given->kind == VALUE_TEXT)
+        return given;
+    (void)place_refuse((given ? given : file)->place, error, "write a line `%s: VALUE`", name);
+    return NULL;
+}
+
+static bool keep_setting(struct lab *lab, const char *name, const char *text, struct error *error)
+{
+    return json_object_set_new(json_object_get(lab->variables, "settings"), name, json_string(text)) == 0 ||
+           error_out_of_memory(error);
+}
+
+static bool is_first_value(const json_t *rule, const char *text)
+{
+    struct text first = {0};
+
+    reference_print(json_object_get(rule, "value"), &first);
+
+    const bool same = name_matches(text_string(&first), text);
+
+    text_free(&first);
+    return same;
+}
+
 static bool take_setting(struct lab *lab, const struct member *setting, const struct value *file,
                          struct error *error)
 {
     const char *name = setting->key->text;
-    const struct value *given = value_get(file, name);
-
-    if (!given || given->kind != VALUE_TEXT)
-        return place_refuse((given ? given : file)->place, error, "write a line `%s: VALUE`", name);
-
-    json_t *rule = read_rule(lab, setting->value, error);
+    const struct value *given = find_given(file, name, error);
+    json_t *rule = given ? read_rule(lab, setting->value, error) : NULL;
 
     if (!rule)
         return false;
@@ -170,12 +197,12 @@ static bool take_setting(struct lab *lab, const struct member *setting, const st
     const uint32_t index = name_choose(given->text, name, allowed_value, rule, error);
     bool ok = index != NO_INDEX;
 
-    if (ok)
-        ok = json_object_set_new(json_object_get(lab->variables, "settings"), name,
-                                 json_string(allowed_value(rule, index))) == 0 ||
-             error_out_of_memory(error);
-    else
+    if (ok) {
+        lab->settings_changed += !is_first_value(rule, allowed_value(rule, index));
+        ok = keep_setting(lab, name, allowed_value(rule, index), error);
+    } else {
         place_prefix(given->place, error);
+    }
     json_decref(rule);
     return ok;
 }
@@ -188,12 +215,18 @@ static bool take_settings(struct lab *lab, const struct value *settings, const s
     for (uint32_t i = 0; ok && file->kind == VALUE_MAP && i < file->count; i++) {
         const struct value *key = file->members[i].key;
 
-        ok = value_get(settings, key->text) ||
+        ok = (settings && value_get(settings, key->text)) ||
+             (lab->rules.culprit && strcmp(key->text, HANDOUT_CULPRIT) == 0) ||
              place_refuse(key->place, error, "this lab has no setting \"%.80s\"", key->text);
     }
-    for (uint32_t i = 0; ok && i < settings->count; i++)
+    for (uint32_t i = 0; ok && settings && i < settings->count; i++)
         ok = take_setting(lab, &settings->members[i], file, error);
-    return ok;
+    if (!ok || !lab->rules.culprit)
+        return ok;
+
+    const struct value *culprit = find_given(file, HANDOUT_CULPRIT, error);
+
+    return culprit && keep_setting(lab, HANDOUT_CULPRIT, culprit->text, error);
 }
 
 static bool read_settings(struct lab *lab, const struct value *settings, struct error *error)
@@ -202,7 +235,7 @@ static bool read_settings(struct lab *lab, const struct value *settings, struct 
     struct text text = {0};
     char path[PATH_MAX];
 
-    host_path(path, "%s/" SETTINGS_FILE, lab->folder);
+    host_path(path, "%s/" HANDOUT_SETTINGS_FILE, lab->folder);
 
     const struct value *file =
         file_read(path, &text, error)
@@ -245,7 +278,7 @@ bool handout_read(struct lab *lab, struct error *error)
 {
     const struct value *settings = value_get(lab->section, "settings");
     const struct value *questions = value_get(lab->section, "ask");
-    bool ok = !settings || read_settings(lab, settings, error);
+    bool ok = (!settings && !lab->rules.culprit) || read_settings(lab, settings, error);
 
     for (uint32_t i = 0; ok && questions && i < questions->count; i++)
         ok = ask(lab, &questions->members[i], error);

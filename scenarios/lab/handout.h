@@ -5,6 +5,11 @@
 
 #include "scenarios/lab/lab.h"
 
+#define HANDOUT_SETTINGS_FILE "settings.yaml"
+/* The line of that file on which the student names a link, if the lab's rules ask for one. */
+#define HANDOUT_CULPRIT "culprit"
+#define HANDOUT_NO_CULPRIT "unknown"
+
 /* Whether the programs under `needs` are installed. */
 bool handout_check_needs(const struct lab *lab, struct error *error);
 /*

@@ -16,6 +16,7 @@
 #include "scenarios/input/utf8.h"
 #include "scenarios/input/value_json.h"
 #include "scenarios/json/fields.h"
+#include "scenarios/lab/changes.h"
 #include "scenarios/lab/draw.h"
 #include "scenarios/sections/reader.h"
 #include "scenarios/spec/snapshot.h"
@@ -95,6 +96,42 @@ static bool read_pairs(const struct field *field, struct error *error)
     return field->value->kind == VALUE_MAP || error_set(error, ERROR_INPUT, "expected NAME: VALUE pairs");
 }
 
+static bool read_kept(const struct field *field, struct error *error)
+{
+    uint32_t *kept = field->target;
+
+    if (!read_texts(field, error))
+        return false;
+    for (uint32_t i = 0; i < field->value->count; i++) {
+        const uint32_t index = name_choose(field->value->members[i].value->text, "fabric setting",
+                                           name_in_array, changes_fabric_keys, error);
+
+        if (index == NO_INDEX)
+            return false;
+        *kept |= UINT32_C(1) << index;
+    }
+    return true;
+}
+
+static bool read_rules(const struct field *field, struct error *error)
+{
+    static const struct key keys[] = {
+        {"spares", read_count, FIELD(struct lab_rules, spares), .most = LAB_NO_LIMIT - 1},
+        {"faulty_cables", read_count, FIELD(struct lab_rules, faulty_cables), .most = LAB_NO_LIMIT - 1},
+        {"fabric_changes", read_count, FIELD(struct lab_rules, fabric_changes), .most = LAB_NO_LIMIT - 1},
+        {"setting_changes", read_count, FIELD(struct lab_rules, setting_changes), .most = LAB_NO_LIMIT - 1},
+        {"keep", read_kept, FIELD(struct lab_rules, kept), .flags = VALUE_LIST, .compound = true},
+        {.name = "culprit", .compound = true},
+        {0},
+    };
+    struct lab_rules *rules = field->target;
+
+    (void)error;
+    *rules = (struct lab_rules){LAB_NO_LIMIT, LAB_NO_LIMIT, LAB_NO_LIMIT, LAB_NO_LIMIT,
+                                .culprit = value_get(field->value, "culprit")};
+    return reader_read_map(field->reader, field->value, "rules", keys, rules);
+}
+
 static bool check_section(struct lab *lab, struct error *error)
 {
     static const struct key keys[] = {
@@ -107,6 +144,8 @@ static bool check_section(struct lab *lab, struct error *error)
         {"files", read_texts, .flags = VALUE_MAP, .compound = true},
         {"ask", read_texts, .flags = VALUE_MAP, .compound = true},
         {"rebuild", read_on_off, FIELD(struct lab, rebuilds)},
+        {LAB_CONCEAL_KEY, read_on_off, FIELD(struct lab, conceals)},
+        {"rules", read_rules, FIELD(struct lab, rules), .compound = true},
         {"draw", read_pairs, .compound = true},
         {"settings", read_pairs, .compound = true},
         {0},
@@ -231,7 +270,9 @@ bool lab_open(struct lab *lab, json_t *record, struct error *error)
     if (!lab->root)
         return false;
     lab->section = value_get(lab->root, LAB_KEY);
-    return check_section(lab, error) && draw_all(lab, error);
+    return check_section(lab, error) && draw_all(lab, error) &&
+           (!lab->conceals || json_object_set_new(record, LAB_CONCEAL_KEY, json_true()) == 0 ||
+            error_out_of_memory(error));
 }
 
 void lab_close(struct lab *lab)

@@ -17,6 +17,15 @@
 #include "scenarios/input/document.h"
 
 #define LAB_KEY "lab"
+#define LAB_CONCEAL_KEY "conceal" /* true in the record of a lab that has it on */
+#define LAB_NO_LIMIT UINT32_MAX
+
+/* The section's `rules`; see rules.h. */
+struct lab_rules {
+    uint32_t faulty_cables, spares, fabric_changes, setting_changes; /* the most of each, or LAB_NO_LIMIT */
+    uint32_t kept;               /* a bit for each of changes_fabric_keys that must stay as it was */
+    const struct value *culprit; /* the ports that the student may name, or NULL when none is asked for */
+};
 
 struct lab {
     json_t *record;
@@ -28,6 +37,9 @@ struct lab {
     const struct value *root, *section;
     json_t *variables;
     bool rebuilds; /* each check starts the testbed afresh, and the events are part of the workload */
+    bool conceals; /* the testbed withholds what would give the answer away */
+    struct lab_rules rules;
+    uint32_t settings_changed; /* from their first values, once they have been read */
 };
 
 enum lab_use {

@@ -2,6 +2,8 @@ version: 1
 
 lab:
   title: A bad cable
+  conceal: on
+  rules: {spares: 2, faulty_cables: 0}
   draw:
     node: "node[0001-0008]"
     rail: [0, 1]
@@ -21,8 +23,8 @@ lab:
     Eight nodes with two NDR rails each ran well until someone worked in the racks. Now their all-to-all is slow.
     Every port is Active, and nobody has changed any software.
 
-    Goal: `exchange` reaches its usual bus bandwidth of 40 GB/s. To replace the cable at a port, such as node0001/0
-    (its mlx5_0) or spine001/1:
+    Goal: `exchange` reaches its usual bus bandwidth of 40 GB/s, and no faulty cable is in service. You may replace or
+    unplug two cables in all, so find it first. A PORT is NODE/N, for its mlx5_N, or SWITCH/N. To replace its cable:
       echo 'events: [{link: PORT, width: 4x, rate: NDR, ber: 0}]' | railyard apply -
   hints:
     - |

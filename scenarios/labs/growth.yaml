@@ -3,6 +3,7 @@ version: 1
 lab:
   title: From 100 to 500 nodes with no downtime
   rebuild: on
+  conceal: on
   draw:
     hardware:
       - {radix: 32, half: 16, leaves: 32, spines: 16}

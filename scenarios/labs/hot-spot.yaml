@@ -2,6 +2,8 @@ version: 1
 
 lab:
   title: A slowdown with no hardware fault
+  conceal: on
+  rules: {spares: 0, culprit: "${case.culprit}"}
   draw:
     writers: {from: "node[0001-0004]", count: 3}
     # Static routes reach the Nth node of every other leaf through one uplink, and take the spines in turn:
@@ -16,12 +18,15 @@ lab:
     case:
       - from: ${writers.1},${writers.2}
         to: ${slots.0.peers}
+        culprit: ["leaf001/${slots.0.uplink}"]
         cause: >-
           The hot spot was an uplink, leaf001/${slots.0.uplink}. A switch forwards by destination alone, and the routes to
           ${slots.0.server} and to ${slots.0.peers}, where your neighbours were writing, all leave by that port. Another
           server has another route. Adaptive routing would mend it too.
       - from: ${slots.0.peers}
         to: ${slots.0.server}
+        # All three writers come down one cable to the server's leaf, which is as full as the last link.
+        culprit: ["${slots.0.server}/0", "leaf004/${slots.0.uplink}"]
         cause: >-
           The hot spot was the last link, to ${slots.0.server}: ${slots.0.peers} were writing to that server too. No
           routing gets round a last link, and congestion control only shares it out. The load has to move.
@@ -31,9 +36,10 @@ lab:
     Your checkpoint from ${writers.0} takes three times as long as it did last week. Every link is at full width and speed, and
     no port has an error. Other tenants share the fabric, and you may not stop them.
 
-    Goal: `checkpoint` reaches 360 Gb/s. Find the hot spot from the counters before you change anything. Your server is
-    set in ${folder}/settings.yaml, and the fabric changes like this:
-      echo 'events: [{fabric: {routing: adaptive}}]' | railyard apply -
+    Goal: `checkpoint` reaches 360 Gb/s while `tenant-a` and `tenant-b` each get 300, with no cable or host changed.
+    First find the link that is the hot spot from the counters, and name it as the culprit in ${folder}/settings.yaml.
+    Your server is set there too. The fabric's `routing`, `congestion_control` and `lanes` change like this:
+      echo 'events: [{fabric: {KEY: VALUE}}]' | railyard apply -
   hints:
     - |
       InfiniBand does not drop packets when it is congested: it makes senders wait. See who waited, and for which switch:
@@ -53,6 +59,7 @@ lab:
     With no errors, read PortXmitWait. It rises on the ports that feed a bottleneck, not on the bottleneck itself, so
     follow the waiting ports downstream to the first link that is full and does not wait.
   solution:
+    - "sed -i 's|^culprit:.*|culprit: ${case.culprit.0}|' ${folder}/settings.yaml"
     - "sed -i 's/^server:.*/server: ${slots.2.server}/' ${folder}/settings.yaml"
 
 fabric: {rails: 1, nodes: 16, nodes_per_su: 4, radix: 8}

@@ -3,6 +3,8 @@ version: 1
 lab:
   title: An isolated, locked-down IBM cluster network
   needs: {curl: curl, jq: jq}
+  conceal: on
+  rules: {spares: 0}
   draw:
     # A `$${` is left for the steps to fill in.
     hole:
@@ -51,7 +53,8 @@ lab:
     team's instance, guest, runs in the same VPC and must go on running. Two things let outsiders in.
 
     Goal: the GPUs train, and the bastion reaches their SSH port; guest reaches them neither by SSH nor by RDMA; and
-    the audit finds nothing exposed. Use IBM's SDK after `eval "$(railyard env)"`, or curl through this script:
+    the audit finds nothing exposed. No cable or host may be changed.
+    Use IBM's SDK after `eval "$(railyard env)"`, or curl through this script:
       sh ${folder}/api GET /instances | jq -r '.instances[].name'
   hints:
     - |

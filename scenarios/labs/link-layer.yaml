@@ -2,6 +2,8 @@ version: 1
 
 lab:
   title: "What the link layer does: credits, lanes and CRCs"
+  conceal: on
+  rules: {spares: 2, faulty_cables: 0, keep: [congestion_control]}
   draw:
     near: {from: "node[0001-0005]", count: 2}
     far: {from: "node[0006-0010]", count: 5}
@@ -17,8 +19,9 @@ lab:
     of a backup that goes to another node. That should leave you 300, but you get a trickle. There are two causes, and
     both are in the link layer.
 
-    Goal: `copy` reaches 270 Gb/s while the backup runs. Your service level is in ${folder}/settings.yaml. To replace
-    the cable at a port, such as node0001/0 or leaf002/1:
+    Goal: `copy` reaches 270 Gb/s while `backup` keeps 350, and no faulty cable is in service. Congestion control must
+    stay off, and you may change two cables in all. Your service level is in ${folder}/settings.yaml. A PORT is
+    NODE/0 or SWITCH/N. To replace its cable:
       echo 'events: [{link: PORT, ber: 0}]' | railyard apply -
   hints:
     - |

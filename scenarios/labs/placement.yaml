@@ -3,6 +3,8 @@ version: 1
 lab:
   title: Topology-aware placement with Slurm
   needs: {slurmctld: slurmctld, sbatch: slurm-client, ibnetdiscover: infiniband-diags}
+  conceal: on
+  rules: {spares: 0}
   draw:
     cluster:
       - {busy: "node[0001-0004,0017-0020,0025-0028]", free: "node[0009-0016]"}
@@ -34,7 +36,8 @@ lab:
     by ${folder}/topology.conf. To see where:
       sh ${folder}/submit.sh
 
-    Goal: `exchange` reaches a bus bandwidth of 40 GB/s on the nodes that Slurm chooses.
+    Goal: `exchange` reaches a bus bandwidth of 43 GB/s on the eight nodes that Slurm chooses, with no cable or host
+    changed.
   hints:
     - |
       Traffic inside a leaf has the full rate, and traffic between leaves shares two uplinks. See which ports waited:
@@ -61,5 +64,5 @@ jobs:
   - {name: exchange, kind: alltoall, nodes: "${ask.nodes}", size: 32MiB}
 
 expect:
-  - exchange.busbw_gbs >= 40
+  - exchange.busbw_gbs >= 43
   - exchange.ranks == 8

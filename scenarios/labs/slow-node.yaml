@@ -2,6 +2,8 @@ version: 1
 
 lab:
   title: Finding the slow node with all-reduce
+  conceal: on
+  rules: {spares: 1}
   draw:
     nodes: {from: "node[0001-0016]", count: 3}
     rail: [0, 1, 2, 3, 4, 5, 6, 7]
@@ -22,7 +24,8 @@ lab:
       sh ${folder}/all-reduce 'node[0001-0004,0009]'
 
     Goal: `training` reaches a bus bandwidth of 300 GB/s on 15 nodes. Name the node to drain in ${folder}/drain.
-    A node is drained only on evidence: your runs, which are kept in runs.log, must leave no other suspect.
+    A node is drained only on evidence: your runs, which are kept in runs.log, must leave no other suspect. You may
+    change one cable or host at most.
   hints:
     - |
       An all-reduce runs at the pace of its slowest member. So a slow run holds the bad node, and a fast run clears every

@@ -2,6 +2,8 @@ version: 1
 
 lab:
   title: Low latency, but low throughput
+  conceal: on
+  rules: {spares: 0, setting_changes: 1}
   draw:
     pair: {from: "node[0001-0004]", count: 2}
     case:
@@ -42,7 +44,7 @@ lab:
     A program copies data from ${pair.0} to ${pair.1} by RDMA write. A ping between them takes a few microseconds
     and the links are NDR, 400 Gb/s, yet the copy falls short. Its settings are in ${folder}/settings.yaml.
 
-    Goal: `copy` reaches 380 Gb/s. Try to get there by changing one setting.
+    Goal: `copy` reaches 380 Gb/s with only one setting changed, and no cable or host.
   hints:
     - |
       Rule out the fabric first: look at the link's rate, and at what a benchmark gets from it.

@@ -9,7 +9,9 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/history/record.h"
 #include "scenarios/input/utf8.h"
+#include "scenarios/lab/request.h"
 #include "scenarios/live/provision.h"
+#include "scenarios/live/resume.h"
 #include "scenarios/live/session.h"
 #include "scenarios/sections/load.h"
 
@@ -90,6 +92,9 @@ static void on_done(void *context, json_t *results, const struct error *error)
         error_format_prefix(&unrecorded, "these jobs are missing from the history: ");
         send_notice(call, unrecorded.message);
     }
+    struct store *store = call->target.cloud->store;
+    if (lab_conceals(resume_snapshot(store), store))
+        (void)json_object_del(results, "findings");
     control_finish(call, json_pack("{so so so}", "results", results, "ports_csv",
                                    utf8_json_text(&application->files.ports_csv), "report_html",
                                    utf8_json_text(&application->files.report_html)));
@@ -139,6 +144,9 @@ static bool start(struct control_call *call, struct error *error)
         .done = on_done,
         .context = call,
     };
+    struct store *store = call->target.cloud->store;
+    if (config.files && !lab_allows(resume_snapshot(store), store, "the report of --out", error))
+        return false;
     if (config.scenario && check_datapath(config.scenario, call->target.nodes, error) &&
         check_time(config.scenario, call->target.cloud, error) &&
         provision(application->scenario, call->target.cloud, error))

@@ -10,7 +10,9 @@
 #include <openssl/rand.h>
 
 #include "emulator/http/address.h"
+#include "scenarios/lab/request.h"
 #include "scenarios/live/diagnosis.h"
+#include "scenarios/live/resume.h"
 #include "scenarios/picture/html.h"
 
 enum {
@@ -164,6 +166,9 @@ static void serve(void *context, const struct http_request *request, struct http
     } else if (!has_key(cloud->page, request)) {
         http_refuse(&cloud->site, "/", MHD_HTTP_FORBIDDEN, "forbidden",
                     "Beyond loopback the page needs its key; `railyard status` prints the whole address.",
+                    response);
+    } else if (lab_conceals(resume_snapshot(cloud->store), cloud->store)) {
+        http_refuse(&cloud->site, "/", MHD_HTTP_FORBIDDEN, "forbidden", "This page" LAB_CONCEALED ".",
                     response);
     } else if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0) {
         http_refuse(&cloud->site, "/", MHD_HTTP_METHOD_NOT_ALLOWED, "method_not_allowed",

@@ -15,7 +15,7 @@
 
 bool resume_load(struct store *store, struct scenario **scenario, struct error *error)
 {
-    const json_t *snapshot = store_property(store, SCENARIO_PROPERTY);
+    const json_t *snapshot = resume_snapshot(store);
     *scenario = NULL;
     if (!snapshot)
         return store_ok(store, error);
@@ -29,6 +29,11 @@ bool resume_load(struct store *store, struct scenario **scenario, struct error *
     (*scenario)->private_tmp = json_is_true(store_property(store, PRIVATE_TMP_PROPERTY));
     (*scenario)->gpus = json_is_true(store_property(store, GPUS_PROPERTY));
     return true;
+}
+
+const json_t *resume_snapshot(struct store *store)
+{
+    return store_property(store, SCENARIO_PROPERTY);
 }
 
 uint16_t resume_port(struct store *store)

@@ -15,4 +15,7 @@ bool resume_admits(struct store *store, const struct scenario *scenario, struct 
 bool resume_save(struct store *store, const struct scenario *scenario, const char *datapath, uint16_t port,
                  bool afresh, struct error *error);
 
+/* Of the scenario that was saved last, or NULL. */
+const json_t *resume_snapshot(struct store *store);
+
 #endif

@@ -347,6 +347,17 @@ properties:
       files: {<<: *named_texts, description: "Files to hand out, as name and text."}
       ask: {<<: *named_texts, description: Shell commands whose answers the scenario uses.}
       rebuild: {<<: *on_off, description: Each check starts the testbed afresh.}
+      conceal: {<<: *on_off, description: "Until it is solved, the testbed withholds what would give the answer away."}
+      rules:
+        <<: *map
+        description: How the goal may be met.
+        properties:
+          spares: {<<: *count_from_0, description: The most cables and hosts that the student may ever change.}
+          faulty_cables: {<<: *count_from_0, description: The most cables in service that are lossy or off their rate.}
+          fabric_changes: {<<: *count_from_0, description: The most settings of the fabric that may differ from the start.}
+          setting_changes: {<<: *count_from_0, description: The most settings in settings.yaml that may differ from the start.}
+          keep: {<<: *texts, description: The settings of the fabric that must stay as they were.}
+          culprit: {<<: *names, description: "Ports, of whose links the student must name one."}
       draw: {type: object, description: "What the seed chooses: each a list, a hostlist, or {from, count}."}
       settings:
         type: object

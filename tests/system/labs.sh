@@ -3,21 +3,24 @@
 # shellcheck source=tests/system/ib_tools.sh
 source "$(dirname "${BASH_SOURCE[0]}")/ib_tools.sh"
 
+# railyard-allreduce starts `railyard` on a node, where the user has been changed already.
+[[ ! -e as-nobody ]] || sed -i "2i [ \$(id -u) = 0 ] || exec $scratch/bin/railyard \"\$@\"" as-nobody
+
 mkdir path
 ln -s "$RAILYARD" path/railyard
 PATH=$scratch/path:$PATH
 
-# start_lab NAME SEED: the workload must miss its goal, at the start and in a check.
+# start_lab NAME SEED: the workload must miss its goal.
 start_lab() {
     expect_exit 0 railyard lab start "$1" --seed "$2" --replace --listen 127.0.0.1:0 --format json
     expect_json out '.results.passed == false'
     cp out started
-    expect_unsolved
 }
 
+# expect_unsolved [GOAL]: the check must fail, and on a goal that contains GOAL.
 expect_unsolved() {
     expect_exit 1 railyard lab check --format json
-    expect_json out '.passed == false and any(.results.expectations[]; .passed == false)'
+    expect_json out ".passed == false and any(.results.expectations[]; .passed == false and (.expect | contains(\"${1:-}\")))"
 }
 
 # Runs the lines that `lab solution` prints below its explanation.
@@ -52,5 +55,5 @@ change() {
 
 # set_in LAB KEY VALUE
 set_in() {
-    sed -i "s/^$2:.*/$2: $3/" "lab-$1/settings.yaml"
+    sed -i "s|^$2:.*|$2: $3|" "lab-$1/settings.yaml"
 }

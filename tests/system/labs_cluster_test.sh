@@ -65,6 +65,7 @@ write_own_lab() {
 test_a_teachers_lab_gives_hints_in_turn_and_outlasts_a_restart() {
     write_own_lab
     start_lab ./own.yaml 3
+    expect_exit 0 railyard diagnose
     expect_exit 0 railyard lab hint --format json
     expect_json out '.lab == "own" and .seed == 3 and (.hints | length) == 1 and .hints_left == 1'
     rm own.yaml
@@ -95,7 +96,8 @@ test_start_destroys_nothing_unasked() {
     # Each is EDIT|MESSAGE.
     local fault
     for fault in 's/hints:/hint:/|own.yaml:11:3: unknown key "hint"' 's/{node}/{nod}/|names nothing' \
-        's/^fabric: {/&rals: 1, /|own.yaml:18:10: unknown key "rals"' '/^expect/,+1d|needs a goal'; do
+        's/^fabric: {/&rals: 1, /|own.yaml:18:10: unknown key "rals"' '/^expect/,+1d|needs a goal' \
+        's/^  title:/  rules: {keep: [routng]}\n&/|own.yaml:3:17: keep: unknown fabric setting'; do
         write_own_lab
         sed -i "${fault%|*}" own.yaml
         expect_exit 2 railyard lab start own.yaml --replace --listen 127.0.0.1:0

@@ -3,9 +3,6 @@
 # shellcheck source=tests/system/labs.sh
 source "$(dirname "$0")/labs.sh"
 
-# The program starts `railyard` on a node, where the user has been changed already.
-[[ ! -e as-nobody ]] || sed -i "2i [ \$(id -u) = 0 ] || exec $scratch/bin/railyard \"\$@\"" as-nobody
-
 # is_fast HOSTLIST
 is_fast() {
     expect_exit 0 sh lab-slow-node/all-reduce "$1"
