@@ -29,6 +29,7 @@ struct invocation {
     const struct command *command;
     char **operands; /* ends in NULL; all that follows "--" is an operand */
     uint32_t operand_count;
+    const char *file_text;        /* of the first operand, if the command has read it already */
     struct given_option *options; /* in the order given */
     uint32_t option_count;
     const char *format;  /* one of the command's; its first unless --format chose another */

@@ -22,12 +22,12 @@ static bool is_override(const char *option)
     return false;
 }
 
-json_t *invocation_capture_scenario(const struct invocation *invocation, const char *source,
-                                    struct error *error)
+struct scenario_override *invocation_overrides(const struct invocation *invocation, uint32_t *count,
+                                               struct error *error)
 {
     struct scenario_override *overrides = calloc(invocation->option_count + (size_t)1, sizeof *overrides);
-    struct scenario_options options = {.overrides = overrides};
 
+    *count = 0;
     if (!overrides) {
         (void)error_out_of_memory(error);
         return NULL;
@@ -36,8 +36,20 @@ json_t *invocation_capture_scenario(const struct invocation *invocation, const c
         const struct given_option *given = &invocation->options[i];
 
         if (is_override(given->name))
-            overrides[options.override_count++] = (struct scenario_override){given->name, given->value};
+            overrides[(*count)++] = (struct scenario_override){given->name, given->value};
     }
+    return overrides;
+}
+
+json_t *invocation_capture_scenario(const struct invocation *invocation, const char *source,
+                                    struct error *error)
+{
+    struct scenario_options options = {.text = invocation->file_text};
+    struct scenario_override *overrides = invocation_overrides(invocation, &options.override_count, error);
+
+    if (!overrides)
+        return NULL;
+    options.overrides = overrides;
     heartbeat_start("reading", source);
 
     json_t *snapshot = scenario_capture(source, &options, error);

@@ -8,6 +8,9 @@
 #include "scenarios/report/report.h"
 #include "scenarios/spec/scenario.h"
 
+/* --set and the options that stand for a key, in the order given. Release them with free(). */
+struct scenario_override *invocation_overrides(const struct invocation *invocation, uint32_t *count,
+                                               struct error *error);
 /* Rows for a command's options. */
 #define OPTION_ENGINE                                                                                        \
     {                                                                                                        \

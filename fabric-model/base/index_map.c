@@ -54,6 +54,13 @@ uint32_t index_map_add(struct index_map *map, uint64_t key, uint32_t index)
     return slot->index;
 }
 
+uint32_t index_map_find(const struct index_map *map, uint64_t key)
+{
+    const struct index_slot *slot = map->capacity ? find_slot(map, key) : NULL;
+
+    return slot && slot->used ? slot->index : NO_INDEX;
+}
+
 void index_map_free(struct index_map *map)
 {
     free(map->slots);

@@ -12,6 +12,8 @@ struct index_map {
 
 /* Returns the index that the key has already, or else gives it this one. NO_INDEX when memory runs out. */
 uint32_t index_map_add(struct index_map *map, uint64_t key, uint32_t index);
+/* NO_INDEX when the key has none. */
+uint32_t index_map_find(const struct index_map *map, uint64_t key);
 /* Leaves it empty. */
 void index_map_free(struct index_map *map);
 

@@ -129,10 +129,12 @@ void cables_check(struct inquiry *inquiry, const struct cable_check *check, cons
 
     if (!scan.reported)
         return;
-    examine_switches(&scan, false);
-    examine_switches(&scan, true);
-    for (uint32_t node = 0; node < fabric->node_count; node++)
-        examine(&scan, PLACE_NODE, node);
+    if (!inquiry->seen->is_partial) {
+        examine_switches(&scan, false);
+        examine_switches(&scan, true);
+        for (uint32_t node = 0; node < fabric->node_count; node++)
+            examine(&scan, PLACE_NODE, node);
+    }
     for (uint32_t port = 0; port < fabric->port_count; port++)
         if (is_lower_end(fabric, port))
             examine(&scan, PLACE_PORT, port);
@@ -157,8 +159,9 @@ void cables_offer_disabling(const struct inquiry *inquiry, const struct suspect 
     const struct fabric *fabric = inquiry->fabric;
     const uint32_t port = suspect->port;
 
-    if (suspect->place.kind != PLACE_PORT || !port_joins_switches(fabric, port) ||
-        !has_alternative(fabric, port) || !has_alternative(fabric, fabric->ports[port].peer))
+    if (inquiry->seen->is_partial || suspect->place.kind != PLACE_PORT ||
+        !port_joins_switches(fabric, port) || !has_alternative(fabric, port) ||
+        !has_alternative(fabric, fabric->ports[port].peer))
         return;
     finding_add_remedy(finding, REMEDY_DISABLE_LINK, 0);
     text_print(&finding->advice, " Until then, disable the port so that routes go round it");

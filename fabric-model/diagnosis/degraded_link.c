@@ -96,6 +96,8 @@ static enum verdict judge(const struct inquiry *inquiry, const void *context, ui
         return VERDICT_UNKNOWN;
     if (port->rate_bps < port->nominal_bps)
         return VERDICT_FAULTY;
+    if (inquiry->seen->is_partial && !port->rate_bps)
+        return VERDICT_UNKNOWN;
     return port->rate_bps < expected_bps(inquiry->fabric, speeds->best_bps, index) &&
                    speeds->lagging[port->speed][port->width] <= MOST_FAULTY_AT_ONE_SPEED
                ? VERDICT_FAULTY
@@ -234,8 +236,10 @@ void check_degraded_links(struct inquiry *inquiry)
             if (fabric_port_leads_cable(fabric, port) && lags(fabric, &speeds, port))
                 speeds.lagging[fabric->ports[port].speed][fabric->ports[port].width]++;
         cables_check(inquiry, &check, &speeds);
-        report_mixed_speeds(inquiry, &speeds, false);
-        report_mixed_speeds(inquiry, &speeds, true);
+        if (!inquiry->seen->is_partial) {
+            report_mixed_speeds(inquiry, &speeds, false);
+            report_mixed_speeds(inquiry, &speeds, true);
+        }
     }
     free(sorted);
     free(speeds.best_bps);

@@ -24,7 +24,8 @@ static const struct {
     [FINDING_SLOW_STREAM] = {"slow_stream", false},
 };
 
-/* Causes come before what could be their symptoms, and a survey before the checks that read it. */
+/* Causes come before what could be their symptoms, and a survey before the checks that read it. Those from
+ * the first survey on need the whole fabric. */
 static void (*const checks[])(struct inquiry *inquiry) = {
     check_links_down, check_degraded_links, check_lossy_links,      survey_uplinks,      check_cabling,
     check_hosts,      check_job_settings,   survey_inflows,         survey_roots,        check_hot_spots,
@@ -72,8 +73,11 @@ bool diagnose(const struct observation *observation, struct findings *findings, 
 
     *findings = (struct findings){0};
     inquiry.blamed = inquiry_array(&inquiry, observation->fabric.port_count, sizeof *inquiry.blamed);
-    for (size_t i = 0; i < ARRAY_LENGTH(checks) && !inquiry.out_of_memory; i++)
+    for (size_t i = 0; i < ARRAY_LENGTH(checks) && !inquiry.out_of_memory; i++) {
+        if (observation->is_partial && checks[i] == survey_uplinks)
+            break;
         checks[i](&inquiry);
+    }
     keep_first_limits(findings);
     free(inquiry.blamed);
     free(inquiry.uplinks);

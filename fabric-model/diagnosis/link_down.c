@@ -42,7 +42,9 @@ static void describe_recovered(const struct inquiry *inquiry, const struct suspe
     const uint64_t times = times_downed(inquiry, suspect->port);
 
     if (suspect->place.kind == PLACE_PORT)
-        text_print(&finding->evidence, "The link is up, but went down");
+        text_print(&finding->evidence, inquiry->fabric->ports[suspect->port].rate_bps
+                                           ? "The link is up, but went down"
+                                           : "The link went down");
     else
         text_print(&finding->evidence, "All its %u links went down, %s", suspect->faulty,
                    port_label(inquiry->fabric, suspect->port).text);
@@ -65,7 +67,11 @@ static void describe_cable(const struct inquiry *inquiry, uint32_t port, struct 
     const uint64_t discards = inquiry_counters(inquiry, port)->xmit_discards +
                               inquiry_counters(inquiry, fabric->ports[port].peer)->xmit_discards;
 
-    text_print(&finding->evidence, "The %s link is down", units_rate(fabric->ports[port].nominal_bps).text);
+    if (fabric->ports[port].nominal_bps)
+        text_print(&finding->evidence, "The %s link is down",
+                   units_rate(fabric->ports[port].nominal_bps).text);
+    else
+        text_print(&finding->evidence, "The port had a link, which is down");
     if (times_downed(inquiry, port) > 1)
         text_print(&finding->evidence, ", and has gone down %s times",
                    units_count(times_downed(inquiry, port)).text);
@@ -136,8 +142,8 @@ static bool report_mass_bounce(struct inquiry *inquiry)
         finding_add_link(inquiry, finding, port);
         inquiry_blame_cable(inquiry, port);
     }
-    text_print(&finding->evidence, "%s links are up, but each went down once (%s).", units_count(count).text,
-               counter_name(inquiry));
+    text_print(&finding->evidence, "%s links %seach went down once (%s).", units_count(count).text,
+               inquiry->seen->is_partial ? "" : "are up, but ", counter_name(inquiry));
     text_print(
         &finding->advice,
         "So many have a common cause, such as recabling, a restart or a loss of power. "

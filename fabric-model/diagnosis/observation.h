@@ -20,10 +20,20 @@ struct observed_job {
     double gbps, slowest_flow_gbps, fastest_flow_gbps; /* 0 where its kind reports none */
 };
 
+/* Counters of a real port that the model has no use for. */
+struct physical_errors {
+    uint64_t recoveries;       /* LinkErrorRecoveryCounter: the link had to train again */
+    uint64_t integrity_errors; /* LocalLinkIntegrityErrors: bursts of errors */
+};
+
 struct observation {
     struct fabric fabric;
     const struct routes *routes;          /* may be NULL */
     const struct port_counters *counters; /* each port's growth over the interval; may be NULL */
+    const struct physical_errors
+        *physical_errors; /* the same; NULL unless the counters are a real fabric's */
+    /* The fabric has only some of the cables, so each is judged alone. A rate of 0 is not known. */
+    bool is_partial;
     uint64_t interval_ps;
     uint64_t rate_divisor; /* links ran this many times slower than their rates say */
     struct observed_job *jobs;

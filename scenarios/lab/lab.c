@@ -343,7 +343,8 @@ json_t *lab_scenario(const struct lab *lab, enum lab_use use, struct error *erro
         [LAB_SET_UP] = {{"set", "jobs="}, {"set", "expect="}},
         [LAB_MEASURE] = {{"set", "steps="}, {"set", "events="}},
     };
-    const struct scenario_options options = {left_out[use], use == LAB_MEASURE && lab->rebuilds ? 1 : 2};
+    const struct scenario_options options = {.overrides = left_out[use],
+                                             .override_count = use == LAB_MEASURE && lab->rebuilds ? 1 : 2};
     struct text text = {0};
     json_t *snapshot =
         write_scenario(lab, &text, error)

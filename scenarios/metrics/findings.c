@@ -59,7 +59,7 @@ static json_t *describe_remedies(const struct finding *finding)
     return entries;
 }
 
-static json_t *describe_finding(const struct observation *observation, const struct finding *finding)
+json_t *findings_describe(const struct observation *observation, const struct finding *finding)
 {
     json_t *entry = json_pack("{ss sb}", "kind", finding_kind_name(finding->kind), "fault",
                               finding_is_fault(finding->kind));
@@ -88,7 +88,7 @@ json_t *findings_observe(struct simulation *simulation, const struct job_batch *
     json_t *entries = observed && diagnose(&observation, &findings, &error) ? json_array() : NULL;
 
     for (uint32_t i = 0; entries && i < findings.count; i++)
-        push(&entries, describe_finding(&observation, &findings.items[i]));
+        push(&entries, findings_describe(&observation, &findings.items[i]));
     findings_free(&findings);
     observation_close(&observation);
     return entries;

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "fabric-model/diagnosis/diagnosis.h"
 #include "fabric-model/jobs/job.h"
 #include "fabric-model/simulation/simulation.h"
 
@@ -18,6 +19,9 @@ enum {
 /* From each port's counts over the interval. `batch` may be NULL. NULL when memory runs out. */
 json_t *findings_observe(struct simulation *simulation, const struct job_batch *batch,
                          const struct port_counters *counters, uint64_t interval_ps);
+
+/* One entry of such a list. */
+json_t *findings_describe(const struct observation *observation, const struct finding *finding);
 
 /* A name_source: "count", "faults", then the kinds. */
 const char *findings_tally_name(const void *unused, uint32_t tally);

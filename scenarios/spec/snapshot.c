@@ -75,9 +75,13 @@ static json_t *capture_file(const char *path, const struct scenario_options *opt
     char folder[PATH_MAX];
     json_t *snapshot = NULL;
 
-    if (!file_read(path, &text, error))
+    if (options && options->text)
+        text_print(&text, "%s", options->text);
+    else if (!file_read(path, &text, error))
         return NULL;
-    if (import_sniff(text_string(&text))) {
+    if (text.failed) {
+        (void)error_out_of_memory(error);
+    } else if (import_sniff(text_string(&text))) {
         snapshot = capture_fabric("import", name, options, error);
         if (snapshot && !keep_file(snapshot, name, &text, error)) {
             json_decref(snapshot);
@@ -109,7 +113,7 @@ json_t *scenario_capture(const char *source, const struct scenario_options *opti
     char path[PATH_MAX];
     json_t *snapshot = NULL;
 
-    if (strcmp(source, "-") == 0 || strchr(source, '/') || is_file(source))
+    if ((options && options->text) || strcmp(source, "-") == 0 || strchr(source, '/') || is_file(source))
         return capture_file(source, options, error);
     if (shipped_find("shipped", &name, path, &scenarios))
         snapshot = capture_file(path, options, error);

@@ -23,6 +23,7 @@ struct scenario_override {
 struct scenario_options {
     const struct scenario_override *overrides;
     uint32_t override_count;
+    const char *text; /* of the source, if it has been read already: a pipe can be read only once */
 };
 
 /*

@@ -127,7 +127,8 @@ void fuzz_steps(const char *text)
 /* One --set. Without a slash or an escape it can name no file outside tests/fuzz. */
 void fuzz_override(const char *text)
 {
-    const struct scenario_options options = {&(struct scenario_override){"set", text}, 1};
+    const struct scenario_options options = {.overrides = &(struct scenario_override){"set", text},
+                                             .override_count = 1};
     struct error error = {0};
 
     if (strpbrk(text, "/\\"))

@@ -1,0 +1,36 @@
+#include "scenarios/evidence/port_index.h"
+
+#include "fabric-model/base/random.h"
+
+uint64_t port_key(uint64_t guid, uint32_t lid, uint32_t number)
+{
+    return random_mix(guid ? guid : ~(uint64_t)lid) + number;
+}
+
+static bool add(struct port_index *index, uint64_t guid, uint32_t lid, uint32_t number, uint32_t port)
+{
+    return (!guid && !lid) || index_map_add(&index->map, port_key(guid, lid, number), port) != NO_INDEX;
+}
+
+/* `ibqueryerrors --counters` names an adapter's port by the adapter's own GUID. */
+bool port_index_build(struct port_index *index, const struct fabric *fabric)
+{
+    bool ok = true;
+
+    for (uint32_t i = 0; ok && i < fabric->port_count; i++)
+        ok = add(index, fabric->ports[i].guid, 0, fabric_port_number(fabric, i), i) &&
+             add(index, 0, fabric->ports[i].lid, fabric_port_number(fabric, i), i);
+    for (uint32_t i = 0; ok && i < fabric->port_count; i++)
+        ok = add(index, fabric->devices[fabric->ports[i].device].guid, 0, fabric_port_number(fabric, i), i);
+    return ok;
+}
+
+void port_index_free(struct port_index *index)
+{
+    index_map_free(&index->map);
+}
+
+uint32_t port_index_find(const struct port_index *index, uint64_t guid, uint32_t lid, uint32_t number)
+{
+    return index_map_find(&index->map, port_key(guid, lid, number));
+}
