@@ -9,6 +9,7 @@
 #include "cli/shipped.h"
 #include "scenarios/diagnose/trial.h"
 #include "scenarios/live/live.h"
+#include "scenarios/picture/html.h"
 
 static json_t *run_with_commands(const struct invocation *invocation, const struct scenario *scenario,
                                  struct rehearsal *rehearsal, struct report_files *files, struct error *error)
@@ -51,7 +52,8 @@ static json_t *run_without_commands(const struct invocation *invocation, const s
     return results;
 }
 
-static bool add_remedies(json_t *results, const json_t *snapshot, struct error *error)
+static bool add_remedies(json_t *results, const json_t *snapshot, struct report_files *files,
+                         struct error *error)
 {
     struct progress progress;
 
@@ -60,6 +62,8 @@ static bool add_remedies(json_t *results, const json_t *snapshot, struct error *
     json_t *remedies = trials_run(snapshot, results, progress_watch, &progress, error);
 
     progress_end(&progress);
+    if (remedies && files)
+        picture_add_remedies(&files->report_html, remedies);
     return remedies &&
            (json_object_set_new(results, "remedies", remedies) == 0 || error_out_of_memory(error));
 }
@@ -79,7 +83,8 @@ json_t *invocation_run_scenario(const struct invocation *invocation, struct repo
                       ? run_with_commands(invocation, scenario, &rehearsal, files, error)
                       : run_without_commands(invocation, scenario, files, error);
     rehearsal_close(&rehearsal);
-    if (results && tries && !scenario->steps.failed && !add_remedies(results, scenario->snapshot, error)) {
+    if (results && tries && !scenario->steps.failed &&
+        !add_remedies(results, scenario->snapshot, files, error)) {
         json_decref(results);
         results = NULL;
     }

@@ -76,6 +76,7 @@ struct engine {
     uint64_t interrupted_flows;
     struct nvlink nvlink;
     uint32_t running_plans;
+    uint64_t laps_ended; /* grows whenever a job may have ended a lap */
 };
 
 /* An operation that runs out of memory says so in the timeline, and leaves the engine fit to be destroyed. */
@@ -115,6 +116,8 @@ struct engine_ops {
     void (*update_counters)(struct engine *engine);
     /* Adds to each port's reading what `counters` still lack, and changes nothing. False without memory. */
     bool (*peek)(const struct engine *engine, struct port_reading *readings);
+    /* Whether data moves until next_ps(). NULL in an engine that has an event for every packet. */
+    bool (*sending)(const struct engine *engine);
 
     /* Real frames. */
     void (*listen)(struct engine *engine, const struct frame_listener *listener);

@@ -138,6 +138,16 @@ static bool flow_peek(const struct engine *base, struct port_reading *readings)
     return accounts_peek((const struct flow_engine *)base, readings);
 }
 
+static bool flow_sending(const struct engine *base)
+{
+    const struct flow_engine *engine = (const struct flow_engine *)base;
+
+    for (uint32_t flow = 0; flow < engine->flow_pool.count; flow++)
+        if (engine->flows[flow].phase == FLOW_SENDING)
+            return true;
+    return false;
+}
+
 static void flow_listen(struct engine *base, const struct frame_listener *listener)
 {
     fluid(base)->listener = *listener;
@@ -165,6 +175,7 @@ const struct engine_ops flow_engine_ops = {
     .routes_changed = flow_routes_changed,
     .update_counters = flow_update_counters,
     .peek = flow_peek,
+    .sending = flow_sending,
     .listen = flow_listen,
     .send_frame = flow_send_frame,
 };

@@ -84,6 +84,16 @@ static void start(struct job *job)
     graph_job_run(job, 1);
 }
 
+static uint64_t laps(const struct job *job)
+{
+    const struct graph_job *graph = job->state;
+    uint64_t calls = 0;
+
+    for (uint32_t i = 0; i < graph->workload.task_count; i++)
+        calls += graph->executor.records[i].runs;
+    return calls;
+}
+
 /* The figures are those of the largest size that finished. */
 static void stop(struct job *job)
 {
@@ -108,7 +118,7 @@ static const char *const metrics[] = {"gbps",      "bytes",     "ranks", "operat
     {                                                                                                        \
         .name = (kind_name), .ends = JOB_ON_NODES, .keys = &keys[(has_root) ? 0 : 1],                        \
         JOB_DEFAULTS(defaults), .metrics = metrics, .check = check, .describe = describe, .start = start,    \
-        .stop = stop, .progress = graph_job_progress, .moved_bytes = graph_job_moved_bytes,                  \
+        .stop = stop, .laps = laps, .progress = graph_job_progress, .moved_bytes = graph_job_moved_bytes,    \
         .assumed = graph_job_assumed, .uses_gpus = true,                                                     \
     }
 

@@ -140,6 +140,8 @@ struct job_kind {
     double (*progress)(const struct job *job);
     /* What its metric "bytes" would be if it stopped now. May be NULL. */
     double (*moved_bytes)(const struct job *job);
+    /* How many laps a running job has ended: training steps, or calls of a collective. May be NULL. */
+    uint64_t (*laps)(const struct job *job);
     /* Adds a line for each thing that a finished job took for granted. May be NULL. */
     void (*assumed)(const struct job *job, struct text *lines);
 };

@@ -146,6 +146,11 @@ static double progress(const struct job *job)
     return trainer_progress(job->state);
 }
 
+static uint64_t laps(const struct job *job)
+{
+    return ((const struct trainer *)job->state)->steps_done;
+}
+
 static double moved_bytes(const struct job *job)
 {
     double bytes = 0;
@@ -295,5 +300,6 @@ const struct job_kind llm_job_kind = {
     .stop = stop,
     .progress = progress,
     .moved_bytes = moved_bytes,
+    .laps = laps,
     .assumed = assumed,
 };

@@ -90,6 +90,11 @@ static void stop(struct job *job)
     graph_job_close(job);
 }
 
+static uint64_t laps(const struct job *job)
+{
+    return ((const struct graph_job *)job->state)->executor.steps_done;
+}
+
 static const struct training_settings defaults = {.graph = GRAPH_DEFAULTS};
 
 const struct job_kind training_job_kind = {
@@ -106,5 +111,6 @@ const struct job_kind training_job_kind = {
     .stop = stop,
     .progress = graph_job_progress,
     .moved_bytes = graph_job_moved_bytes,
+    .laps = laps,
     .assumed = graph_job_assumed,
 };

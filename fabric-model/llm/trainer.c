@@ -38,6 +38,7 @@ static void end_step(void *context, uint64_t unused)
         trainer->parts_ps[part] += trainer->step_parts_ps[part];
     trainer->last_spans = trainer->spans;
     trainer->spans = spare;
+    trainer->owner.sender.engine->laps_ended++;
     if (++trainer->steps_done < trainer->steps)
         start_step(trainer);
     else

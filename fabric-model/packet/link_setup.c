@@ -194,6 +194,10 @@ void links_peek(const struct packet_engine *engine, struct port_reading *reading
         const struct link *link = &engine->links[port];
 
         readings[port].sent_bytes += (double)link->sent_bytes;
+        /* A packet is counted as it starts, so the part that has yet to leave is taken off. */
+        if (link->busy_until_ps > now_ps && link->ps_per_64kib > 0)
+            readings[port].sent_bytes -=
+                (double)(link->busy_until_ps - now_ps) * 65536 / (double)link->ps_per_64kib;
         readings[port].waited_ps += (double)link->waited_ticks * (double)XMIT_WAIT_TICK_PS;
         if (link->blocked_since_ps < now_ps)
             readings[port].waited_ps += (double)(now_ps - link->blocked_since_ps);

@@ -156,6 +156,10 @@ static void strike(struct simulation *simulation, uint32_t index)
     if (fault->changes & FAULT_GROW)
         growth_begin(simulation, fault);
     simulation->faults_struck++;
+    for (const struct observer *observer = simulation->observers; observer; observer = observer->next) {
+        if (observer->struck)
+            observer->struck(observer->context, fault);
+    }
     if (changes_routes(fault, simulation->fabric) && fault->rerouted) {
         simulation->reroute_now = true;
     } else if (changes_routes(fault, simulation->fabric) && !simulation->reroute_pending) {
@@ -232,7 +236,7 @@ uint64_t simulation_next_ps(const struct simulation *simulation)
 static void tell_observers(const struct simulation *simulation, uint64_t next_ps)
 {
     for (const struct observer *observer = simulation->observers; observer; observer = observer->next) {
-        if (next_ps > simulation->timeline.now_ps)
+        if (observer->leaving && next_ps > simulation->timeline.now_ps)
             observer->leaving(observer->context, next_ps);
     }
 }
@@ -316,6 +320,11 @@ bool simulation_peek(const struct simulation *simulation, struct port_reading *r
                                                (double)counters->xmit_wait * XMIT_WAIT_TICK_PS};
     }
     return simulation->engine->ops->peek(simulation->engine, readings);
+}
+
+bool simulation_sending(const struct simulation *simulation)
+{
+    return simulation->engine->ops->sending && simulation->engine->ops->sending(simulation->engine);
 }
 
 void simulation_add_observer(struct simulation *simulation, struct observer *observer)

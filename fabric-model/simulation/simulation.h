@@ -23,9 +23,12 @@ struct forwarding_tables;
 struct networks;
 struct partition_table;
 
-/* Looks on without taking part: called when all of an instant is done and the clock is about to move on. */
+/* Looks on without taking part. Either callback may be NULL. */
 struct observer {
+    /* All of an instant is done, and the clock is about to move on. */
     void (*leaving)(void *context, uint64_t next_ps);
+    /* A fault, or one edge of a flap, has just been applied. */
+    void (*struck)(void *context, const struct fault *fault);
     void *context;
     struct observer *next;
 };
@@ -93,6 +96,8 @@ const struct port_counters *simulation_counters(struct simulation *simulation);
 /* Fills in one for each port. Unlike reading the counters, it has no effect on the run. False without memory.
  */
 bool simulation_peek(const struct simulation *simulation, struct port_reading *readings);
+/* Whether data moves until simulation_next_ps(), other than packets that have an event of their own. */
+bool simulation_sending(const struct simulation *simulation);
 /* The observer is borrowed until it is removed. */
 void simulation_add_observer(struct simulation *simulation, struct observer *observer);
 void simulation_remove_observer(struct simulation *simulation, const struct observer *observer);

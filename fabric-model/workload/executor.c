@@ -55,6 +55,7 @@ static void end_run(struct executor *executor, uint32_t index)
     const struct task *task = &workload->tasks[index];
     struct task_record *record = &executor->records[index];
 
+    executor->sender.engine->laps_ended++;
     record->total_ps += timeline_of(executor)->now_ps - record->started_ps;
     if (++record->runs % task->runs != 0) {
         start_run(executor, index);

@@ -9,7 +9,9 @@
 #include "fabric-model/base/units.h"
 #include "scenarios/history/record.h"
 #include "scenarios/input/utf8.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/lab/request.h"
+#include "scenarios/live/page.h"
 #include "scenarios/live/provision.h"
 #include "scenarios/live/resume.h"
 #include "scenarios/live/session.h"
@@ -24,6 +26,7 @@ struct application {
     struct live_session *session;
     struct report_files files;
     struct record_mark mark;
+    bool has_results;
 };
 
 static void send_notice(void *context, const char *line)
@@ -82,12 +85,14 @@ static bool on_starting(void *context, struct error *error)
 static void on_done(void *context, json_t *results, const struct error *error)
 {
     struct control_call *call = context;
-    const struct application *application = call->state;
+    struct application *application = call->state;
     struct error unrecorded;
     if (!results) {
         control_fail(call, error);
         return;
     }
+    application->has_results = true;
+    live_page_apply_ended(call->target.cloud->page, application->scenario->name, results);
     if (!record_jobs(call->target.cloud, application->scenario, results, &application->mark, &unrecorded)) {
         error_format_prefix(&unrecorded, "these jobs are missing from the history: ");
         send_notice(call, unrecorded.message);
@@ -125,6 +130,9 @@ static void end(struct control_call *call)
     struct application *application = call->state;
     if (application->session)
         live_session_destroy(application->session);
+    if (!application->has_results)
+        live_page_apply_ended(call->target.cloud->page,
+                              string_at(json_object_get(call->arguments, "snapshot"), "name"), NULL);
     scenario_destroy(application->scenario);
     report_files_free(&application->files);
     free(application);

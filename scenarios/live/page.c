@@ -10,14 +10,17 @@
 #include <openssl/rand.h>
 
 #include "emulator/http/address.h"
+#include "scenarios/json/fields.h"
 #include "scenarios/lab/request.h"
 #include "scenarios/live/diagnosis.h"
 #include "scenarios/live/resume.h"
+#include "scenarios/metrics/event.h"
 #include "scenarios/picture/html.h"
 
 enum {
     KEY_BYTES = 33,
     REVISION_BYTES = 96,
+    MOST_EVENTS = 200,
 };
 
 struct revision {
@@ -28,11 +31,32 @@ struct live_page {
     struct recording *recording; /* NULL when memory ran out */
     const struct run *run;       /* whose jobs it is recording, or NULL */
     json_t *results;             /* of that run once it has ended, and the latest findings */
-    uint64_t diagnosed;          /* the activity at which the findings in `results` were made */
-    uint64_t edition;            /* starts at random, so that a restarted testbed repeats no revision */
-    char key[KEY_BYTES];         /* empty when none is needed */
+    json_t *verdict;             /* of the latest `apply`, with jobs or without */
+    struct simulation *simulation;
+    struct observer observer;
+    json_t *events; /* the latest since `up`, by the testbed's clock */
+    uint64_t events_dropped;
+    uint64_t diagnosed;  /* the activity at which the findings in `results` were made */
+    uint64_t edition;    /* starts at random, so that a restarted testbed repeats no revision */
+    char key[KEY_BYTES]; /* empty when none is needed */
     char url[HTTP_URL_BYTES + sizeof "/?key=" + KEY_BYTES];
 };
+
+/* Each edge of a flap is an event of its own. */
+static void on_struck(void *context, const struct fault *fault)
+{
+    struct live_page *page = context;
+    struct fault now = *fault;
+
+    if (!fault_fits(fault, page->simulation->fabric))
+        return;
+    now.at_ps = page->simulation->timeline.now_ps;
+    if (now.changes & FAULT_FLAP)
+        now.changes = (now.changes & ~(uint32_t)FAULT_FLAP) | FAULT_STATE;
+    if (json_array_append_new(page->events, event_json(page->simulation->fabric, &now)) != 0 ||
+        (json_array_size(page->events) > MOST_EVENTS && json_array_remove(page->events, 0) == 0))
+        page->events_dropped++;
+}
 
 bool live_page_open(struct cloud *cloud, bool needs_key, struct error *error)
 {
@@ -46,12 +70,16 @@ bool live_page_open(struct cloud *cloud, bool needs_key, struct error *error)
     if (!page)
         return error_out_of_memory(error);
     page->edition = random[0];
+    page->events = json_array();
+    page->simulation = cloud->simulation;
+    page->observer = (struct observer){.struck = on_struck, .context = page};
+    simulation_add_observer(page->simulation, &page->observer);
     if (needs_key)
         (void)snprintf(page->key, sizeof page->key, "%016" PRIx64 "%016" PRIx64, random[1], random[2]);
     (void)snprintf(page->url, sizeof page->url, "%s/%s%s", cloud->url, needs_key ? "?key=" : "", page->key);
     cloud->page_url = page->url;
     page->recording = recording_start(cloud->simulation, NULL);
-    return page->recording || error_out_of_memory(error);
+    return (page->recording && page->events) || error_out_of_memory(error);
 }
 
 void live_page_close(struct cloud *cloud)
@@ -60,6 +88,9 @@ void live_page_close(struct cloud *cloud)
         return;
     recording_destroy(cloud->page->recording);
     json_decref(cloud->page->results);
+    json_decref(cloud->page->verdict);
+    json_decref(cloud->page->events);
+    simulation_remove_observer(cloud->page->simulation, &cloud->page->observer);
     free(cloud->page);
     cloud->page = NULL;
     cloud->page_url = NULL;
@@ -80,6 +111,22 @@ static uint64_t activity_of(const struct recording *recording)
     return recording->simulation->faults_struck + recording->busy_ps;
 }
 
+static void set_verdict(struct live_page *page, json_t *verdict, const char *scenario_name,
+                        const json_t *results)
+{
+    picture_put_verdict(&verdict, scenario_name, results);
+    json_decref(page->verdict);
+    page->verdict = verdict;
+    page->edition++;
+}
+
+void live_page_apply_ended(struct live_page *page, const char *scenario_name, const json_t *results)
+{
+    if (page)
+        set_verdict(page, results ? json_object() : json_pack("{sb sb}", "passed", false, "unfinished", true),
+                    scenario_name, results);
+}
+
 void live_page_run_began(struct live_page *page, const struct run *run)
 {
     if (!page || run->batch->count == 0)
@@ -89,17 +136,20 @@ void live_page_run_began(struct live_page *page, const struct run *run)
     page->recording = recording_start(run->simulation, run->batch);
     page->results = NULL;
     page->run = run;
-    page->edition++;
+    set_verdict(page, json_object(), run->scenario->name, NULL);
 }
 
 void live_page_run_ended(struct live_page *page, const struct run *run, json_t *results)
 {
     if (!page || page->run != run)
         return;
-    if (page->recording)
-        recording_leave_jobs(page->recording);
     json_decref(page->results);
-    page->results = picture_keep_results(results);
+    page->results = NULL;
+    if (page->recording) {
+        recording_catch_up(page->recording);
+        page->results = picture_keep_results(page->recording, results);
+        recording_leave_jobs(page->recording);
+    }
     page->run = NULL;
     page->edition++;
     if (page->recording)
@@ -114,14 +164,16 @@ static bool has_key(const struct live_page *page, const struct http_request *req
            (given && strlen(given) == KEY_BYTES - 1 && CRYPTO_memcmp(given, page->key, KEY_BYTES) == 0);
 }
 
-/*
- * A run's own findings stand until there is a fault or more traffic. A diagnosis reads the counters, which
- * would change how a modelled run rounds them, so none is made during one.
- */
+/* Reading the counters would change how a modelled run rounds them. */
+static bool may_read_counters(const struct live_page *page, const struct nodes *nodes)
+{
+    return !page->run || nodes->pacer->holds[PACER_REAL_TIME];
+}
+
+/* A run's own findings stand until there is a fault or more traffic. */
 static bool update_findings(struct live_page *page, const struct nodes *nodes)
 {
-    if ((page->results && page->diagnosed == activity_of(page->recording)) ||
-        (page->run && !nodes->pacer->holds[PACER_REAL_TIME]))
+    if ((page->results && page->diagnosed == activity_of(page->recording)) || !may_read_counters(page, nodes))
         return true;
     if (!page->results)
         page->results = json_object();
@@ -129,6 +181,29 @@ static bool update_findings(struct live_page *page, const struct nodes *nodes)
         return false;
     page->diagnosed = activity_of(page->recording);
     return true;
+}
+
+static void write_picture(const struct live_page *page, const struct nodes *nodes, const char *revision,
+                          void (*write)(const struct picture *picture, struct text *out), struct text *out)
+{
+    const bool counts = may_read_counters(page, nodes);
+    struct port_counters *counters =
+        counts ? calloc(page->simulation->fabric->port_count, sizeof *counters) : NULL;
+    json_t *shown = page->results ? json_copy(page->results) : json_object();
+
+    put(&shown, "events", json_incref(page->events));
+    put(&shown, "events_dropped", json_integer((json_int_t)page->events_dropped));
+    if (counters)
+        (void)nodes_read_counters(nodes, counters);
+    if (!shown || (counts && !counters) || (page->verdict && json_object_update(shown, page->verdict) != 0))
+        out->failed = true;
+    else
+        write(
+            &(struct picture){
+                .recording = page->recording, .results = shown, .counters = counters, .revision = revision},
+            out);
+    json_decref(shown);
+    free(counters);
 }
 
 /* With ?since=REVISION the page's script gets the data alone, or nothing when it has the latest. */
@@ -148,10 +223,8 @@ static void show(struct live_page *page, const struct nodes *nodes, const char *
         response->body.failed = true;
         return;
     }
-
-    const struct picture picture = {page->recording, page->results, revision.text};
-
-    (since ? picture_write_data : picture_write_html)(&picture, &response->body);
+    write_picture(page, nodes, revision.text, since ? picture_write_data : picture_write_html,
+                  &response->body);
     http_set_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                     since ? "application/json" : "text/html; charset=utf-8");
 }

@@ -16,5 +16,7 @@ void live_page_close(struct cloud *cloud);
 void live_page_run_began(struct live_page *page, const struct run *run);
 /* At the latest before the run is freed. `results` is NULL when there are none. */
 void live_page_run_ended(struct live_page *page, const struct run *run, json_t *results);
+/* Gives the page its verdict. Without results, the `apply` was refused or cut short, and has failed. */
+void live_page_apply_ended(struct live_page *page, const char *scenario_name, const json_t *results);
 
 #endif

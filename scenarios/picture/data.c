@@ -5,27 +5,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/engine/engine.h"
 #include "fabric-model/formats/quote.h"
 #include "fabric-model/topology/hierarchy.h"
+#include "scenarios/input/utf8.h"
+#include "scenarios/json/fields.h"
+#include "scenarios/picture/counters.h"
+#include "scenarios/picture/harm.h"
 #include "scenarios/report/report.h"
 
 enum {
     LEVEL_STEPS = 50,
+    GRAIN_BYTES = 256 * 4096, /* of the largest packets */
+    STRETCHES_TO_DRAW_A_LAP = 8,
 };
 
 /* Nothing, under 1%, then steps of 2%. */
 static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /* Programs' output and the clouds' answers stay out, since a live page is read without a token. */
-static const char *const shown_results[] = {"passed",       "seed",        "description",
-                                            "events",       "failed_jobs", "failed_step",
-                                            "expectations", "findings",    "assumptions"};
+static const char *const run_keys[] = {"seed", "events", "assumptions", "jobs"};
+static const char *const verdict_keys[] = {"passed", "description", "failed_jobs", "failed_step",
+                                           "expectations"};
 
 static const char *comma(uint32_t index)
 {
     return index ? "," : "";
+}
+
+static double microseconds(uint64_t time_ps)
+{
+    return (double)time_ps / (double)PS_PER_US;
 }
 
 static bool is_drawn(const struct fabric *fabric, uint32_t port)
@@ -182,6 +194,17 @@ static uint32_t state_of(struct port_sample sample)
     return sample.state;
 }
 
+/* Over the stretch's busy time, so that the figures do not depend on how many pauses it has taken in. */
+static struct port_sample while_busy(const struct stretch *stretch, uint32_t port)
+{
+    struct port_sample sample = stretch_port(stretch, port);
+    const float scale = (float)(stretch->end_ps - stretch->start_ps) / (float)MAX(stretch->busy_ps, 1);
+
+    sample.load *= scale;
+    sample.waiting *= scale;
+    return sample;
+}
+
 static void write_stretch(const struct recording *recording, const struct stretch *stretch,
                           const struct index_list *links, struct text *out)
 {
@@ -191,16 +214,11 @@ static void write_stretch(const struct recording *recording, const struct stretc
         uint32_t ends;
     } columns[] = {{"load", load_of, 2}, {"waiting", waiting_of, 2}, {"state", state_of, 1}};
     const struct fabric *fabric = recording->simulation->fabric;
-    double nic_gbps = 0;
     uint32_t slow_count = 0;
 
-    for (uint32_t i = 0; i < fabric->nic_count; i++) {
-        const struct port_sample sample = stretch_port(stretch, fabric->nics[i].port);
-
-        nic_gbps += (double)sample.load * sample.gbps;
-    }
-    text_print(out, "{\"end_us\":%.6f,\"gbps\":%.4g",
-               (double)(stretch->end_ps - recording->started_ps) / (double)PS_PER_US, nic_gbps);
+    text_print(out, "{\"end_us\":%.6f,\"busy_us\":%.6f,\"sent\":%.0f",
+               microseconds(stretch->end_ps - recording->started_ps), microseconds(stretch->busy_ps),
+               stretch->nic_bytes);
     for (size_t column = 0; column < ARRAY_LENGTH(columns); column++) {
         struct series series = {.out = out};
 
@@ -208,8 +226,8 @@ static void write_stretch(const struct recording *recording, const struct stretc
         for (uint32_t i = 0; i < columns[column].ends * links->count; i++) {
             const uint32_t port = links->items[i % links->count];
 
-            series_add(&series, columns[column].value(stretch_port(
-                                    stretch, i < links->count ? port : fabric->ports[port].peer)));
+            series_add(&series, columns[column].value(
+                                    while_busy(stretch, i < links->count ? port : fabric->ports[port].peer)));
         }
         series_flush(&series);
         text_print(out, "\"");
@@ -239,6 +257,31 @@ static void write_spans(const struct recorded_job *job, struct text *out)
     text_print(out, "]");
 }
 
+/* Whether the job has several laps, and the stretches are too few or mostly too blurred to tell them apart.
+ */
+static bool needs_laps(const struct recording *recording, const struct recorded_job *job)
+{
+    uint64_t blurred_ps = 0;
+
+    for (const struct stretch *at = recording->stretches; at < recording->stretches + recording->count;
+         at++) {
+        if (at->blurred && at->start_ps < job->finished_ps && job->started_ps < at->end_ps)
+            blurred_ps += MIN(at->end_ps, job->finished_ps) - MAX(at->start_ps, job->started_ps);
+    }
+    return job->laps.count > 0 &&
+           (job->laps.ended * STRETCHES_TO_DRAW_A_LAP > recording_stretch_limit(recording) ||
+            blurred_ps > (job->finished_ps - job->started_ps) / 2);
+}
+
+static void write_laps(const struct recording *recording, const struct laps *laps, struct text *out)
+{
+    text_print(out, ",\"laps\":[");
+    for (uint32_t i = 0; i < laps->count; i++)
+        text_print(out, "%s[%.6f,%.0f]", comma(i), microseconds(laps->marks[i].at_ps - recording->started_ps),
+                   laps->marks[i].moved_bytes);
+    text_print(out, "]");
+}
+
 static void write_job(const struct picture *picture, uint32_t index, struct text *out)
 {
     const struct recording *recording = picture->recording;
@@ -255,6 +298,8 @@ static void write_job(const struct picture *picture, uint32_t index, struct text
                    (double)(job->finished_ps - recording->started_ps) / (double)PS_PER_US);
     if (job->span_count)
         write_spans(job, out);
+    if (needs_laps(recording, job))
+        write_laps(recording, &job->laps, out);
     text_print(out, ",\"bytes\":{");
     for (uint32_t i = 0; i < recording->count; i++) {
         if (recording->stretches[i].job_bytes[index] > 0)
@@ -267,22 +312,37 @@ static void write_job(const struct picture *picture, uint32_t index, struct text
     json_decref(result);
 }
 
+/* Payload arrives in whole packets. Over this time, one more or less hardly changes a link's rate. */
+static double grain_us(const struct simulation *simulation)
+{
+    const struct fabric *fabric = simulation->fabric;
+    uint64_t slowest_bps = UINT64_MAX;
+
+    for (uint32_t i = 0; i < fabric->nic_count; i++) {
+        if (fabric->ports[fabric->nics[i].port].nominal_bps > 0)
+            slowest_bps = MIN(slowest_bps, fabric->ports[fabric->nics[i].port].nominal_bps);
+    }
+    return 8e6 * GRAIN_BYTES / (double)slowest_bps * (double)simulation->rate_divisor;
+}
+
 static void write_heading(const struct picture *picture, struct text *out)
 {
     const struct simulation *simulation = picture->recording->simulation;
+    const char *key = NULL;
+    const json_t *value = NULL;
 
     text_print(out, "{\"name\":");
     quote_json(out, simulation->fabric->name);
     text_print(out, ",\"engine\":\"%s\",\"rate_scale\":%" PRIu64 ",\n", simulation->engine->ops->name,
                simulation->rate_divisor);
+    text_print(out, "\"origin_us\":%.6f,\"grain_us\":%g,\n", microseconds(picture->recording->started_ps),
+               grain_us(simulation));
     if (picture->revision)
         text_print(out, "\"revision\":\"%s\",\n", picture->revision);
-    for (size_t i = 0; i < ARRAY_LENGTH(shown_results); i++) {
-        const json_t *value = json_object_get(picture->results, shown_results[i]);
-
-        if (!value)
+    json_object_foreach ((json_t *)picture->results, key, value) {
+        if (strcmp(key, "jobs") == 0)
             continue;
-        text_print(out, "\"%s\":", shown_results[i]);
+        text_print(out, "\"%s\":", key);
         report_value(value, out);
         text_print(out, ",\n");
     }
@@ -305,6 +365,8 @@ void picture_write_data(const struct picture *picture, struct text *out)
     write_nodes(fabric, out);
     write_switches(fabric, out);
     write_links(fabric, &links, out);
+    if (picture->counters)
+        picture_write_counters(fabric, picture->counters, &links, out);
     text_print(out, "\"jobs\":[");
     for (uint32_t i = 0; i < recording->job_count; i++)
         write_job(picture, i, out);
@@ -319,11 +381,27 @@ void picture_write_data(const struct picture *picture, struct text *out)
     index_list_free(&links);
 }
 
-json_t *picture_keep_results(const json_t *results)
+static void copy_keys(json_t **to, const json_t *from, const char *const *keys, size_t count)
 {
-    json_t *kept = results ? json_pack("{sO*}", "jobs", json_object_get(results, "jobs")) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (json_object_get(from, keys[i]))
+            put(to, keys[i], json_incref(json_object_get(from, keys[i])));
+    }
+}
 
-    for (size_t i = 0; kept && i < ARRAY_LENGTH(shown_results); i++)
-        (void)json_object_set(kept, shown_results[i], json_object_get(results, shown_results[i]));
+json_t *picture_keep_results(const struct recording *recording, const json_t *results)
+{
+    json_t *kept = results ? json_pack("{so}", "findings", harm_name_jobs(recording, results)) : NULL;
+
+    copy_keys(&kept, results, run_keys, ARRAY_LENGTH(run_keys));
     return kept;
+}
+
+void picture_put_verdict(json_t **shown, const char *scenario_name, const json_t *results)
+{
+    /* Without its folder, so that the page does not depend on where the scenario lies. */
+    const char *slash = strrchr(scenario_name, '/');
+
+    put(shown, "scenario", utf8_json_string(slash ? slash + 1 : scenario_name));
+    copy_keys(shown, results, verdict_keys, ARRAY_LENGTH(verdict_keys));
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "fabric-model/engine/engine.h"
+
 enum {
     FEWEST_STRETCHES = 6,
     PORT_SAMPLES = 2000000,     /* in all stretches; each takes at most three bytes in the page */
@@ -17,6 +19,9 @@ enum {
 #define FIRST_INTERVAL_WITHOUT_JOBS_PS (10000 * PS_PER_US)
 /* Of the busy time. Neighbours that blur less are one stretch even when there is room for both. */
 #define UNSEEN_BLUR 1e-5
+/* A shorter silence is part of the traffic, as the wait for a reply is. */
+#define LEAST_PAUSE_PS (100 * PS_PER_US)
+#define LOAD_TOLERANCE 1.05
 /* Anything smaller is rounding error. */
 #define LEAST_BYTES 8
 #define LEAST_WAIT_PS XMIT_WAIT_TICK_PS
@@ -36,7 +41,7 @@ static uint64_t count_changes(const struct recording *recording)
            (batch ? batch->count - batch->unfinished : 0);
 }
 
-static uint32_t stretch_limit(const struct recording *recording)
+uint32_t recording_stretch_limit(const struct recording *recording)
 {
     const uint32_t affordable = PORT_SAMPLES / (recording->open.port_count + 1);
 
@@ -66,29 +71,72 @@ static void join_with_next(struct recording *recording, uint32_t index)
     compare_with_next(recording, index);
 }
 
+static uint64_t joined_ps(const struct recording *recording, uint32_t index)
+{
+    return recording->stretches[index + 1].end_ps - recording->stretches[index].start_ps;
+}
+
 /* A change of state is worth as much as a tenth of the run. */
-static double cost_of_joining(const struct recording *recording, uint32_t index)
+static uint64_t cost_of_joining(const struct recording *recording, uint32_t index)
+{
+    const uint64_t run_ps = now_ps(recording) - recording->started_ps;
+
+    return joined_ps(recording, index) / 2 + (recording->contrasts[index].states_differ ? run_ps / 10 : 0);
+}
+
+/* Once detail has been lost, busy stretches may be alike only as means. To join those would leave some parts
+ * of the run coarse and others fine. */
+static bool look_the_same(const struct recording *recording, uint32_t index)
 {
     const struct contrast *contrast = &recording->contrasts[index];
+    const bool idle = recording->stretches[index].idle && recording->stretches[index + 1].idle;
 
-    return contrast->blur_ps + (contrast->states_differ ? (double)recording->busy_ps / 10 + 1 : 0);
+    return !contrast->states_differ &&
+           (idle ||
+            (recording->grain_ps == 0 && contrast->blur_ps <= UNSEEN_BLUR * (double)recording->busy_ps));
+}
+
+/* The first of two neighbours that should become one, or NO_INDEX. */
+static uint32_t choose_join(const struct recording *recording)
+{
+    uint32_t cheapest = 0;
+
+    for (uint32_t i = 0; i + 1 < recording->count; i++) {
+        if (look_the_same(recording, i) ||
+            (!recording->contrasts[i].states_differ && joined_ps(recording, i) <= recording->grain_ps))
+            return i;
+        if (cost_of_joining(recording, i) < cost_of_joining(recording, cheapest))
+            cheapest = i;
+    }
+    return recording->count > recording_stretch_limit(recording) ? cheapest : NO_INDEX;
 }
 
 static void thin_out(struct recording *recording)
 {
-    while (recording->count > 1) {
-        uint32_t cheapest = 0;
+    for (uint32_t index = choose_join(recording); index != NO_INDEX; index = choose_join(recording)) {
+        const uint64_t length_ps = joined_ps(recording, index);
 
-        for (uint32_t i = 1; i + 1 < recording->count; i++) {
-            if (cost_of_joining(recording, i) < cost_of_joining(recording, cheapest))
-                cheapest = i;
+        if (!look_the_same(recording, index)) {
+            recording->stretches[index].blurred = true;
+            /* A little more, so that all pairs that are as good as equal fare alike. */
+            if (!recording->contrasts[index].states_differ && length_ps > recording->grain_ps)
+                recording->grain_ps = length_ps + length_ps / 16;
         }
-        if (recording->count <= stretch_limit(recording) &&
-            (recording->contrasts[cheapest].states_differ ||
-             cost_of_joining(recording, cheapest) > UNSEEN_BLUR * (double)recording->busy_ps))
-            return;
-        join_with_next(recording, cheapest);
+        join_with_next(recording, index);
     }
+}
+
+/* Without its pauses, unless a port sent more than the rest of the time allows. */
+static uint64_t busy_time_ps(const struct recording *recording, float most_load)
+{
+    const uint64_t length_ps = recording->open.end_ps - recording->open.start_ps;
+    const uint64_t unpaused_ps = length_ps - MIN(recording->paused_ps, length_ps);
+
+    if (recording->open.idle)
+        return recording->times_pauses ? unpaused_ps : 0;
+    return (double)most_load * (double)length_ps > LOAD_TOLERANCE * (double)unpaused_ps || unpaused_ps == 0
+               ? length_ps
+               : unpaused_ps;
 }
 
 static void measure_ports(struct recording *recording, const struct port_reading *readings)
@@ -96,6 +144,7 @@ static void measure_ports(struct recording *recording, const struct port_reading
     struct stretch *stretch = &recording->open;
     const double length_ps = (double)(stretch->end_ps - stretch->start_ps);
     const double bytes_at_1_gbps = length_ps / 8 / (double)PS_PER_NS / (double)recording->rate_divisor;
+    float most_load = 0;
 
     for (uint32_t i = 0; i < stretch->port_count; i++) {
         const struct port_reading before =
@@ -109,7 +158,12 @@ static void measure_ports(struct recording *recording, const struct port_reading
         if (waited_ps > LEAST_WAIT_PS)
             sample->waiting = (float)(waited_ps / length_ps);
         stretch->idle &= sample->load == 0 && sample->waiting == 0;
+        most_load = MAX(most_load, sample->load);
+        if (recording->simulation->fabric->ports[i].nic != NO_INDEX)
+            stretch->nic_bytes += bytes;
     }
+    stretch->busy_ps = busy_time_ps(recording, most_load);
+    recording->paused_ps = 0;
 }
 
 static bool keep_spans(struct recorded_job *recorded, const struct job *job)
@@ -195,11 +249,18 @@ void recording_catch_up(struct recording *recording)
 /* It grows with every sample, so that even the longest run takes only a few thousand. */
 static void widen_interval(struct recording *recording)
 {
-    const uint32_t limit = stretch_limit(recording);
+    const uint32_t limit = recording_stretch_limit(recording);
 
     recording->interval_ps += recording->interval_ps / limit;
     if (recording->interval_ps < recording->busy_ps / limit)
         recording->interval_ps = recording->busy_ps / limit;
+}
+
+static void follow_laps(struct recording *recording)
+{
+    recording->laps_seen = recording->simulation->engine->laps_ended;
+    for (uint32_t i = 0; recording->batch && i < recording->job_count; i++)
+        recording->failed |= !laps_follow(&recording->jobs[i].laps, &recording->batch->jobs[i]);
 }
 
 static void on_leaving(void *context, uint64_t next_ps)
@@ -207,6 +268,8 @@ static void on_leaving(void *context, uint64_t next_ps)
     struct recording *recording = context;
     const uint64_t start_ps = recording->open.start_ps;
 
+    if (recording->simulation->engine->laps_ended != recording->laps_seen)
+        follow_laps(recording);
     if (count_changes(recording) != recording->changes_seen &&
         recording->changes_sampled < MOST_CHANGES_SAMPLED) {
         recording->changes_sampled++;
@@ -215,6 +278,9 @@ static void on_leaving(void *context, uint64_t next_ps)
         recording_catch_up(recording);
         widen_interval(recording);
     }
+    if (recording->times_pauses && next_ps - now_ps(recording) >= LEAST_PAUSE_PS &&
+        !simulation_sending(recording->simulation))
+        recording->paused_ps += next_ps - now_ps(recording);
 }
 
 static bool list_jobs(struct recording *recording, const struct job_batch *batch)
@@ -224,6 +290,7 @@ static bool list_jobs(struct recording *recording, const struct job_batch *batch
         const struct job_spec *spec = batch->jobs[i].spec;
 
         recording->jobs[i] = (struct recorded_job){.name = strdup(spec->name), .kind = spec->kind->name};
+        recording->times_pauses &= spec->kind->ends != JOB_ON_ONE_NODE;
         if (!recording->jobs[recording->job_count++].name)
             return false;
     }
@@ -238,6 +305,7 @@ struct recording *recording_start(struct simulation *simulation, const struct jo
         return NULL;
     recording->simulation = simulation;
     recording->batch = batch;
+    recording->times_pauses = batch != NULL;
     recording->started_ps = recording->open.start_ps = now_ps(recording);
     recording->interval_ps = batch ? FIRST_INTERVAL_PS : FIRST_INTERVAL_WITHOUT_JOBS_PS;
     recording->readings = read_ports(simulation);
@@ -256,6 +324,7 @@ void recording_leave_jobs(struct recording *recording)
 {
     recording_catch_up(recording);
     recording->batch = NULL;
+    recording->times_pauses = false;
     for (uint32_t i = 0; i < recording->job_count; i++) {
         if (recording->jobs[i].status == JOB_RUNNING)
             recording->jobs[i].status = JOB_FAILED;
@@ -272,6 +341,7 @@ void recording_destroy(struct recording *recording)
     for (uint32_t i = 0; i < recording->job_count; i++) {
         free(recording->jobs[i].name);
         free(recording->jobs[i].spans);
+        laps_free(&recording->jobs[i].laps);
     }
     stretch_free(&recording->open);
     free(recording->jobs);

@@ -98,6 +98,9 @@ void stretch_absorb(struct stretch *later, struct stretch *earlier)
     for (uint32_t i = 0; i < later->job_count; i++)
         later->job_bytes[i] += earlier->job_bytes[i];
     later->start_ps = earlier->start_ps;
+    later->busy_ps += earlier->busy_ps;
+    later->nic_bytes += earlier->nic_bytes;
+    later->blurred |= earlier->blurred;
     later->idle &= earlier->idle;
     stretch_free(earlier);
 }

@@ -17,7 +17,7 @@ enum link_state {
 };
 
 struct port_sample {
-    float load;    /* bytes sent, as a part of what the link's rate allowed */
+    float load;    /* bytes sent, as a part of what the link's rate allowed in the whole stretch */
     float waiting; /* the part of the time with data and no credit */
     float gbps;
     enum link_state state;
@@ -25,10 +25,13 @@ struct port_sample {
 
 struct stretch {
     uint64_t start_ps, end_ps;
+    uint64_t busy_ps; /* its length without the pauses in which the whole fabric was silent */
+    double nic_bytes; /* that all NICs sent, headers included */
     struct port_sample *ports;
     double *job_bytes;
     uint32_t port_count, job_count;
-    bool idle; /* no port sent or waited */
+    bool blurred; /* it was joined from stretches that differ */
+    bool idle;    /* no port sent or waited */
 };
 
 /* An idle stretch of no length, with the links as they are now. False when memory runs out. */

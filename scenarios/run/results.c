@@ -11,6 +11,7 @@
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
 #include "scenarios/metrics/assumptions.h"
+#include "scenarios/metrics/event.h"
 #include "scenarios/metrics/findings.h"
 #include "scenarios/metrics/growth.h"
 #include "scenarios/metrics/job_metric.h"
@@ -24,17 +25,12 @@ enum {
     RESULTS_VERSION = 1
 };
 
-static json_t *microseconds(uint64_t time_ps)
-{
-    return number_json((double)time_ps / (double)PS_PER_US);
-}
-
 static json_t *describe_job(const struct run *run, const struct job *job)
 {
     json_t *entry =
         json_pack("{ss ss so so}", "kind", job->spec->kind->name, "status", job_status_name(job->status),
-                  "start_us", microseconds(job->started_ps - run->started_ps), "time_us",
-                  microseconds(job->finished_ps - job->started_ps));
+                  "start_us", microseconds_json(job->started_ps - run->started_ps), "time_us",
+                  microseconds_json(job->finished_ps - job->started_ps));
 
     for (uint32_t i = 0; i < job->metric_count; i++)
         job_metric_put(&entry, job->metrics[i].name, number_json(job->metrics[i].value));
@@ -83,79 +79,18 @@ static json_t *describe_networks(const struct networks *networks)
     return entries;
 }
 
-static json_t *describe_slot(struct pcie_slot slot)
-{
-    if (slot.generation && slot.width)
-        return json_sprintf("Gen%u x%u", slot.generation, slot.width);
-    return slot.generation ? json_sprintf("Gen%u", slot.generation) : json_sprintf("x%u", slot.width);
-}
-
-static void describe_host_changes(json_t **entry, const struct fault *fault)
-{
-    if (fault->changes & FAULT_PCIE)
-        put(entry, "pcie", describe_slot(fault->pcie));
-    if (fault->changes & FAULT_GPUDIRECT)
-        put(entry, "gpudirect", json_string(fault->host.gpudirect ? "on" : "off"));
-    if (fault->changes & FAULT_SLOWDOWN)
-        put(entry, "slowdown", number_json(fault->host.slowdown));
-}
-
-static json_t *describe_settings(const struct fault *fault)
-{
-    json_t *settings = json_object();
-
-    if (fault->changes & FAULT_ROUTING)
-        put(&settings, "routing", json_string(routing_policies[fault->settings.routing].name));
-    if (fault->changes & FAULT_CONGESTION_CONTROL)
-        put(&settings, "congestion_control", json_boolean(fault->settings.congestion_control));
-    if (fault->changes & FAULT_LANES)
-        put(&settings, "lanes", json_integer(fault->settings.lane_count));
-    return settings;
-}
-
-static json_t *describe_event(const struct run *run, const struct fault *fault)
-{
-    const struct fabric *fabric = run->simulation->fabric;
-    json_t *entry = json_pack("{so}", "at_us", microseconds(fault->at_ps));
-    char name[PORT_NAME_BYTES];
-
-    if (fault->changes & FAULT_GROW)
-        put(&entry, "grow", json_integer(fault->node_count));
-    else if (fault->changes & FAULT_SETTINGS)
-        put(&entry, "fabric", describe_settings(fault));
-    else if (fault->port != NO_INDEX)
-        put(&entry, "link", json_string(fabric_port_name(fabric, fault->port, name)));
-    else if (fault->device != NO_INDEX)
-        put(&entry, "switch", json_string(fabric->devices[fault->device].name));
-    else
-        put(&entry, "node", json_string(fabric->nodes[fault->node].name));
-    if (fault->changes & FAULT_STATE)
-        put(&entry, "state", json_string(fault->up ? "up" : "down"));
-    if (fault->changes & FAULT_WIDTH)
-        put(&entry, "width", json_sprintf("%ux", fault->width));
-    if (fault->changes & FAULT_RATE)
-        put(&entry, "gbps", number_json((double)fault->rate_bps / 1e9));
-    if (fault->changes & FAULT_LOSS)
-        put(&entry, "loss", json_real(fault->loss));
-    if (fault->changes & FAULT_DELAY)
-        put(&entry, "delay_us", microseconds(fault->delay_ps));
-    if (fault->changes & FAULT_BIT_ERRORS)
-        put(&entry, "ber", json_real(fault->bit_error_rate));
-    if (fault->changes & FAULT_FLAP)
-        put(&entry, "flap",
-            json_pack("{so so sI}", "period_us", microseconds(fault->flap.period_ps), "down_us",
-                      microseconds(fault->flap.down_ps), "count", (json_int_t)fault->flap.count));
-    describe_host_changes(&entry, fault);
-    put(&entry, "happened", json_boolean(fault->at_ps <= run->simulation->timeline.now_ps - run->started_ps));
-    return entry;
-}
-
 static json_t *describe_events(const struct run *run)
 {
     json_t *events = json_array();
 
-    for (uint32_t i = 0; i < run->scenario->fault_count; i++)
-        push(&events, describe_event(run, &run->scenario->faults[i]));
+    for (uint32_t i = 0; i < run->scenario->fault_count; i++) {
+        const struct fault *fault = &run->scenario->faults[i];
+        json_t *entry = event_json(run->simulation->fabric, fault);
+
+        put(&entry, "happened",
+            json_boolean(fault->at_ps <= run->simulation->timeline.now_ps - run->started_ps));
+        push(&events, entry);
+    }
     return events;
 }
 
@@ -206,8 +141,15 @@ static bool write_files(const struct run *run, const struct port_counters *count
     assert(run->recording);
     ports_write_csv(run->simulation->fabric, counters, &files->ports_csv);
     recording_catch_up(run->recording);
-    picture_write_html(&(struct picture){.recording = run->recording, .results = results},
+
+    json_t *shown = picture_keep_results(run->recording, results);
+
+    picture_put_verdict(&shown, run->scenario->name, results);
+    if (!shown)
+        return false;
+    picture_write_html(&(struct picture){.recording = run->recording, .results = shown, .counters = counters},
                        &files->report_html);
+    json_decref(shown);
     return !files->ports_csv.failed && !files->report_html.failed;
 }
 

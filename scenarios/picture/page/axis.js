@@ -2,23 +2,25 @@
 'use strict';
 
 /**
- * @typedef {{stretch: Stretch, startUs: number, endUs: number, from: number, to: number, quiet: boolean}} Step
- *   `from` and `to` are places on the axis, which runs from 0 to 1.
+ * @typedef {{stretch: Stretch, startUs: number, endUs: number, from: number, to: number, busyUs: number, quiet: boolean}} Step
+ *   `from` and `to` are places on the axis, which runs from 0 to 1. `busyUs` is its weight in a mean.
  * @typedef {{steps: Step[], squeezed: boolean}} Section Steps that are all quiet or all busy.
  * @typedef {{steps: Step[], sections: Section[]}} Axis
  */
 
 /** The most that one wait takes of the axis, as a part of all the busy time. */
 const WAIT_SHARE = 0.12;
+/** A stretch that is busy for less than this part of its time is a wait, unless much of the traffic lies in such stretches. */
+const QUIET_SHARE = 0.001;
 
 /**
- * Quiet is 1% on no link or, where the whole run is that light, no traffic at all.
+ * Faint is 1% on no link or, where the whole run is that light, no traffic at all.
  * @param {Stretch[]} stretches
  */
-function findQuiet(stretches) {
+function findFaint(stretches) {
   for (const traffic of [/[c-zA-Z]/, /[b-zA-Z]/]) {
-    const quiet = stretches.map(stretch => !traffic.test(stretch.load) && !traffic.test(stretch.waiting));
-    if (quiet.includes(false)) return quiet;
+    const faint = stretches.map(stretch => !traffic.test(stretch.load) && !traffic.test(stretch.waiting));
+    if (faint.includes(false)) return faint;
   }
   return stretches.map(() => false);
 }
@@ -28,15 +30,23 @@ function lengthUs(steps) {
   return steps.reduce((sum, step) => sum + step.endUs - step.startUs, 0);
 }
 
+/** @param {Step[]} steps */
+function busyUs(steps) {
+  return steps.reduce((sum, step) => sum + step.busyUs, 0);
+}
+
 /** @param {Stretch[]} stretches @returns {Axis} */
 function makeAxis(stretches) {
-  const quiet = findQuiet(stretches);
-  const steps = stretches.map((stretch, i) => (
-    {stretch, startUs: i ? stretches[i - 1].end_us : 0, endUs: stretch.end_us, from: 0, to: 0, quiet: quiet[i]}));
+  const faint = findFaint(stretches);
+  const steps = stretches.map((stretch, i) => ({
+    stretch, startUs: i ? stretches[i - 1].end_us : 0, endUs: stretch.end_us, from: 0, to: 0,
+    busyUs: faint[i] ? 0 : stretch.busy_us, quiet: faint[i]}));
+  const waits = steps.filter(step => step.busyUs < QUIET_SHARE * lengthUs([step]));
+  if (busyUs(waits) < busyUs(steps) / 10) waits.forEach(step => (step.quiet = true));
   /** @type {Section[]} */
   const sections = [];
   steps.forEach((step, i) => {
-    if (i === 0 || quiet[i] !== quiet[i - 1]) sections.push({steps: [], squeezed: false});
+    if (i === 0 || step.quiet !== steps[i - 1].quiet) sections.push({steps: [], squeezed: false});
     sections[sections.length - 1].steps.push(step);
   });
 

@@ -4,7 +4,8 @@
 /**
  * @typedef {object} Stretch A stretch of time. Each series has a letter for a value, then a count where it repeats.
  * @property {number} end_us
- * @property {number} gbps sent by all NICs
+ * @property {number} busy_us its length without pauses, over which load and waiting are means
+ * @property {number} sent bytes, by all NICs
  * @property {string} load of every link's first end, then of every link's second
  * @property {string} waiting likewise
  * @property {string} state of every link
@@ -16,6 +17,7 @@
  * @property {string} status
  * @property {[number, number]} [span_us]
  * @property {Record<string, number>} bytes by stretch
+ * @property {[number, number][]} [laps] the time and the bytes so far at the ends of steps or calls, where those are many
  * @property {number[]} [spans] of one step, six for each: stage, activity, micro-batch from 1 or 0, chunk, start and length in µs
  * @property {Result | null} result
  *
@@ -26,30 +28,38 @@
  * @property {number} [step_us]
  * @property {number} [tokens_per_s]
  * @property {number} [mfu]
+ * @property {number} [p50_us]
+ * @property {number} [p99_us]
  * @property {Record<string, number>} [step_parts_us]
  *
- * @typedef {{kind: string, where: string[], evidence: string, command?: string, advice?: string}} Finding
+ * @typedef {{kind: string, where: string[], evidence: string, command?: string, advice?: string, hurt?: string[], maybe_hurt?: string[]}} Finding
  * @typedef {{at_us: number, happened?: boolean} & Record<string, unknown>} RunEvent
  *
  * @typedef {object} Data
- * @property {string} name
+ * @property {string} name of the fabric
+ * @property {string} [scenario]
  * @property {string} engine
+ * @property {number} origin_us the model's time at the start of the axis
+ * @property {number} grain_us the least time over which a job's rate is worked out
  * @property {number} rate_scale
  * @property {string} [revision] only on a live page
  * @property {boolean} [passed]
+ * @property {boolean} [unfinished] the latest `apply` gave no results
  * @property {number} [seed]
  * @property {string} [description]
  * @property {string[]} [failed_jobs]
  * @property {string} [failed_step]
  * @property {{expect: string, passed: boolean, actual?: unknown}[]} [expectations]
  * @property {{job: string, text: string}[]} [assumptions]
- * @property {RunEvent[]} [events]
+ * @property {RunEvent[]} [events] on a live page, by the model's time
+ * @property {number} [events_dropped]
  * @property {Finding[]} [findings]
  * @property {Record<string, string>} pods
  * @property {Record<string, string>} sus
  * @property {[string, number, number][]} nodes name, POD, SU
  * @property {Record<string, [string, number, number, number]>} switches name, tier, POD, SU
  * @property {number[]} links five for each: owner and port number of both ends, then Gb/s. Node N is owner -N - 1.
+ * @property {{names: string[], ends: number[], rows: string[]}} [counters] each End's slot has the number of a row of values
  * @property {Job[]} jobs
  * @property {Stretch[]} stretches
  * @property {Stretch} present of no length: the links' states at the end

@@ -17,6 +17,11 @@ function make(tag, className = '', ...children) {
   return element;
 }
 
+/** @param {'th' | 'td'} tag @param {string[]} texts */
+function makeRow(tag, texts) {
+  return make('tr', '', ...texts.map(text => make(tag, '', text)));
+}
+
 /** @param {string} tag @param {Record<string, string | number>} attributes */
 function makeSvg(tag, attributes) {
   const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
@@ -33,6 +38,27 @@ function styled(element, style) {
 /** @template {HTMLElement} T @param {T} element @param {() => void} action */
 function clickable(element, action) {
   element.addEventListener('click', action);
+  return element;
+}
+
+/**
+ * Replaces an element's children if they differ. The keyboard's focus stays on the child with the same key, or
+ * else on the element.
+ * @param {HTMLElement} parent @param {HTMLElement[]} children
+ */
+function refill(parent, children) {
+  if (children.length === parent.children.length && children.every((child, i) => child.isEqualNode(parent.children[i]))) return;
+  const focused = /** @type {HTMLElement[]} */ ([...parent.children]).find(child => child.contains(document.activeElement));
+  parent.replaceChildren(...children);
+  if (!focused) return;
+  const heir = children.find(child => child.dataset.key === focused.dataset.key);
+  parent.tabIndex = -1;
+  (heir?.matches('button') ? heir : heir?.querySelector('button') ?? parent).focus({preventScroll: true});
+}
+
+/** @template {HTMLElement} T @param {T} element @param {string} key */
+function keyed(element, key) {
+  element.dataset.key = key;
   return element;
 }
 
@@ -74,6 +100,12 @@ function sayRate(gbps) {
   if (gbps >= 1e6) return `${sayNumber(gbps / 1e6)} Pb/s`;
   if (gbps >= 1e3) return `${sayNumber(gbps / 1e3)} Tb/s`;
   return gbps >= 1 || gbps === 0 ? `${sayNumber(gbps)} Gb/s` : `${sayNumber(gbps * 1e3)} Mb/s`;
+}
+
+/** @param {number} bytes */
+function sayBytes(bytes) {
+  const power = Math.max(0, Math.min(6, Math.floor(Math.log10(bytes) / 3)));
+  return `${sayNumber(bytes / 1000 ** power, 4)} ${['B', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB'][power]}`;
 }
 
 /** @param {number} share */

@@ -9,23 +9,28 @@
  * @property {Scope} scope
  * @property {Layout} layout
  * @property {number | null} place on the time axis; null for the whole run
+ * @property {number} timeUs of that place, which outlasts a live update
  * @property {View} view
  * @property {Mode} mode
  * @property {string[]} chosen names of ports, switches or nodes, which outlast a live update
  * @property {Set<Link>} lit their links
  * @property {string} [finding] the key of the one that chose them
+ * @property {Map<string, Match>} [index] made for the first search
+ * @property {boolean} [lost] the testbed does not answer
  */
 
 const page = /** @type {Page} */ (/** @type {Partial<Page>} */ ({scope: {}, place: null, mode: 'both', chosen: []}));
 /** Up to this many leaves, every link is plain to see without looking closer. */
 const FEW_LEAVES = 40;
+/** In pixels. */
+const REVEAL_MARGIN = 60;
 
 /** A live page shows links as they are now, unless the slider is in the past. */
 function currentView() {
   const {data, fabric, axis, place} = page;
   if (place === null) {
-    const busy = axis.steps.filter(step => !step.quiet);
-    return makeView(fabric, busy.map(step => [step.stretch, step.endUs - step.startUs]),
+    const busy = axis.steps.filter(step => step.busyUs > 0);
+    return makeView(fabric, busy.map(step => [step.stretch, step.busyUs]),
                     data.revision ? [data.present] : [...data.stretches, data.present]);
   }
   const stretch = stepAt(axis, place)?.stretch ?? data.present;
@@ -53,6 +58,7 @@ function enter(scope) {
 /** @param {number | null} place */
 function seek(place) {
   page.place = place;
+  page.timeUs = timeAt(page.axis, place ?? 0);
   page.view = currentView();
   showMoment();
   paint();
@@ -85,17 +91,28 @@ function highlight(names, finding) {
   paint();
 }
 
+/** Scrolls until what is highlighted, or else its first part, lies between the toolbar and the slider. */
+function reveal() {
+  const shapes = [...page.layout.cells, ...page.layout.lines].filter(shape => shape.links.some(link => page.lit.has(link)));
+  if (shapes.length === 0) return;
+  const {top} = byId('fabric').getBoundingClientRect();
+  const heights = shapes.map(shape => top + anchorOf(shape)[1]).sort((a, b) => a - b);
+  const [ceiling, floor] = [byId('toolbar').offsetHeight + REVEAL_MARGIN, innerHeight - byId('time-card').offsetHeight - REVEAL_MARGIN];
+  scrollBy(0, Math.min(heights[0] - ceiling, Math.max(0, heights[heights.length - 1] - floor)));
+}
+
 /**
  * Highlights them and brings them into sight.
- * @param {string[]} names @param {string} [finding]
+ * @param {string[]} names @param {string} [finding] @param {Scope} [scope]
  */
-function choose(names, finding) {
+function choose(names, finding, scope) {
   const links = names.flatMap(name => linksNamed(page.fabric, name));
   if (links.length) {
-    page.scope = scopeAround(links);
+    page.scope = scope ?? scopeAround(links);
     arrange();
   }
   highlight(names, finding);
+  reveal();
 }
 
 /** @param {Mode} mode */
@@ -106,23 +123,25 @@ function setMode(mode) {
 }
 
 /**
- * A whole name, or else every name that has the text in it.
- * @param {HTMLInputElement} field
+ * A parked slider keeps its time, unless the axis is that of another run. At the end it follows the present.
+ * @param {Data} data @param {Axis} axis
  */
-function search(field) {
-  const text = field.value.trim();
-  const like = [...page.fabric.named.keys()].filter(name => text && name.toLowerCase().includes(text.toLowerCase()));
-  choose(linksNamed(page.fabric, text).length ? [text] : like);
-  field.setAttribute('aria-invalid', String(text !== '' && page.lit.size === 0));
+function placeAfterUpdate(data, axis) {
+  if (page.place === null || data.origin_us !== page.data.origin_us || page.timeUs > timeAt(axis, 1) + 1e-3) return null;
+  return page.place === 1 ? 1 : placeOf(axis, page.timeUs);
 }
 
 /** @param {Data} data */
 function load(data) {
-  Object.assign(page, {data, fabric: readFabric(data), axis: makeAxis(data.stretches)});
+  const axis = makeAxis(data.stretches);
+  const place = placeAfterUpdate(data, axis);
+  Object.assign(page, {data, axis, fabric: readFabric(data), index: undefined});
+  if (!page.fabric.nodes.some(node => inScope(node, page.scope))) page.scope = {};
   byId('time-card').hidden = byId('jobs-card').hidden = data.stretches.length + data.jobs.length === 0;
   const marks = findMarks();
   showHeading();
   showFindings();
+  showRemedies();
   showExpectations();
   showAssumptions();
   showEvents(marks);
@@ -131,7 +150,7 @@ function load(data) {
   showSteps();
   lightChosen();
   arrange();
-  seek(page.place);
+  seek(place);
 }
 
 function listen() {
@@ -144,6 +163,10 @@ function listen() {
   };
   slider.addEventListener('input', () => stopAt(slider.valueAsNumber / 1000));
   field.addEventListener('input', () => search(field));
+  const [pods, sus] = /** @type {HTMLSelectElement[]} */ ([byId('pod'), byId('su')]);
+  pods.addEventListener('change', () => enter(pods.value ? {pod: Number(pods.value)} : {}));
+  sus.addEventListener('change', () => enter(sus.value ? scopeOfSu(Number(sus.value)) : {pod: page.scope.pod}));
+  clickable(byId('whole-fabric'), () => enter({}));
   clickable(byId('whole'), () => stopAt(null));
   clickable(byId('play'), togglePlaying);
   for (const button of byId('modes').querySelectorAll('button')) {

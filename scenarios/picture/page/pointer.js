@@ -44,13 +44,11 @@ function describeLink(link) {
   const gbps = view.rates[link.index] ?? link.gbps;
   const state = view.state[link.index];
   const rate = gbps === link.gbps ? sayRate(gbps) : `${sayRate(gbps)} of ${sayRate(link.gbps)}`;
-  /** @type {(tag: 'th' | 'td', texts: string[]) => HTMLElement} */
-  const row = (tag, texts) => make('tr', '', ...texts.map(text => make(tag, '', text)));
   return make('div', '',
     make('b', '', `${portName(link.low)} – ${portName(link.high)}`),
     make('p', state > STATE.healthy ? 'bad' : 'soft', `${rate}, ${state === STATE.absent ? 'not cabled yet' : STATE_NAMES[state]}`),
-    make('table', '', row('th', ['Sent by', 'Load', 'Waiting']),
-         ...[link.low, link.high].map(end => row('td', [portName(end), sayShare(view.load[end.slot]), sayShare(view.waiting[end.slot])]))));
+    make('table', '', makeRow('th', ['Sent by', 'Load', 'Waiting']),
+         ...[link.low, link.high].map(end => makeRow('td', [portName(end), sayShare(view.load[end.slot]), sayShare(view.waiting[end.slot])]))));
 }
 
 /** @param {MouseEvent} event */

@@ -2,12 +2,14 @@
 'use strict';
 
 /**
- * @typedef {{from: number, to: number, gbps: number}} Bar Between two places on the axis.
+ * @typedef {{from: number, to: number, gbps: number, broken?: boolean}} Bar Between two places on the axis. A broken one has pauses in it.
  * @typedef {{timeUs: number, text: string, names: string[]}} Mark
  */
 
 const MOST_JOB_CHARTS = 100;
 const MOST_MARKS = 200;
+/** A stretch that is busy for less than this part of its time is drawn as broken. */
+const UNBROKEN_SHARE = 0.9;
 
 /**
  * The charts on show, each with the element that gives its figure.
@@ -16,7 +18,8 @@ const MOST_MARKS = 200;
 let charts = [];
 
 /** @param {RunEvent} event @returns {Mark} */
-function markOf({at_us: timeUs, happened, ...changes}) {
+function markOf({at_us: atUs, happened, ...changes}) {
+  const timeUs = Math.round(1e6 * (atUs - (page.data.revision ? page.data.origin_us : 0))) / 1e6;
   const names = [changes.link, changes.switch, changes.node].flatMap(name => typeof name === 'string' ? [name] : []);
   const words = Object.entries(changes).map(([key, value]) => {
     if (typeof value === 'object') return `${key} ${JSON.stringify(value).replaceAll('"', '').replace(/[:,]/g, '$& ')}`;
@@ -41,12 +44,25 @@ function findMarks() {
     const text = changed.length === 1 ? `${names[0]} ${STATE_NAMES[after[changed[0].index]]}` : `${changed.length} links changed`;
     marks.push({timeUs, names, text});
   });
-  return marks.sort((a, b) => a.timeUs - b.timeUs).slice(0, MOST_MARKS);
+  return marks.sort((a, b) => a.timeUs - b.timeUs);
+}
+
+/**
+ * The first of a run, and the latest of a testbed.
+ * @param {Mark[]} marks
+ */
+function shownMarks(marks) {
+  return page.data.revision ? marks.slice(-MOST_MARKS) : marks.slice(0, MOST_MARKS);
+}
+
+/** @param {Mark} mark */
+function markKey(mark) {
+  return `${sayTime(mark.timeUs)}: ${mark.text}`;
 }
 
 /** @param {Mark} mark */
 function goToMark(mark) {
-  seek(Math.min(1, placeOf(page.axis, mark.timeUs) + 1e-6));
+  if (mark.timeUs >= 0) seek(Math.min(1, placeOf(page.axis, mark.timeUs) + 1e-6));
   choose(mark.names);
 }
 
@@ -54,22 +70,55 @@ function goToMark(mark) {
 function showSlider(marks) {
   /** @type {(element: HTMLElement, timeUs: number) => HTMLElement} */
   const placed = (element, timeUs) => styled(element, {left: `${100 * placeOf(page.axis, timeUs)}%`});
-  byId('marks').replaceChildren(...marks.map(mark => {
-    const title = `${sayTime(mark.timeUs)}: ${mark.text}`;
-    return placed(clickable(Object.assign(make('button', '', '⚑'), {title, ariaLabel: title}), () => goToMark(mark)), mark.timeUs);
+  refill(byId('marks'), shownMarks(marks).filter(mark => mark.timeUs >= 0).map(mark => {
+    const title = markKey(mark);
+    return placed(clickable(keyed(Object.assign(make('button', '', '⚑'), {title, ariaLabel: title}), title), () => goToMark(mark)), mark.timeUs);
   }));
   const gap = 80 / Math.max(160, byId('ticks').clientWidth);
   byId('ticks').replaceChildren(...tickTimes(page.axis, gap).map(timeUs => placed(make('span', '', sayTime(timeUs)), timeUs)));
 }
 
-/** @param {Job} job @returns {Bar[]} */
-function barsOf({bytes, span_us: [startUs, endUs] = [0, 0]}) {
-  return Object.entries(bytes).flatMap(([index, count]) => {
-    const step = page.axis.steps[Number(index)];
-    const [fromUs, toUs] = [Math.max(step.startUs, startUs), Math.min(step.endUs, endUs)];
-    if (toUs <= fromUs) return [];
-    return [{from: placeOf(page.axis, fromUs), to: placeOf(page.axis, toUs), gbps: count * 8 / 1e3 / (toUs - fromUs)}];
+/**
+ * Times within the job's span, each with the bytes that it had moved by then: the ends of laps, or else of stretches.
+ * @param {Job} job @returns {[number, number][]}
+ */
+function progressOf({bytes, laps, status, span_us: [startUs, endUs] = [0, 0]}) {
+  let moved = 0;
+  /** @type {[number, number][]} */
+  const byStretch = page.axis.steps.map((step, i) => [Math.max(startUs, Math.min(step.endUs, endUs)), moved += bytes[i] ?? 0]);
+  return !laps ? byStretch : status === 'running' ? laps : [...laps, [endUs, moved]];
+}
+
+/**
+ * A piece shorter than the grain joins the next that adjoins it, or at the end of a burst the one before.
+ * @param {Job} job @returns {Bar[]}
+ */
+function barsOf(job) {
+  const points = [[job.span_us?.[0] ?? 0, 0], ...progressOf(job)];
+  /** @type {(fromUs: number, toUs: number) => boolean} */
+  const isShort = (fromUs, toUs) => toUs - fromUs < page.data.grain_us;
+  /** @type {(at: number) => boolean} */
+  const endsSoon = at => isShort(points[at][0], points.find((point, i) => i > at && (points[i + 1] ?? point)[1] === point[1])?.[0] ?? Infinity);
+  /** @type {{fromUs: number, toUs: number, bytes: number}[]} */
+  const pieces = [];
+  points.slice(1).forEach(([toUs, moved], i) => {
+    const [fromUs, before] = points[i];
+    const last = pieces[pieces.length - 1];
+    if (moved === before) return;
+    if (last && (toUs === fromUs || (last.toUs === fromUs && (isShort(last.fromUs, fromUs) || endsSoon(i)))))
+      Object.assign(last, {toUs, bytes: last.bytes + moved - before});
+    else if (toUs > fromUs) pieces.push({fromUs, toUs, bytes: moved - before});
   });
+  return pieces.map(({fromUs, toUs, bytes}) => (
+    {from: placeOf(page.axis, fromUs), to: placeOf(page.axis, toUs), gbps: bytes * 8 / 1e3 / (toUs - fromUs)}));
+}
+
+/** @param {Bar[]} bars @param {number} peak */
+function outlineOf(bars, peak) {
+  return bars.map((bar, i) => {
+    const opens = bars[i - 1]?.to === bar.from ? '' : `M${bar.from},1`;
+    return `${opens}V${1 - 0.92 * bar.gbps / peak}H${bar.to}${bars[i + 1]?.from === bar.to ? '' : 'V1'}`;
+  }).join('');
 }
 
 /** @param {Bar[]} bars @param {[number, number]} [spanUs] underlined */
@@ -78,11 +127,8 @@ function makeChart(bars, spanUs) {
   const svg = makeSvg('svg', {viewBox: '0 0 1 1', preserveAspectRatio: 'none'});
   for (const {steps} of page.axis.sections.filter(section => section.squeezed))
     svg.append(makeSvg('rect', {class: 'squeezed', x: steps[0].from, width: steps[steps.length - 1].to - steps[0].from, height: 1}));
-  const outline = bars.map((bar, i) => {
-    const opens = bars[i - 1]?.to === bar.from ? '' : `M${bar.from},1`;
-    return `${opens}V${1 - 0.92 * bar.gbps / peak}H${bar.to}${bars[i + 1]?.from === bar.to ? '' : 'V1'}`;
-  });
-  svg.append(makeSvg('path', {class: 'area', d: outline.join('')}));
+  svg.append(makeSvg('path', {class: 'area broken', d: outlineOf(bars.filter(bar => bar.broken), peak)}),
+             makeSvg('path', {class: 'area', d: outlineOf(bars.filter(bar => !bar.broken), peak)}));
   if (spanUs) {
     const [from, to] = spanUs.map(timeUs => placeOf(page.axis, timeUs));
     svg.append(makeSvg('rect', {class: 'span', x: from, y: 0.96, width: Math.max(to - from, 0.004), height: 0.06}));
@@ -92,33 +138,53 @@ function makeChart(bars, spanUs) {
   return chart;
 }
 
+/**
+ * The lines under a job's rate.
+ * @param {Job} job
+ */
+function sayFigures({result, bytes, span_us: spanUs}) {
+  const moved = Object.values(bytes).reduce((sum, count) => sum + count, 0);
+  const {step_us: stepUs, busbw_gbs: bus, p50_us: medianUs, p99_us: tailUs} = result ?? {};
+  return [
+    [moved && sayBytes(moved), spanUs && spanUs[1] > spanUs[0] && sayTime(spanUs[1] - spanUs[0])].filter(Boolean).join(' in '),
+    stepUs && `${sayTime(stepUs)} a step`, bus && `bus ${sayNumber(bus)} GB/s`,
+    medianUs && tailUs && `p50 ${sayTime(medianUs)} · p99 ${sayTime(tailUs)}`,
+  ].flatMap(line => line ? [make('small', 'soft', line)] : []);
+}
+
 /** @param {Job} job */
 function makeJobLane(job) {
   const {result, span_us: spanUs} = job;
-  const failed = !['ok', 'running', 'waiting'].includes(job.status);
+  const unended = ['running', 'waiting'].includes(job.status);
+  const failed = !unended && job.status !== 'ok';
   const bars = barsOf(job);
   const figure = make('b');
-  const notes = [spanUs && spanUs[1] > spanUs[0] && sayTime(spanUs[1] - spanUs[0]), result?.busbw_gbs && `bus ${sayNumber(result.busbw_gbs)} GB/s`];
+  const status = unended && page.lost ? make('span', '', 'unknown') : make('span', failed ? 'bad' : 'good', job.status);
   charts.push({bars, figure, overall: result?.gbps === undefined ? '' : sayRate(result.gbps)});
   const lane = make('div', failed ? 'lane failed' : 'lane',
-    make('div', '', make('b', '', job.name), make('small', 'soft', `${job.kind} · `, make('span', failed ? 'bad' : 'good', job.status))),
-    makeChart(bars, spanUs),
-    make('div', '', figure, make('small', 'soft', notes.filter(Boolean).join(' · '))));
+    make('div', '', make('b', '', job.name), make('small', 'soft', `${job.kind} · `, status),
+         job.laps ? make('small', 'soft', `mean over whole ${['training', 'llm'].includes(job.kind) ? 'steps' : 'calls'}`) : ''),
+    makeChart(bars, spanUs), make('div', '', figure, ...sayFigures(job)));
   return Object.assign(lane, {title: result?.reason ?? job.name});
+}
+
+/** @param {Step[]} steps */
+function sentBytes(steps) {
+  return steps.reduce((sum, step) => sum + step.stretch.sent, 0);
 }
 
 function showCharts() {
   const {jobs} = page.data;
-  const bars = page.axis.steps.filter(step => step.stretch.gbps > 0).map(({from, to, stretch}) => ({from, to, gbps: stretch.gbps}));
+  const bars = page.axis.steps.filter(({stretch}) => stretch.sent > 0 && stretch.busy_us > 0).map(({from, to, stretch, startUs, endUs}) => (
+    {from, to, gbps: stretch.sent * 8 / 1e3 / stretch.busy_us, broken: stretch.busy_us < UNBROKEN_SHARE * (endUs - startUs)}));
   const figure = make('b');
   const failed = new Set(page.data.failed_jobs);
   const shown = jobs.length > MOST_JOB_CHARTS ? [...jobs].sort((a, b) => Number(failed.has(b.name)) - Number(failed.has(a.name))) : jobs;
-  const busy = page.axis.steps.filter(step => !step.quiet);
-  const sent = busy.reduce((sum, step) => sum + step.stretch.gbps * (step.endUs - step.startUs), 0);
-  charts = [{bars, figure, overall: sent ? sayRate(sent / lengthUs(busy)) : ''}];
+  const busy = page.axis.steps.filter(step => step.busyUs > 0);
+  charts = [{bars, figure, overall: sentBytes(busy) ? sayRate(sentBytes(busy) * 8 / 1e3 / busyUs(busy)) : ''}];
   byId('jobs').replaceChildren(
-    make('div', 'lane', make('div', '', make('b', '', 'All NICs'), make('small', 'soft', 'sent, with headers')), makeChart(bars),
-         make('div', '', figure)),
+    make('div', 'lane', make('div', '', make('b', '', 'All NICs'), make('small', 'soft', 'while busy, with headers')), makeChart(bars),
+         make('div', '', figure, make('small', 'soft', `${sayBytes(sentBytes(page.axis.steps))} sent`))),
     ...shown.slice(0, MOST_JOB_CHARTS).map(makeJobLane),
     jobs.length > MOST_JOB_CHARTS ? make('p', 'soft', `and ${sayCount(jobs.length - MOST_JOB_CHARTS, 'more job')}`) : '');
 }
@@ -134,7 +200,8 @@ function showMoment() {
   byId('moment').replaceChildren(
     make('b', '', place === null ? 'Mean while busy' : sayTime(timeAt(axis, place))),
     make('small', 'soft', step ? `${sayTime(step.startUs)} to ${sayTime(step.endUs)}`
-                               : `${sayTime(lengthUs(axis.steps.filter(each => !each.quiet)))} of ${sayTime(lengthUs(axis.steps))}`));
+                               : `${sayTime(busyUs(axis.steps))} of ${sayTime(lengthUs(axis.steps))}`),
+    make('small', 'soft', step?.busyUs && step.busyUs < UNBROKEN_SHARE * lengthUs([step]) ? `mean of ${sayTime(step.busyUs)} busy` : ''));
   for (const {bars, figure, overall} of charts) {
     const bar = bars.find(candidate => place !== null && candidate.from <= place && place <= candidate.to);
     figure.textContent = place === null ? overall : bars.length ? sayRate(bar?.gbps ?? 0) : '';

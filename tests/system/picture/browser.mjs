@@ -33,8 +33,12 @@ export class Browser {
     const {targetId} = await browser.send('Target.createTarget', {url: 'about:blank'});
     browser.#session = (await browser.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
     for (const domain of ['Page', 'Runtime', 'Log', 'Network']) await browser.send(`${domain}.enable`);
-    await browser.send('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor, mobile: false});
+    await browser.resize(width, height, deviceScaleFactor);
     return browser;
+  }
+
+  resize(width = 1440, height = 900, deviceScaleFactor = 1) {
+    return this.send('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor, mobile: false});
   }
 
   #listen() {
@@ -106,6 +110,12 @@ export class Browser {
     const place = typeof target === 'string' ? await this.placeIn(target) : target;
     for (const type of ['mousePressed', 'mouseReleased'])
       await this.send('Input.dispatchMouseEvent', {type, button: 'left', clickCount: 1, ...place});
+  }
+
+  async press(key) {
+    const windowsVirtualKeyCode = {Enter: 13, Escape: 27, ArrowDown: 40}[key];
+    await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key, windowsVirtualKeyCode, text: key === 'Enter' ? '\r' : ''});
+    await this.send('Input.dispatchKeyEvent', {type: 'keyUp', key, windowsVirtualKeyCode});
   }
 
   async screenshot() {

@@ -1,64 +1,10 @@
 // Uses the report and the live page as a person would, with the mouse and keys, and looks at text and pixels.
 import assert from 'node:assert/strict';
-import {execFileSync} from 'node:child_process';
-import {existsSync, readFileSync, readdirSync, statSync, writeFileSync} from 'node:fs';
-import {Browser} from './browser.mjs';
-
-const browser = await Browser.start();
-const railyard = (words, scenario) => execFileSync(process.env.RAILYARD, words, {input: JSON.stringify(scenario), encoding: 'utf8'});
-
-async function openReport(folder, scenario, edit = html => html) {
-  const path = `${process.cwd()}/${folder}/report.html`;
-  railyard(['run', '-', '--out', folder], scenario);
-  writeFileSync(path, edit(readFileSync(path, 'utf8')));
-  browser.requests = [];
-  await browser.open(`file://${path}`);
-  return path;
-}
-
-// The middle of a NIC's cell in the window, with the colours just inside and outside its top edge.
-function cellOf(name) {
-  return browser.run(port => {
-    const cell = page.layout.cells.find(({links}) => portName(links[0].low) === port);
-    const canvas = document.querySelector('#fabric');
-    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', {willReadFrequently: true});
-    copy.drawImage(canvas, 0, 0);
-    const [inside, outside] = [3, -3].map(down => [...copy.getImageData(cell.x + 0.85 * cell.width, cell.y + down, 1, 1).data]);
-    const corner = canvas.getBoundingClientRect();
-    return {place: {x: corner.x + cell.x + cell.width / 2, y: corner.y + cell.y + cell.height / 2}, inside, outside};
-  }, name);
-}
-
-function hue([red, green, blue, alpha]) {
-  if (alpha === 0 || Math.abs(red - blue) < 20) return 'none';
-  return blue > red ? 'blue' : green > 205 && blue < 100 ? 'yellow' : 'orange';
-}
-
-async function tipOf(name) {
-  await browser.hover((await cellOf(name)).place);
-  await browser.until(port => document.querySelector('#tip:not([hidden])')?.innerText.includes(port), name);
-  return browser.text('#tip');
-}
-
-async function slideTo(share) {
-  await browser.click(await browser.placeIn('#slider', share));
-}
-
-const shows = (selector, text) => browser.until((css, part) => document.querySelector(css).innerText.includes(part), selector, text);
-
-// 400 Gb/s for a millisecond, then 100 Gb/s for two more.
-const narrowing = {
-  fabric: {preset: 'superpod', nodes: 8},
-  jobs: [{name: 'copy', kind: 'write', from: 'node0001/2', to: 'node0005/2', size: '75MB'}],
-  events: [{at: '1ms', link: 'node0005/2', width: '1x'}],
-  expect: ['copy.gbps < 250'],
-};
-
-// Two replicas of four stages, with six micro-batches each.
-const pipeline = {
-  fabric: {preset: 'superpod', nodes: 8},
-  jobs: [{name: '<b>', kind: 'llm', model: 'llama-3.1-8b', parallel: {tp: 8, pp: 4}, sequence: 4096, global_batch: 12, micro_batch: 1}],
-};
+import {existsSync, readFileSync, readdirSync, statSync} from 'node:fs';
+import {browser, cellOf, hue, narrowing, openReport, pipeline, shows, slideTo, tipOf} from './page.mjs';
+import {figureCases} from './figures.mjs';
+import {liveCases} from './live.mjs';
+import {navigationCases} from './navigation.mjs';
 
 const cases = {
   async the_slider_moves_through_the_run() {
@@ -187,38 +133,14 @@ const cases = {
     await browser.hover({x: corner.x + x, y: corner.y + 69});
     await shows('#tip', 'Stage 3: Idle');
   },
-
-  async the_live_page_follows_the_testbed() {
-    const status = railyard(['up', 'superpod', '--set', 'fabric.nodes=8', '--listen', '127.0.0.1:0', '--format', 'json']);
-    const url = JSON.parse(status).page_url;
-    browser.requests = [];
-    await browser.open(url);
-    assert.equal(hue((await cellOf('node0001/2')).inside), 'none');
-    railyard(['apply', '-'], {...narrowing, fabric: undefined});
-    await shows('#verdict', 'Passed');
-    assert.match(await browser.text('#findings'), /Degraded link/);
-    await slideTo(0.7);
-    assert.equal(hue((await cellOf('node0001/2')).inside), 'orange');
-    await browser.click('#whole');
-    railyard(['apply', '-'], {jobs: pipeline.jobs});
-    await shows('#steps', 'Backward');
-    railyard(['apply', '-'], {events: [{at: 0, link: 'node0003/7', state: 'down'}, {at: 0, grow: 9}]});
-    await shows('#findings', 'node0003/7');
-    await shows('#facts', '9 nodes');
-    assert.match(await tipOf('node0003/7'), /down/);
-    assert(browser.requests.every(request => request.startsWith(url) || request.startsWith('data:')));
-    assert.deepEqual(browser.problems, []);
-    railyard(['down', '--purge']);
-    await shows('#connection', 'does not answer');
-    browser.problems = browser.problems.filter(problem => !problem.includes('ERR_'));
-  },
 };
 
 try {
-  for (const [name, run] of Object.entries(cases).filter(([key]) => key.match(process.env.ONLY ?? ''))) {
+  for (const [name, run] of Object.entries({...cases, ...figureCases, ...navigationCases, ...liveCases}).filter(([key]) => key.match(process.env.ONLY ?? ''))) {
+    const began = Date.now();
     const outcome = await run();
     assert.deepEqual(browser.problems, []);
-    console.log(outcome ?? 'ok', name);
+    console.log(outcome ?? 'ok', name, `${Date.now() - began} ms`);
   }
 } finally {
   await browser.close();
