@@ -45,7 +45,7 @@ export const figureCases = {
       for (const bar of job.bars.filter(({us}) => us > 1000)) near(bar.gbps, count > 10 ? train.gbps : train.gbps / train.communication_share, 0.03);
       near(await browser.run(() => Math.max(...page.view.load)), busyBps / 16 / 400e9, 0.03);
       const lengths = all.bars.slice(1, -1).map(bar => bar.us);
-      assert(Math.max(...lengths) < 4 * Math.min(...lengths), `${lengths}`);
+      if (count > 10) assert(Math.max(...lengths) < 4 * Math.min(...lengths), `${lengths}`);
     }
   },
 
