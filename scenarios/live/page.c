@@ -195,13 +195,14 @@ static void write_picture(const struct live_page *page, const struct nodes *node
     put(&shown, "events_dropped", json_integer((json_int_t)page->events_dropped));
     if (counters)
         (void)nodes_read_counters(nodes, counters);
+
+    const struct picture picture = {
+        .recording = page->recording, .results = shown, .counters = counters, .revision = revision};
+
     if (!shown || (counts && !counters) || (page->verdict && json_object_update(shown, page->verdict) != 0))
         out->failed = true;
     else
-        write(
-            &(struct picture){
-                .recording = page->recording, .results = shown, .counters = counters, .revision = revision},
-            out);
+        write(&picture, out);
     json_decref(shown);
     free(counters);
 }

@@ -96,14 +96,24 @@ static bool look_the_same(const struct recording *recording, uint32_t index)
             (recording->grain_ps == 0 && contrast->blur_ps <= UNSEEN_BLUR * (double)recording->busy_ps));
 }
 
+/* A short pause that is left over between blurred stretches would look like the only one. */
+static bool is_below_grain(const struct recording *recording, uint32_t index)
+{
+    const struct stretch *stretch = &recording->stretches[index];
+    const bool is_left_over = index > 0 && stretch->idle && stretch[-1].blurred && stretch[1].blurred &&
+                              stretch->end_ps - stretch->start_ps <= recording->grain_ps;
+
+    return !recording->contrasts[index].states_differ &&
+           (is_left_over || joined_ps(recording, index) <= recording->grain_ps);
+}
+
 /* The first of two neighbours that should become one, or NO_INDEX. */
 static uint32_t choose_join(const struct recording *recording)
 {
     uint32_t cheapest = 0;
 
     for (uint32_t i = 0; i + 1 < recording->count; i++) {
-        if (look_the_same(recording, i) ||
-            (!recording->contrasts[i].states_differ && joined_ps(recording, i) <= recording->grain_ps))
+        if (look_the_same(recording, i) || is_below_grain(recording, i))
             return i;
         if (cost_of_joining(recording, i) < cost_of_joining(recording, cheapest))
             cheapest = i;
@@ -119,7 +129,7 @@ static void thin_out(struct recording *recording)
         if (!look_the_same(recording, index)) {
             recording->stretches[index].blurred = true;
             /* A little more, so that all pairs that are as good as equal fare alike. */
-            if (!recording->contrasts[index].states_differ && length_ps > recording->grain_ps)
+            if (!recording->contrasts[index].states_differ && !is_below_grain(recording, index))
                 recording->grain_ps = length_ps + length_ps / 16;
         }
         join_with_next(recording, index);

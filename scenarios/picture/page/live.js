@@ -28,7 +28,7 @@ async function fetchNews() {
   const alarm = setTimeout(() => showConnection(NO_ANSWER), PATIENCE_MS);
   try {
     const answer = await fetch(address.href);
-    if (answer.status === 403) return {trouble: 'The testbed has a new address, which railyard status prints'};
+    if (answer.status === 403) return {trouble: 'The testbed refuses this page; reload it to see why'};
     return answer.status === 204 ? {} : answer.ok ? {data: await answer.json()} : {trouble: NO_ANSWER};
   } catch {
     return {trouble: NO_ANSWER};

@@ -14,7 +14,7 @@ function figureIn(text, unit) {
 // Each chart's text and its bars, whose times are those of the axis.
 const readLanes = () => browser.run(() => [...document.querySelectorAll('#jobs .lane')].map((lane, i) => ({
   text: lane.lastElementChild.innerText, peak: lane.querySelector('.chart').innerText,
-  bars: charts[i].bars.map(({from, to, gbps}) => ({gbps, us: timeAt(page.axis, to) - timeAt(page.axis, from)})),
+  bars: charts[i].bars.map(({from, to, gbps}) => ({from, to, gbps, us: timeAt(page.axis, to) - timeAt(page.axis, from)})),
 })));
 
 // The longest run has one collective in a step, to be quick.
@@ -45,6 +45,7 @@ export const figureCases = {
       for (const bar of job.bars.filter(({us}) => us > 1000)) near(bar.gbps, count > 10 ? train.gbps : train.gbps / train.communication_share, 0.03);
       near(await browser.run(() => Math.max(...page.view.load)), busyBps / 16 / 400e9, 0.03);
       const lengths = all.bars.slice(1, -1).map(bar => bar.us);
+      if (count > 10) assert(all.bars.slice(1).every((bar, i) => bar.from === all.bars[i].to));
       if (count > 10) assert(Math.max(...lengths) < 4 * Math.min(...lengths), `${lengths}`);
     }
   },
