@@ -9,6 +9,7 @@
 
 enum {
     CAUSE_MOST_POINTS = 4,
+    CAUSE_MOST_ALLTOALL_RANKS = 256, /* beyond which thirty replays take minutes */
 };
 
 /* The causes that would slow this run, the nearest first. The points have the healthy replay's times. */

@@ -99,6 +99,13 @@ static json_t *rank_causes(const struct replay *replay, const struct point *poin
     struct point fitted[CAUSE_MOST_POINTS];
     uint32_t first = CAUSE_MOST_POINTS - 1;
 
+    if (replay->setup->collective == COLLECTIVE_ALLTOALL &&
+        replay->setup->ranks > CAUSE_MOST_ALLTOALL_RANKS) {
+        setup_note(replay->setup,
+                   "Causes are not tried for an alltoall of over %d ranks; run all_reduce_perf too.",
+                   CAUSE_MOST_ALLTOALL_RANKS);
+        return json_null();
+    }
     fitted[first] = points[count - 1];
     for (uint32_t i = count; i-- > 0 && first > 0 && points[i].size_bytes >= LARGE_BYTES;) {
         if (points[i].size_bytes <= fitted[first].size_bytes / 2)

@@ -351,6 +351,7 @@ static bool add_host(struct log_reader *reader, struct logged_run *run, const ch
         (void)snprintf(run->hosts[host - 1].name, MAX_NAME_BYTES, "%s", name);
     }
     run->hosts[host - 1].ranks++;
+    run->header.alternates |= host != run->host_count;
     return true;
 }
 

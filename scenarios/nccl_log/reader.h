@@ -44,6 +44,7 @@ struct logged_header {
     uint32_t listed_ranks;
     uint32_t fewest_nics; /* that NCCL lists for a node; 0 when it lists none */
     bool mixed_gpus, split, has_settings;
+    bool alternates; /* a node's ranks are not all in a row */
     bool has_net_channels, has_gpudirect;
 };
 

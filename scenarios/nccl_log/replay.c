@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/units.h"
 #include "scenarios/json/fields.h"
@@ -108,6 +109,9 @@ static bool check_network(const struct replay *replay, enum given given, struct 
         setup_note(replay->setup,
                    "Railyard has no hardware for the network \"%s\"; the fabric's NICs stand in.", network);
     }
+    if (replay->scenario->fabric->hierarchy)
+        setup_note(replay->setup,
+                   "The fabric's file lists no NICs, so they follow fabric.rails and fabric.link.");
     if (given == GIVEN_NOTHING)
         setup_note(replay->setup,
                    "No fabric was given, so the NICs are assumed. If yours differ, give a dump, or "
@@ -176,19 +180,59 @@ static bool choose_nodes(struct replay *replay, enum given given, struct error *
     return true;
 }
 
+/* A dump's faults are part of what is expected on it, so a run that matches it need not be well. */
+static void note_weak_nodes(const struct replay *replay)
+{
+    const struct fabric *fabric = replay->scenario->fabric;
+    const struct node *poorest = &fabric->nodes[replay->nodes.items[0]];
+    const struct port *slowest = &fabric->ports[fabric->nics[poorest->first_nic].port];
+    uint32_t most_nics = 0;
+    uint64_t fastest_bps = 0;
+    char name[PORT_NAME_BYTES];
+
+    for (uint32_t i = 0; i < replay->nodes.count; i++) {
+        const struct node *node = &fabric->nodes[replay->nodes.items[i]];
+
+        poorest = node->nic_count < poorest->nic_count ? node : poorest;
+        most_nics = MAX(most_nics, node->nic_count);
+        for (uint32_t rail = 0; rail < node->nic_count; rail++) {
+            const struct port *port = &fabric->ports[fabric->nics[node->first_nic + rail].port];
+
+            slowest = port->rate_bps < slowest->rate_bps ? port : slowest;
+            fastest_bps = MAX(fastest_bps, port->nominal_bps);
+        }
+    }
+    if (poorest->nic_count < most_nics)
+        setup_note(
+            replay->setup,
+            "In the fabric, %s has %u NIC%s and another node has %u. The expected figures include that.",
+            poorest->name, poorest->nic_count, plural(poorest->nic_count), most_nics);
+    if (slowest->rate_bps < fastest_bps)
+        setup_note(replay->setup, "In the fabric, %s runs at %s, not %s. The expected figures include that.",
+                   fabric_port_name(fabric, (uint32_t)(slowest - fabric->ports), name),
+                   units_rate(slowest->rate_bps).text, units_rate(fastest_bps).text);
+}
+
 bool replay_open(struct replay *replay, struct setup *setup, const json_t *snapshot, enum given given,
                  struct error *error)
 {
+    const uint32_t most_ranks =
+        setup->collective == COLLECTIVE_ALLTOALL ? REPLAY_MOST_ALLTOALL_RANKS : REPLAY_MOST_RANKS;
+
     *replay = (struct replay){.setup = setup};
-    if (setup->ranks > REPLAY_MOST_RANKS)
-        return error_set(error, ERROR_INPUT, "it has %u ranks, and at most %d are replayed", setup->ranks,
-                         REPLAY_MOST_RANKS);
+    if (setup->ranks > most_ranks)
+        return error_set(error, ERROR_INPUT, "it has %u ranks, and at most %u are replayed", setup->ranks,
+                         most_ranks);
     replay->scenario = restore_with(
         snapshot, json_pack("[sssss]", "jobs=[]", "events=[]", "expect=[]", "steps=[]", "engine=flow"),
         error);
-    return replay->scenario && choose_hardware(replay, given, error) &&
-           setup_place(setup, replay->scenario->fabric->hardware.gpu.per_node, error) &&
-           check_network(replay, given, error) && choose_nodes(replay, given, error);
+    if (!replay->scenario || !choose_hardware(replay, given, error) ||
+        !setup_place(setup, replay->scenario->fabric->hardware.gpu.per_node, error) ||
+        !check_network(replay, given, error) || !choose_nodes(replay, given, error))
+        return false;
+    if (setup->nodes > 1)
+        note_weak_nodes(replay);
+    return true;
 }
 
 void replay_close(struct replay *replay)

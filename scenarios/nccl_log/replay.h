@@ -8,6 +8,7 @@
 
 enum {
     REPLAY_MOST_RANKS = 4096,
+    REPLAY_MOST_ALLTOALL_RANKS = 1024,
 };
 
 /* How much of the fabric the user chose. */

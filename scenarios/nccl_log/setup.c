@@ -202,6 +202,10 @@ bool setup_infer(struct setup *setup, struct error *error)
                          "it has one rank, which sends nothing; build nccl-tests with MPI=1");
     if (!infer_collective(setup, &marks, error) || !infer_ranks(setup, &marks, error))
         return false;
+    if (run->header.alternates && setup->collective == COLLECTIVE_SENDRECV)
+        return error_set(
+            error, ERROR_INPUT,
+            "its ranks alternate between nodes, and a replay of sendrecv needs each node's in a row");
     read_algorithm(setup);
     return true;
 }

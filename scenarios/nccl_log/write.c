@@ -79,9 +79,9 @@ static void write_verdict(const json_t *run, struct text *out)
     const json_t *row = json_array_get(rows, last);
 
     text_print(out, "  %s: %.0f%% of the expected bandwidth at %s.\n",
-               causes ? "Slower than a healthy cluster" : "Within the spread of healthy clusters",
+               causes ? "Slower than this fabric should be" : "As expected on this fabric, within the spread",
                100 * share_of_expected(row), units_size((uint64_t)number_at(row, "size_bytes")).text);
-    if (causes)
+    if (json_is_array(causes))
         write_causes(causes, out);
 }
 
