@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# `railyard diagnose` with a log of nccl-tests. scenarios/nccl_log tests the reading and the judging.
+# shellcheck source=tests/system/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+# Four nodes whose eight rings go at the pace of a 100 Gb/s link.
+write_slow_log() {
+    local rank
+    for rank in {0..31}; do
+        echo " 0: #  Rank $rank Group 0 Pid 7 on node000$((rank / 8 + 1)).example device $((rank % 8)) [0x1b] $1"
+    done
+    echo " 0: 8589934592 2147483648 float sum -1 169827 50.58 98.00 0 169827 50.58 98.00 0"
+}
+
+test_only_a_healthy_run_passes_the_gate() {
+    write_slow_log "NVIDIA H200" >slow.log
+    expect_exit 1 "$RAILYARD" diagnose slow.log --fail-on faults
+    expect_text out "One NIC's link runs at 100 Gb/s"
+    expect_exit 0 "$RAILYARD" diagnose slow.log --set fabric.link=EDR --fail-on faults
+    write_slow_log "NVIDIA H800" >other.log
+    expect_exit 1 "$RAILYARD" diagnose other.log --fail-on faults
+    expect_text out "no hardware for the NVIDIA H800"
+}
+
+test_a_dump_with_the_slow_link_explains_the_log() {
+    write_slow_log "NVIDIA H200" >slow.log
+    echo "{fabric: {preset: superpod, nodes: 8}, events: [{link: node0003/5, width: 1x}]}" >broken.yaml
+    "$RAILYARD" topology broken.yaml --format ibnetdiscover >dump
+    expect_exit 1 "$RAILYARD" diagnose slow.log dump --fail-on faults
+    expect_text out "node0003/5 runs at 100 Gb/s, not 400 Gb/s"
+    expect_text out "As expected on this fabric"
+}
+
+run_tests
