@@ -1,5 +1,6 @@
 #include "scenarios/nccl_log/reader.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
@@ -162,6 +163,7 @@ static struct logged_run *begin_run(struct log_reader *reader, uint32_t line)
         (void)error_out_of_memory(reader->error);
         return NULL;
     }
+    assert(runs->items);
     runs->items[runs->count++] = (struct logged_run){.line = line, .header = reader->coming};
     reader->coming = (struct logged_header){0};
     return last_run(reader);
