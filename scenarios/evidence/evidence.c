@@ -215,9 +215,8 @@ static void note_gaps(struct evidence *evidence, const struct inputs *inputs, co
         text_print(&evidence->gaps, "The error counters of %s: add the whole output of `ibqueryerrors`.\n",
                    read ? "ports that the files do not list" : "any port");
     if (inputs->first_counted && !(known & TRAFFIC_COUNTERS))
-        text_print(
-            &evidence->gaps,
-            "Traffic, so any error counts and congestion is not traced: add `ibqueryerrors --counters`.\n");
+        text_print(&evidence->gaps, "Traffic, without which every error counts against a link and congestion "
+                                    "cannot be traced: add `ibqueryerrors --counters`.\n");
     if (survey->listed && survey->listed->is_partial)
         text_print(&evidence->gaps, "The links that %s does not list, and the shape of the fabric.\n",
                    survey->listed->part->file_name);

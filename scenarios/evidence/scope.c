@@ -21,13 +21,18 @@ static json_t *lines_json(const struct text *text)
     return lines;
 }
 
-static void note_missing_tools(const bool read[PART_KINDS], struct text *gaps)
+static void note_missing_tools(const uint32_t read[PART_KINDS], struct text *gaps)
 {
     if (!read[PART_IBLINKINFO] && !read[PART_IBNETDISCOVER])
         text_print(gaps,
                    "The cabling, and the widths and speeds of all links: add the output of `iblinkinfo`.\n");
     else if (!read[PART_IBLINKINFO])
         text_print(gaps, "What each link could run at: add the output of `iblinkinfo`.\n");
+    if (read[PART_IBLINKINFO] > 1 || read[PART_IBNETDISCOVER] > 1)
+        text_print(gaps, "Cables that were down in every listing, which look like unused ports.\n");
+    else if (read[PART_IBLINKINFO] || read[PART_IBNETDISCOVER])
+        text_print(gaps,
+                   "Cables that are down, which look like unused ports: give an earlier listing first.\n");
     if (!read[PART_IBQUERYERRORS] && !read[PART_PERFQUERY])
         text_print(gaps, "Errors, flaps and congestion: add the output of `ibqueryerrors`.\n");
     if (!read[PART_NCCL_TESTS])
@@ -39,7 +44,7 @@ static void note_missing_tools(const bool read[PART_KINDS], struct text *gaps)
 json_t *evidence_add_scope(struct evidence *evidence, json_t *diagnosis, struct error *error)
 {
     json_t *examined = json_array();
-    bool read[PART_KINDS] = {0};
+    uint32_t read[PART_KINDS] = {0};
 
     for (uint32_t i = 0; i < evidence->file_count; i++) {
         const struct parts *parts = &evidence->files[i].parts;
@@ -47,7 +52,7 @@ json_t *evidence_add_scope(struct evidence *evidence, json_t *diagnosis, struct 
         for (uint32_t at = 0; at < parts->count; at++) {
             const struct part *part = &parts->items[at];
 
-            read[part->kind] = true;
+            read[part->kind]++;
             push(&examined, json_pack("{so ss sI sI}", "file", utf8_json_string(part->file_name), "tool",
                                       part_tool(part->kind), "first_line", (json_int_t)part->first_line,
                                       "last_line", (json_int_t)part->last_line));

@@ -10,6 +10,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"cm", .run = fuzz_cm},
     {"control", .run = fuzz_control},
     {"dump", .run_text = fuzz_import},
+    {"evidence", .run_text = fuzz_evidence},
     {"expectation", .run_text = fuzz_expectation},
     {"file", .run = fuzz_file},
     {"filter", .run = fuzz_filter},

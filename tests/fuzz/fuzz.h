@@ -45,6 +45,7 @@ void fuzz_cm(struct fuzz_input input);
 void fuzz_nccl(struct fuzz_input input);
 void fuzz_nccl_log(struct fuzz_input input);
 void fuzz_control(struct fuzz_input input);
+void fuzz_evidence(const char *text);
 void fuzz_expectation(const char *text);
 void fuzz_file(struct fuzz_input input);
 void fuzz_filter(struct fuzz_input input);

@@ -1,0 +1,124 @@
+#!/usr/bin/env bash
+# `railyard diagnose` on the saved output of ibqueryerrors and perfquery, in the layouts of infiniband-diags' source.
+# shellcheck source=tests/system/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+railyard topology superpod --set fabric.nodes=4 --format ibnetdiscover >fabric.txt
+leaf=$(sed -n 's/^Switch.*"S-0*\([0-9a-f]*\)".*"leaf001".*/0x\1/p' fabric.txt)
+lid=$(sed -n 's/^Switch.*"leaf001".* lid \([0-9]*\).*/\1/p' fabric.txt)
+
+# sweep ['PORT: COUNTERS'...]: what ibqueryerrors prints for leaf001.
+sweep() {
+    local line
+    (($# == 0)) || echo "Errors for $leaf \"leaf001\""
+    for line; do echo "   GUID $leaf port $line"; done
+    printf '\n## Summary: 44 nodes checked, 1 bad nodes found\n##          500 ports checked, %d ports have errors beyond threshold\n' $#
+    printf '## Thresholds: [SymbolErrorCounter = 0][PortRcvErrors = 0]\n## Suppressed:%s\n' "${suppressed:-}"
+}
+
+# query PORT NAME=VALUE...: what perfquery prints for it.
+query() {
+    local field
+    echo "# Port ${extended:-}counters: Lid $lid port $1 (CapMask: 0x1300)"
+    for field in "${@:2}"; do echo "${field/=/:..........}"; done
+}
+
+# gives CONDITION FILE...
+gives() {
+    expect_exit 0 railyard diagnose "${@:2}" --format json
+    expect_json out "def said(words): any(.notes[], .not_examined[], .findings[].evidence; contains(words));
+        def only(kind; age): [.findings[] | [.kind, .age]] == [[kind, age]]; $1"
+}
+
+test_errors_are_found_beside_a_dump_in_any_order_or_in_one_file() {
+    local found='only("lossy_link"; "unknown") and .findings[0].where == ["node0002/0", "leaf001/2"]'
+    sweep '2: [SymbolErrorCounter == 67]' >errors.txt
+    gives "$found"' and said("67 errors (SymbolErrorCounter).")' errors.txt fabric.txt
+    { cat fabric.txt && echo 'root@host:~# ibqueryerrors' && cat errors.txt; } >both.txt
+    gives "$found"' and [.examined[].tool] == ["ibnetdiscover", "ibqueryerrors"] and said("root@host")' - <both.txt
+    gives 'only("lossy_link"; "unknown") and .findings[0].where == ["leaf001/2"] and said("iblinkinfo")' errors.txt
+}
+
+test_wrapped_quoted_and_old_output_is_read() {
+    sweep '2: [PortXmitWait == 12345] [PortXmitDiscards == 1] [SymbolErrorCounter == 1234]' >long.txt
+    fold -w 112 long.txt | sed 's/== 1234]/== 12\n34]/; s/$/\r/' >wrapped.txt
+    gives 'said("1,234 errors")' wrapped.txt
+    fold -s -w 72 long.txt | sed 's/^/> /' >mail.txt
+    gives 'said("1,234 errors")' mail.txt
+    query 2 LinkRecovers=3 XmtData=5 VL15Dropped=2 >old.txt
+    gives 'only("lossy_link"; "unknown") and said("3 bursts") and said("no rule judges: VL15Dropped")' old.txt
+}
+
+test_link_info_names_the_far_end_and_what_the_link_could_be() {
+    sweep '2: [PortXmitWait == 9]
+       Link info:      7   2[  ] ==( 1X 53.125 Gbps Active/  LinkUp)==>  0x0000000000000021     9    1[  ] "h" (Could be 4X )' >link.txt
+    gives 'only("degraded_link"; null) and (.findings[0].where | sort) == ["h/1", "leaf001/2"] and said("200 Gb/s")' link.txt
+}
+
+test_waiting_alone_is_no_fault_and_no_findings_says_what_was_examined() {
+    sweep '2: [PortXmitWait == 4000000000]' >wait.txt
+    expect_exit 0 railyard diagnose fabric.txt wait.txt --fail-on any
+    expect_text out "No findings in what was examined"
+    expect_text out "4,000,000,000"
+    expect_text out "ibqueryerrors --counters"
+}
+
+test_two_snapshots_give_what_changed() {
+    sweep '2: [SymbolErrorCounter == 60]' '3: [SymbolErrorCounter == 5]' >before.txt
+    touch -d '1 hour ago' before.txt
+    sweep '2: [SymbolErrorCounter == 67]' '3: [SymbolErrorCounter == 5]' >after.txt
+    local found='only("lossy_link"; "between_snapshots") and said("counted 7 errors") and said("Old errors did not rise")'
+    gives "$found" fabric.txt before.txt after.txt
+    gives "$found" after.txt fabric.txt before.txt
+    { sweep && sweep '4: [LinkDownedCounter == 2]'; } >two.txt
+    gives 'only("link_down"; "between_snapshots")' two.txt
+    { suppressed=' LinkDownedCounter' sweep && sweep '4: [LinkDownedCounter == 2]'; } >two.txt
+    gives 'only("link_down"; "unknown") and said("suppressed")' two.txt
+}
+
+test_two_tools_at_one_time_are_not_two_snapshots() {
+    { sweep '2: [SymbolErrorCounter == 67]' && query 2 SymbolErrorCounter=67; } >same.txt
+    gives 'only("lossy_link"; "unknown")' fabric.txt same.txt
+}
+
+test_counters_that_stop_are_cleared_or_wrap() {
+    { query 2 SymbolErrorCounter=65535 && query 2 SymbolErrorCounter=65535; } >two.txt
+    gives 'only("lossy_link"; "unknown") and said("stopped at its limit")' two.txt
+    { query 2 SymbolErrorCounter=65000 && query 2 SymbolErrorCounter=4; } >two.txt
+    gives 'only("lossy_link"; "between_snapshots") and said("counted 4 errors") and said("cleared")' two.txt
+    # 2^32 - 4294967000 + 704 = 1000.
+    { query 2 PortRcvErrors=1 PortRcvPkts=4294967000 && query 2 PortRcvErrors=11 PortRcvPkts=704; } >two.txt
+    gives 'said("10 errors (PortRcvErrors) in 1,000 packets") and said("wrapped")' two.txt
+}
+
+# 10^13 words are 3.2 * 10^14 bits, in which a rate of 10^-12 allows 320 errors.
+test_errors_are_weighed_only_against_the_traffic_of_the_same_time() {
+    extended='extended ' query 2 PortRcvData=10000000000000 PortRcvPkts=10000000000 >traffic.txt
+    sweep '2: [SymbolErrorCounter == 300]' >before.txt
+    sweep '2: [SymbolErrorCounter == 310]' >after.txt
+    gives '.findings == [] and said("within the allowed")' fabric.txt traffic.txt before.txt
+    gives 'only("lossy_link"; "between_snapshots")' fabric.txt traffic.txt before.txt after.txt
+}
+
+test_errors_outside_the_listed_cables_are_not_lost() {
+    sweep '30: [LinkDownedCounter == 1]' >down.txt
+    gives 'only("link_down"; "unknown") and .findings[0].where == ["leaf001/30"] and said("is down")' fabric.txt down.txt
+    { lid=4000 query 1 PortRcvErrors=5 && query 255 LinkDownedCounter=9; } >other.txt
+    gives '[.findings[].kind] == ["lossy_link", "link_down"] and said("one fabric?")' fabric.txt other.txt
+}
+
+test_damaged_output_is_refused_with_its_line() {
+    sweep '2: [SymbolErrorCounter == 6' >cut.txt
+    expect_exit 2 railyard diagnose cut.txt
+    expect_text err "cut.txt:2: expected a counter"
+    query 2 SymbolErrorCounter=6 | tail -1 >bare.txt
+    expect_exit 2 railyard diagnose bare.txt
+    expect_text err "bare.txt:1: these counters are of no known port"
+    expect_exit 2 railyard diagnose superpod fabric.txt
+    expect_text err "is a design"
+    for _ in {0..64}; do sweep; done >many.txt
+    expect_exit 2 railyard diagnose many.txt
+    expect_text err "at most 64 runs"
+}
+
+run_tests
