@@ -185,10 +185,12 @@ bool cabling_merge(struct listing *listings, uint32_t count, struct listing *cho
     for (struct listing *listing = listings; listing < listings + count; listing++) {
         if (listing != chosen && !merge_listing(chosen->fabric, index, listing, listing > chosen, notes))
             return false;
+        listing->stands_alone = listing->new_cables && (listing > chosen || listing->is_partial);
         if (listing->new_cables)
-            text_print(notes, "%s has %u cable%s that %s has not, so it was also judged by itself.\n",
-                       listing->part->file_name, listing->new_cables, plural(listing->new_cables),
-                       chosen->part->file_name);
+            text_print(notes, "%s has %u cable%s that %s has not%s.\n", listing->part->file_name,
+                       listing->new_cables, plural(listing->new_cables), chosen->part->file_name,
+                       listing->stands_alone ? ", so it was also judged by itself"
+                                             : "; they were moved, or are of another fabric");
     }
     return true;
 }

@@ -13,6 +13,7 @@ struct listing {
     struct scenario *scenario; /* owns the fabric of a whole listing */
     bool is_partial;           /* as from `iblinkinfo -S` */
     uint32_t new_cables;       /* that the merged fabric lacks */
+    bool stands_alone;         /* it has some, and no later listing replaces it */
 };
 
 /* Free it after a failure too. */

@@ -249,7 +249,7 @@ static bool judge_inputs(struct evidence *evidence, struct inputs *inputs, json_
         ok = error_out_of_memory(error);
     ok = ok && judge_evidence(&survey.growth, survey.listed, findings, reported, error);
     for (uint32_t i = 0; ok && i < inputs->listing_count; i++)
-        if (inputs->listings[i].new_cables)
+        if (inputs->listings[i].stands_alone)
             ok = judge_evidence(&no_counters, &inputs->listings[i], findings, reported, error);
     if (ok) {
         remark_on_counters(&survey.growth, survey.listed, reported, &evidence->notes);

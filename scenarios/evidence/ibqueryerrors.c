@@ -293,6 +293,11 @@ bool ibqueryerrors_read(struct readings *readings, const struct part *part, stru
             error_format_prefix(error, "%s:%u: ", part->file_name, number);
     }
     text_free(&line);
+    if (ok && reader.sweep.bad_ports && readings->count == reader.first)
+        return error_set(error, ERROR_INPUT,
+                         "%s:%u: the summary counts ports with errors, but none is listed as ibqueryerrors "
+                         "lists them; save the whole output of `ibqueryerrors`",
+                         part->file_name, part->last_line);
     if (ok && !reader.is_traffic)
         note_gaps(&reader.sweep, part, notes);
     /* A run with --counters says nothing of errors. */

@@ -74,7 +74,7 @@ bool ibqueryerrors_claims(const char *line)
 {
     return MATCHES(line, "Errors for \"*", "Errors for 0x*", "Data Counters for 0x*", "GUID 0x* port *:*",
                    "Link info:*", "## Summary:*checked*", "##*ports checked*", "##*PMA query failures",
-                   "## Thresholds:*", "## Suppressed:*", "Suppressing:*");
+                   "## Thresholds:*", "## Suppres*:*", "Suppressing:*");
 }
 
 bool ibqueryerrors_wraps(const char *previous, const char *line)
@@ -103,7 +103,7 @@ static enum part_kind kind_by_itself(const char *line)
         return PART_IBQUERYERRORS;
     if (is_perfquery(line))
         return PART_PERFQUERY;
-    if (strstr(line, "==(") || iblinkinfo_is_line(line))
+    if ((strstr(line, "==(") && !strstr(line, "<==(")) || iblinkinfo_is_line(line))
         return PART_IBLINKINFO;
     if (!MATCHES(line, "ibwarn:*") && ibnetdiscover_sniff(line, strlen(line)))
         return PART_IBNETDISCOVER;
@@ -121,8 +121,9 @@ static bool continues(const struct splitter *splitter, const char *line)
         return strstr(splitter->previous, "==(") && !MATCHES(splitter->previous, "*\"*)") &&
                strpbrk(line, "\")");
     case PART_IBNETDISCOVER:
-        return MATCHES(line, "#*", "\\[[0-9]*", "devid=*", "sysimgguid=*", "switchguid=*", "caguid=*",
-                       "rtguid=*", "Chassis *", "Non-Chassis Nodes", "Hostname: *");
+        return MATCHES(line, "# Initiated from *", "# Max of *", "# * Nodes", "# Chassis *", "\\[[0-9]*",
+                       "devid=*", "sysimgguid=*", "switchguid=*", "caguid=*", "rtguid=*", "Chassis *",
+                       "Non-Chassis Nodes", "Hostname: *");
     default:
         return line[0] == '#' || strstr(line, " NCCL INFO ") || MATCHES(line, "NCCL version *");
     }
@@ -144,6 +145,22 @@ static bool starts_again(const struct splitter *splitter, const char *line)
     default:
         return false;
     }
+}
+
+/* Whether a line gives a count of link errors above 0, as one does that pdsh has put a host's name before. */
+static bool counts_errors(const char *line)
+{
+    for (uint32_t i = 0; i <= COUNTER_LINK_DOWNED; i++) {
+        const char *name = counter_name((enum counter)i);
+        const char *at = strstr(line, name);
+
+        if (!at)
+            continue;
+        at += strlen(name);
+        if (MATCHES(at, " == [1-9]*") || (MATCHES(at, ":.*") && strchr("123456789", at[strspn(at, ":.")])))
+            return true;
+    }
+    return false;
 }
 
 static void add_stray(struct parts *parts, const struct line_walk *walk)
@@ -204,6 +221,12 @@ bool parts_split(struct parts *parts, const char *text, const char *file_name, s
         here.kind = walk.text[0] ? kind_by_itself(walk.text) : PART_KINDS;
         here.first_line = walk.number;
         if (here.kind == PART_KINDS && !(splitter.open && walk.text[0] && continues(&splitter, walk.text))) {
+            if (walk.text[0] != '#' && counts_errors(walk.text))
+                return error_set(
+                    error, ERROR_INPUT,
+                    "%s:%u: this line counts errors, but does not start as those of ibqueryerrors and "
+                    "perfquery do; take off what was put before it, or remove it",
+                    file_name, walk.number);
             if (strspn(walk.text, "#`") < strlen(walk.text))
                 add_stray(parts, &walk);
             splitter.previous[0] = '\0';

@@ -107,6 +107,12 @@ test_errors_outside_the_listed_cables_are_not_lost() {
     gives '[.findings[].kind] == ["lossy_link", "link_down"] and said("one fabric?")' fabric.txt other.txt
 }
 
+test_a_cable_that_a_later_listing_lacks_is_down() {
+    local mixed=$RAILYARD_SOURCE/tests/fuzz/inputs/evidence/mixed
+    gives '[.examined[].tool] == ["ibnetdiscover", "perfquery", "iblinkinfo", "ibqueryerrors"]
+        and ([.findings[] | [.kind, .where[0]]] | contains([["link_down", "b/0"], ["degraded_link", "a/0"]]))' "$mixed"
+}
+
 test_damaged_output_is_refused_with_its_line() {
     sweep '2: [SymbolErrorCounter == 6' >cut.txt
     expect_exit 2 railyard diagnose cut.txt
@@ -114,6 +120,12 @@ test_damaged_output_is_refused_with_its_line() {
     query 2 SymbolErrorCounter=6 | tail -1 >bare.txt
     expect_exit 2 railyard diagnose bare.txt
     expect_text err "bare.txt:1: these counters are of no known port"
+    query 2 SymbolErrorCounter=6 | sed 's/^/node1: /' | cat fabric.txt - >pdsh.txt
+    expect_exit 2 railyard diagnose pdsh.txt
+    expect_text err "this line counts errors"
+    sweep '2: [SymbolErrorCounter == 6]' | grep '^##' >summary.txt
+    expect_exit 2 railyard diagnose summary.txt
+    expect_text err "none is listed"
     expect_exit 2 railyard diagnose superpod fabric.txt
     expect_text err "is a design"
     for _ in {0..64}; do sweep; done >many.txt
