@@ -44,7 +44,7 @@ void picture_write_counters(const struct fabric *fabric, const struct port_count
         text_print(out, "%s\"%s\"", i ? "," : "", port_counter_name(i));
     text_print(out, "],\"ends\":[");
     for (uint32_t i = 0; i < 2 * links->count; i++) {
-        const uint32_t first = links->items[i % links->count];
+        const uint32_t first = links->items[i < links->count ? i : i - links->count];
         const uint32_t port = i < links->count ? first : fabric->ports[first].peer;
 
         text_print(out, "%s%" JSON_INTEGER_FORMAT, i ? "," : "", find_row(&rows, &counters[port], out));

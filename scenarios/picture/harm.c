@@ -7,8 +7,8 @@
 #include "fabric-model/diagnosis/streams.h"
 #include "scenarios/json/fields.h"
 
-/* A port that sends this much of the busy time is one that traffic queues for. */
-#define CONTENDED_LOAD 0.8
+/* A port that sends this much of the busy time is one that traffic may queue for. */
+#define CONTENDED_LOAD 0.5
 
 enum certainty {
     NOT_USED,
@@ -26,6 +26,7 @@ enum trouble {
 
 struct suspect {
     enum trouble trouble;
+    bool is_hot_spot;
     struct index_list ports; /* that send into it */
 };
 
@@ -33,6 +34,7 @@ struct survey {
     const struct recording *recording;
     struct observation observation; /* in whose fabric every cable is up */
     struct routes *routes;          /* of that fabric; NULL while no suspect lies between switches */
+    bool rerouted;                  /* a cable between switches is down, so traffic may have taken two ways */
     uint64_t hosts_changed_ps;      /* the last time */
     uint8_t *use;                   /* by port: the enum certainty of the job at hand */
     uint64_t *visits;               /* by device: the last stream that came through */
@@ -93,6 +95,7 @@ static bool open_suspect(struct survey *survey, const json_t *finding, struct su
     const bool is_personal = json_object_get(finding, "job") && !is_kind(finding, FINDING_HOT_SPOT);
 
     suspect->trouble = trouble_of(finding);
+    suspect->is_hot_spot = is_kind(finding, FINDING_HOT_SPOT);
     for (size_t i = 0; ok && !is_personal && i < json_array_size(places); i++)
         ok = add_place(fabric, json_string_value(json_array_get(places, i)), suspect);
     for (uint32_t i = 0; ok && !survey->routes && i < suspect->ports.count; i++) {
@@ -108,8 +111,8 @@ static void note_use(struct survey *survey, uint32_t port, enum certainty certai
         survey->use[port] = (uint8_t)certainty;
 }
 
-static void follow_routes(struct survey *survey, struct nic_pair stream, bool one_way,
-                          enum certainty certainty)
+static void follow_routes(struct survey *survey, const struct routes *routes, struct nic_pair stream,
+                          bool one_way, enum certainty certainty)
 {
     const struct fabric *fabric = &survey->observation.fabric;
     uint32_t length = 0;
@@ -122,13 +125,14 @@ static void follow_routes(struct survey *survey, struct nic_pair stream, bool on
         uint32_t count = 1;
 
         if (one_way)
-            exits[0] = routes_port(survey->routes, survey->queue[next], stream.to_nic);
+            exits[0] = routes_port(routes, survey->queue[next], stream.to_nic);
         else
-            count = routes_choices(survey->routes, survey->queue[next], stream.to_nic, exits);
+            count = routes_choices(routes, survey->queue[next], stream.to_nic, exits);
         for (uint32_t i = 0; i < count && exits[i] != NO_INDEX; i++) {
             const uint32_t device = fabric_peer_switch(fabric, exits[i]);
+            const bool is_up = survey->recording->simulation->fabric->ports[exits[i]].active;
 
-            note_use(survey, exits[i], certainty);
+            note_use(survey, exits[i], survey->rerouted && is_up ? MAYBE_USED : certainty);
             if (device != NO_INDEX && survey->visits[device] != survey->stream) {
                 survey->visits[device] = survey->stream;
                 survey->queue[length++] = device;
@@ -163,8 +167,10 @@ static void survey_job(struct survey *survey, const struct observed_job *job)
         note_use(survey, fabric->nics[stream.from_nic].port, SURELY_USED);
         note_use(survey, fabric->ports[fabric->nics[stream.to_nic].port].peer, SURELY_USED);
         if (survey->routes)
-            follow_routes(survey, stream, one_way,
+            follow_routes(survey, survey->routes, stream, one_way,
                           one_way && pattern == PATTERN_PAIRS ? SURELY_USED : MAYBE_USED);
+        if (survey->routes && survey->rerouted)
+            follow_routes(survey, survey->recording->simulation->routes, stream, one_way, MAYBE_USED);
     }
 }
 
@@ -195,6 +201,17 @@ static bool met_trouble(const struct recording *recording, const struct observed
     return job->started_ps >= recording->open.start_ps && is_troubled(&recording->open, port, trouble);
 }
 
+/* A job that fills a link all by itself, from one sender, loses nothing by it. */
+static bool has_rivals(const struct observation *observation, const struct observed_job *job)
+{
+    for (const struct observed_job *other = observation->jobs;
+         other < observation->jobs + observation->job_count; other++) {
+        if (other != job && jobs_overlap(job, other))
+            return true;
+    }
+    return job->traffic.pattern == PATTERN_PAIRS && job->spec->from.count != job->spec->to.count;
+}
+
 static enum certainty judge(const struct survey *survey, const struct observed_job *job,
                             const struct suspect *suspect)
 {
@@ -206,6 +223,8 @@ static enum certainty judge(const struct survey *survey, const struct observed_j
         if (survey->use[port] > most && met_trouble(survey->recording, job, port, suspect->trouble))
             most = (enum certainty)survey->use[port];
     }
+    if (most != NOT_USED && suspect->trouble == TROUBLE_WHILE_FULL)
+        return !suspect->is_hot_spot || has_rivals(&survey->observation, job) ? MAYBE_USED : NOT_USED;
     if (most == SURELY_USED && suspect->trouble == TROUBLE_IN_HOST &&
         job->finished_ps <= survey->hosts_changed_ps)
         return MAYBE_USED;
@@ -235,8 +254,10 @@ static bool open_survey(struct survey *survey, const json_t *results)
 
     if (!observation_of_simulation(&survey->observation, recording->simulation, recording->batch, &error))
         return false;
-    for (uint32_t port = 0; port < fabric->port_count; port++)
+    for (uint32_t port = 0; port < fabric->port_count; port++) {
+        survey->rerouted |= !fabric->ports[port].active && port_joins_switches(fabric, port);
         fabric->ports[port].active = fabric->ports[port].peer != NO_INDEX;
+    }
     survey->hosts_changed_ps = last_host_change_ps(recording, json_object_get(results, "events"));
     survey->use = malloc(fabric->port_count + (size_t)1);
     survey->visits = calloc(fabric->device_count + (size_t)1, sizeof *survey->visits);

@@ -101,6 +101,12 @@ export const figureCases = {
       description, mended?.length ? 'mends' : gain < 0.005 ? 'no gain' : `+${Math.round(100 * gain)}%`, flags]));
   },
 
+  async a_hot_spot_spares_the_job_that_had_the_link_to_itself() {
+    const write = (name, from, more) => ({name, kind: 'write', from, to: 'node0008/0', size: '8MB', ...more});
+    await openReport('hot', {...narrowing, events: [], expect: [], jobs: [write('alone', 'node0001/0'), write('crowd', 'node[0002-0005]/0', {after: 'alone'})]});
+    assert.equal(await browser.text('[data-key*=hot_spot] .hurt'), 'It hurt job crowd.');
+  },
+
   async a_cable_between_switches_hurts_only_the_jobs_that_cross_it() {
     const scenario = {
       fabric: {preset: 'superpod', nodes: 34},
