@@ -69,8 +69,9 @@ static bool judge_culprit(json_t **verdicts, const struct lab *lab, struct error
              error_prefix(error, "%s/" HANDOUT_SETTINGS_FILE ": " HANDOUT_CULPRIT ": ", lab->folder);
     }
     ok = ok && match_culprit(lab, scenario->fabric, named, &is_right, error);
-    push(verdicts, json_pack("{ss sb ss}", "expect", "the culprit is named in " HANDOUT_SETTINGS_FILE,
-                             "passed", is_right, "actual", name));
+    push(verdicts,
+         json_pack("{ss sb ss}", "expect", "culprit in " HANDOUT_SETTINGS_FILE " is the link at fault",
+                   "passed", is_right, "actual", name));
     scenario_destroy(scenario);
     json_decref(snapshot);
     return ok;

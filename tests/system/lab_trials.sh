@@ -233,7 +233,8 @@ try_growth() {
     put grow_to 200 oversubscription 1
     wrong 'room for too few' cables_moved
     put grow_to 400
-    real 'a plan for 400, whose spines round up to the same number'
+    # Spines round up to a divisor of a leaf's uplinks. Only with 40 ports do 400 nodes need fewer than 500.
+    if grep -q ' 40-port' started; then wrong 'room for 400' cables_moved; else real 'room for 400'; fi
     put grow_to 500 oversubscription 2
     wrong 'room by way of fewer uplinks' across
     printed_solution
@@ -303,7 +304,7 @@ try_ibm-lockdown() {
     local rule node
     begin ibm-lockdown "$1"
     paste_brief
-    solve_part '/^hole=/,$d'
+    solve_part '/^hole=/Q'
     wrong "the brief's example, and the cluster network alone"
     again
     solve_part '2,/"start"/d'

@@ -11,7 +11,7 @@ test_placement_needs_the_true_topology() {
     start_lab placement 2
     printf 'SwitchName=%s\n' 'a Nodes=node[0001-0016]' 'b Nodes=node[0017-0032]' 'top Switches=a,b' \
         >lab-placement/topology.conf
-    expect_unsolved
+    expect_unsolved busbw
     echo 'SwitchName=a Nodes=node[0009-0010]' >lab-placement/topology.conf
     expect_exit 1 railyard lab check
     expect_text err 'Slurm says'
@@ -34,7 +34,7 @@ test_a_cluster_network_is_not_locked_down_by_security_groups() {
     api GET "/security_groups/$group" | jq -r '.rules[].id' | while read -r rule; do
         api DELETE "/security_groups/$group/rules/$rule"
     done
-    expect_unsolved
+    expect_unsolved guest-rdma
     expect_json out '.results.jobs["guest-rdma"].status == "ok"'
     solve
 
@@ -50,7 +50,7 @@ test_growth_needs_room_and_not_fewer_uplinks() {
     expect_text evidence LinkDownedCounter
     set_in growth grow_to 500
     set_in growth oversubscription 2
-    expect_unsolved
+    expect_unsolved across
     expect_json out '.results.growth.cables_moved == 0 and .results.jobs.across.min_flow_gbps < 200'
     solve
     expect_exit 0 railyard status --format json
@@ -74,7 +74,7 @@ test_a_teachers_lab_gives_hints_in_turn_and_outlasts_a_restart() {
     expect_exit 0 railyard up --listen 127.0.0.1:0
     expect_exit 0 railyard lab hint
     expect_text out 'Hint 2 of 2'
-    expect_unsolved
+    expect_unsolved copy
 
     set_in own mtu 1
     expect_exit 2 railyard lab check
