@@ -128,7 +128,8 @@ static json_t *diagnose_files(struct invocation *invocation, struct error *error
     return diagnosis;
 }
 
-static void write_text(const json_t *diagnosis, struct text *out)
+/* `modelled` says what was examined, unless that was a real cluster's output. */
+static void write_text(const json_t *diagnosis, const char *modelled, struct text *out)
 {
     const json_t *findings = json_object_get(diagnosis, "findings");
     const uint32_t count = findings_tally(findings, TALLY_ALL);
@@ -136,8 +137,8 @@ static void write_text(const json_t *diagnosis, struct text *out)
     const json_t *runs = json_object_get(diagnosis, "nccl_tests");
 
     if (count == 0 && !runs)
-        text_print(out, "No findings%s.\n",
-                   json_object_get(diagnosis, "examined") ? " in what was examined" : "");
+        text_print(out, "No findings in %s.\n",
+                   json_object_get(diagnosis, "examined") ? "what was examined" : modelled);
     else if (count > 0)
         text_print(out, "%u finding%s, with %u fault%s\n", count, plural(count), faults, plural(faults));
     report_findings(findings, out);
@@ -170,7 +171,14 @@ static bool run(struct invocation *invocation, struct error *error)
 
     if (!diagnosis)
         return false;
-    (invocation_wants_json(invocation) ? report_json : write_text)(diagnosis, &out);
+    if (invocation_wants_json(invocation))
+        report_json(diagnosis, &out);
+    else
+        write_text(diagnosis,
+                   invocation->operand_count
+                       ? "the modelled fabric and its jobs. No real links or counters were examined"
+                       : "the testbed's links, hosts and counters. Its programs' settings were not examined",
+                   &out);
     for (uint32_t tally = 0; findings_gate_name(NULL, tally); tally++) {
         if (gates >> tally & 1 && fails_gate(diagnosis, tally))
             invocation->exit_status = ERROR_FAILED;

@@ -171,7 +171,7 @@ static bool merge_listing(struct fabric *fabric, const struct port_index *index,
     }
     if (is_later && !listing->is_partial)
         take_down_missing(fabric, listed_ports, listed_devices);
-    if (!is_later && !listing->is_partial && shared < fabric_cable_count(fabric))
+    if (!is_later && !listing->is_partial && shared > 0 && shared < fabric_cable_count(fabric))
         text_print(notes,
                    "%s lacks %u of the cables in a later listing, which are taken to have come up since.\n",
                    listing->part->file_name, fabric_cable_count(fabric) - shared);
@@ -185,12 +185,14 @@ bool cabling_merge(struct listing *listings, uint32_t count, struct listing *cho
     for (struct listing *listing = listings; listing < listings + count; listing++) {
         if (listing != chosen && !merge_listing(chosen->fabric, index, listing, listing > chosen, notes))
             return false;
-        listing->stands_alone = listing->new_cables && (listing > chosen || listing->is_partial);
+        listing->stands_alone =
+            listing->new_cables && (listing > chosen || listing->is_partial ||
+                                    listing->new_cables == fabric_cable_count(listing->fabric));
         if (listing->new_cables)
             text_print(notes, "%s has %u cable%s that %s has not%s.\n", listing->part->file_name,
                        listing->new_cables, plural(listing->new_cables), chosen->part->file_name,
                        listing->stands_alone ? ", so it was also judged by itself"
-                                             : "; they were moved, or are of another fabric");
+                                             : ", which are taken to have been moved since");
     }
     return true;
 }

@@ -118,7 +118,14 @@ static json_t *capture(const char *name, const char *text, const struct scenario
 static bool check_design(const struct inputs *inputs, const struct evidence_file *file,
                          const struct scenario_options *options, struct error *error)
 {
-    json_t *snapshot = capture(file->name, file->text.bytes, options, error);
+    const char *text = file->text.bytes;
+
+    if (text && !text[strspn(text, " \t\n")])
+        return error_set(error, ERROR_INPUT,
+                         "%s is empty, so the command that wrote it may have failed; run that again",
+                         file->name);
+
+    json_t *snapshot = capture(file->name, text, options, error);
     struct scenario *scenario = snapshot ? scenario_restore(snapshot, NULL, error) : NULL;
     const bool is_read = scenario != NULL;
 

@@ -63,26 +63,32 @@ static void advance(struct series *series, const uint64_t *values, uint32_t know
     series->last_saturated = (series->last_saturated & ~known) | saturated;
 }
 
-/* Whether a sweep that does not list a port, as `listing` does, shows that the port had no errors. */
-static bool shows_clean(const struct sweep *sweep, const struct sweep *listing)
+/*
+ * Whether a sweep that does not list a port, as `listing` does, shows that the port had no errors. It does
+ * not if it may be of another node or another plane.
+ */
+static bool shows_clean(const struct sweep *sweep, const struct sweep *listing, bool share_a_port)
 {
-    return sweep->ports_checked && !sweep->failures && sweep->bad_ports <= sweep->listed_ports &&
+    return sweep->nodes_checked > 1 && (share_a_port || !sweep->listed_ports) && sweep->ports_checked &&
+           !sweep->failures && sweep->bad_ports <= sweep->listed_ports &&
            sweep->ports_checked >= SAME_FABRIC_SHARE * listing->ports_checked &&
            listing->ports_checked >= SAME_FABRIC_SHARE * sweep->ports_checked;
 }
 
 static void follow_sweeps(struct series *series, const struct readings *readings, const struct entry *first,
-                          const struct entry *end, bool reversed)
+                          const struct entry *end, const uint64_t *overlaps, bool reversed)
 {
     static const uint64_t zeros[COUNTER_KINDS];
     const struct sweep *listing = &readings->sweeps[first->reading->sweep];
+    const uint64_t overlapping = overlaps[first->reading->sweep];
 
     for (uint32_t i = 0; i < readings->sweep_count; i++) {
         const uint32_t number = reversed ? readings->sweep_count - 1 - i : i;
         const struct sweep *sweep = &readings->sweeps[number];
         const uint32_t shown = ERROR_COUNTERS & ~sweep->hidden;
 
-        if ((first == end || first->reading->sweep != number) && shows_clean(sweep, listing))
+        if ((first == end || first->reading->sweep != number) &&
+            shows_clean(sweep, listing, overlapping >> number & 1))
             advance(series, zeros, shown, 0);
         for (; first < end && first->reading->sweep == number; first++)
             advance(series, first->reading->values, first->reading->known | shown, first->reading->saturated);
@@ -139,6 +145,32 @@ static int by_series(const void *one, const void *other)
     return (first->order > second->order) - (first->order < second->order);
 }
 
+static uint32_t series_end(const struct entry *entries, uint32_t first, uint32_t count)
+{
+    uint32_t end = first;
+
+    while (end < count && entries[end].owner == entries[first].owner &&
+           entries[end].reading->layout == entries[first].reading->layout)
+        end++;
+    return end;
+}
+
+/* For each sweep, a bit for each that lists one of the same ports. */
+static void find_overlaps(const struct entry *entries, uint32_t count, uint64_t overlaps[MAX_SWEEPS])
+{
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        uint64_t listing = 0;
+
+        end = series_end(entries, first, count);
+        if (entries[first].reading->layout != LAYOUT_ERRORS)
+            continue;
+        for (uint32_t i = first; i < end; i++)
+            listing |= UINT64_C(1) << entries[i].reading->sweep;
+        for (uint32_t i = first; i < end; i++)
+            overlaps[entries[i].reading->sweep] |= listing;
+    }
+}
+
 /* The port's place in the growth; NO_INDEX when memory runs out. */
 static uint32_t owner_of(struct growth *growth, struct index_map *owners, const struct port_index *index,
                          const struct reading *reading)
@@ -164,6 +196,7 @@ bool growth_measure(struct growth *growth, const struct readings *readings, cons
 {
     struct entry *entries = calloc(readings->count + (size_t)1, sizeof *entries);
     struct index_map owners = {0};
+    uint64_t overlaps[MAX_SWEEPS] = {0};
     bool ok = entries != NULL;
 
     *growth = (struct growth){0};
@@ -173,17 +206,17 @@ bool growth_measure(struct growth *growth, const struct readings *readings, cons
         entries[i] = (struct entry){owner_of(growth, &owners, index, reading), i, reading};
         ok = entries[i].owner != NO_INDEX;
     }
-    if (ok)
+    if (ok) {
         qsort(entries, readings->count, sizeof *entries, by_series);
+        find_overlaps(entries, readings->count, overlaps);
+    }
     for (uint32_t first = 0, end = 0; ok && first < readings->count; first = end) {
         const enum layout layout = entries[first].reading->layout;
         struct series series = {0};
 
-        while (end < readings->count && entries[end].owner == entries[first].owner &&
-               entries[end].reading->layout == layout)
-            end++;
+        end = series_end(entries, first, readings->count);
         if (layout == LAYOUT_ERRORS)
-            follow_sweeps(&series, readings, entries + first, entries + end, reversed);
+            follow_sweeps(&series, readings, entries + first, entries + end, overlaps, reversed);
         for (const struct entry *at = entries + first; layout != LAYOUT_ERRORS && at < entries + end; at++)
             advance(&series, at->reading->values, at->reading->known, at->reading->saturated);
         merge(&growth->ports[entries[first].owner], &series.sum);

@@ -201,7 +201,9 @@ static void read_summary(struct sweep *sweep, const char *at)
 {
     uint64_t count = 0;
 
-    if (!take_count(&at, UINT32_MAX, &count)) {
+    if (take_word(&at, "Summary:")) {
+        sweep->nodes_checked = take_count(&at, UINT32_MAX, &count) ? (uint32_t)count : 0;
+    } else if (!take_count(&at, UINT32_MAX, &count)) {
         sweep->hidden |= hidden_by(at);
     } else if (take_word(&at, "PMA")) {
         sweep->failures = (uint32_t)count;

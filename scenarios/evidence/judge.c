@@ -244,8 +244,9 @@ static json_t *describe_sum(const struct port_growth *port, enum counter counter
     char name[PORT_NAME_BYTES];
 
     text_print(&evidence, "%s is %" PRIu64 " %s.", counter_name(counter), port->gained[counter],
-               port->address.number ? "over all its ports, and the files do not say at which"
-                                    : "at its management port");
+               port->address.number
+                   ? "over all its ports, and the files do not say at which"
+                   : "at port 0, which is an adapter's own port or a switch's management port");
 
     const char *age = explain_age(&basis, &evidence);
     json_t *entry =
@@ -255,7 +256,8 @@ static json_t *describe_sum(const struct port_growth *port, enum counter counter
                   utf8_json_text(&evidence), "command",
                   port->address.guid ? json_sprintf("perfquery -l -a -G 0x%" PRIx64, port->address.guid)
                                      : json_sprintf("perfquery -l -a %u", port->address.lid),
-                  "advice", "Read each of its ports, and diagnose that.", "remedies", "age", age);
+                  "advice", "Read each of its ports, and diagnose that beside the output of iblinkinfo.",
+                  "remedies", "age", age);
 
     text_free(&evidence);
     return entry;

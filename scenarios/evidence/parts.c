@@ -107,7 +107,8 @@ static enum part_kind kind_by_itself(const char *line)
         return PART_IBLINKINFO;
     if (!MATCHES(line, "ibwarn:*") && ibnetdiscover_sniff(line, strlen(line)))
         return PART_IBNETDISCOVER;
-    return nccl_log_recognise(line, strlen(line)) ? PART_NCCL_TESTS : PART_KINDS;
+    return MATCHES(line, "# nccl-tests version *") || nccl_log_recognise(line, strlen(line)) ? PART_NCCL_TESTS
+                                                                                             : PART_KINDS;
 }
 
 static bool continues(const struct splitter *splitter, const char *line)

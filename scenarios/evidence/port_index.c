@@ -12,7 +12,8 @@ static bool add(struct port_index *index, uint64_t guid, uint32_t lid, uint32_t 
     return (!guid && !lid) || index_map_add(&index->map, port_key(guid, lid, number), port) != NO_INDEX;
 }
 
-/* `ibqueryerrors --counters` names an adapter's port by the adapter's own GUID. */
+/* `ibqueryerrors --counters` names an adapter's port by the adapter's own GUID, and `perfquery LID` as port
+ * 0. */
 bool port_index_build(struct port_index *index, const struct fabric *fabric)
 {
     bool ok = true;
@@ -22,6 +23,10 @@ bool port_index_build(struct port_index *index, const struct fabric *fabric)
              add(index, 0, fabric->ports[i].lid, fabric_port_number(fabric, i), i);
     for (uint32_t i = 0; ok && i < fabric->port_count; i++)
         ok = add(index, fabric->devices[fabric->ports[i].device].guid, 0, fabric_port_number(fabric, i), i);
+    for (uint32_t i = 0; ok && i < fabric->port_count; i++)
+        if (fabric->devices[fabric->ports[i].device].kind == DEVICE_ADAPTER &&
+            fabric->ports[i].peer != NO_INDEX)
+            ok = add(index, 0, fabric->ports[i].lid, 0, i);
     return ok;
 }
 

@@ -49,7 +49,7 @@ struct reading {
 struct sweep {
     uint32_t hidden;        /* the counters that it suppressed, or gave a threshold */
     uint32_t ports_checked; /* 0 without a summary */
-    uint32_t bad_ports, listed_ports, failures;
+    uint32_t nodes_checked, bad_ports, listed_ports, failures;
 };
 
 struct readings {

@@ -78,4 +78,16 @@ test_saved_output_gives_the_findings_of_the_live_testbed() {
     ((100 * same >= 95 * trials && 100 * named >= 90 * trials)) || fail "too few agree"
 }
 
+test_a_hot_spot_is_found_in_saved_counters_and_perfquery_agrees() {
+    up_afresh superpod --set fabric.nodes=4
+    apply_text 'jobs: [{kind: write, from: "node[0001-0003]", to: node0004, size: 64MiB}]'
+    save saved.txt 'ibnetdiscover; ibqueryerrors; ibqueryerrors --counters'
+    [[ $(found true saved.txt) == '[["hot_spot",["leaf001/4","node0004/0"]]]' ]] || fail "no hot spot in $(cat out)"
+    apply_text '{jobs: [{kind: write, from: node0001, to: node0002, size: 64MiB}], events: [{link: node0002/0, loss: 1%}]}'
+    # shellcheck disable=SC2016 # the node's shell expands it
+    save saved.txt 'ibnetdiscover -p; for lid in $(ibnetdiscover -p | awk "/^CA.*node0002 mlx5_0. - / { print \$2 }"); do perfquery $lid; perfquery -x $lid; done'
+    [[ $(found .fault saved.txt) == '[["lossy_link",["leaf001/2","node0002/0"]]]' ]] || fail "no lossy link in $(cat out)"
+    expect_exit 0 railyard down --purge
+}
+
 run_tests

@@ -76,6 +76,15 @@ test_two_snapshots_give_what_changed() {
     gives 'only("link_down"; "unknown") and said("suppressed")' two.txt
 }
 
+test_sweeps_of_two_planes_are_not_two_snapshots() {
+    { sweep '2: [SymbolErrorCounter == 67]' && leaf=0x99 sweep '1: [PortXmitWait == 5]'; } >planes.txt
+    gives 'only("lossy_link"; "unknown")' planes.txt
+    { sweep '2: [SymbolErrorCounter == 67]' && sweep; } | sed 's/44 nodes/1 nodes/' >nodes.txt
+    gives 'only("lossy_link"; "unknown")' nodes.txt
+    { sweep '2: [SymbolErrorCounter == 67]' && sweep; } >cleared.txt
+    gives '.findings == [] and said("cleared")' cleared.txt
+}
+
 test_two_tools_at_one_time_are_not_two_snapshots() {
     { sweep '2: [SymbolErrorCounter == 67]' && query 2 SymbolErrorCounter=67; } >same.txt
     gives 'only("lossy_link"; "unknown")' fabric.txt same.txt
