@@ -65,7 +65,8 @@ test_saved_output_gives_the_findings_of_the_live_testbed() {
         live=$(found true)
         saved=$(found true before.txt after.txt)
         [[ $live == '[]' ]] || named=$((named + 1))
-        [[ $(found .fault after.txt) != "$(found .fault)" ]] || alone=$((alone + 1))
+        [[ $(found .fault after.txt | jq -c 'map(.[0]) | unique') != "$(found .fault | jq -c 'map(.[0]) | unique')" ]] ||
+            alone=$((alone + 1))
         if [[ $live == "$saved" ]]; then
             same=$((same + 1))
         else
@@ -74,8 +75,8 @@ test_saved_output_gives_the_findings_of_the_live_testbed() {
         apply_text "events: [{$repair}]"
     done
     expect_exit 0 railyard down --purge
-    echo "Of $trials faults, $named gave findings. Two snapshots gave the same findings for $same, and one the same faults for $alone."
-    ((100 * same >= 95 * trials && 100 * named >= 90 * trials)) || fail "too few agree"
+    echo "Of $trials faults, $named gave findings. Two snapshots gave the same findings for $same, and one the same kinds of fault for $alone."
+    ((100 * same >= 95 * trials && 100 * alone >= 95 * trials && 100 * named >= 90 * trials)) || fail "too few agree"
 }
 
 test_a_hot_spot_is_found_in_saved_counters_and_perfquery_agrees() {
