@@ -236,6 +236,8 @@ static void complete_operand(const struct line *line)
         puts("files");
         offer_shipped("shipped", "A shipped scenario");
         offer_shipped("presets", "A preset");
+    } else if (strstr(usage, "FILE...")) {
+        puts("files");
     } else if (line->operand_count > 0 && strstr(usage, "NODE")) {
         puts(line->operand_count == 1 ? "programs" : "files");
     } else {

@@ -28,7 +28,7 @@ railyard --vers|ion $
 railyard run real-|rdma $
 railyard run my\ o|wn.yaml $
 railyard run tour real-|$
-railyard topology superp|od $
+railyard topology fat-t|ree $
 railyard run tour --eng|ine $
 railyard run --engine pa|cket $
 railyard run --engine=pa|cket $
