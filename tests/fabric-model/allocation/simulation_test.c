@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fabric-model/diagnosis/diagnosis.h"
+#include "fabric-model/llm/layout.h"
 #include "fabric-model/network/network.h"
 #include "tests/support/fabrics.h"
 #include "tests/support/rig.h"
@@ -59,6 +60,23 @@ static struct fault *add_fault(struct script *script, uint64_t at_us, const char
     return fault;
 }
 
+/* A small mixture of experts on eight GPUs. */
+static void give_model(struct job_spec *spec)
+{
+    struct model_shape *shape = rig_setting(spec, "model");
+    struct error error;
+
+    *shape = (struct model_shape){
+        .layers = 2, .hidden = 64, .heads = 2, .vocab = 64, .ffn = 64, .experts = 2, .top_k = 1};
+    assert_true(shape_complete(shape, &error));
+    *(struct parallelism *)rig_setting(spec, "parallel") =
+        (struct parallelism){.tp = 2, .pp = 2, .cp = 1, .vp = 1, .ep = 2};
+    rig_set(spec, "sequence", 64);
+    rig_set(spec, "global_batch", 4);
+    rig_set(spec, "gpus_per_node", 2);
+    assert_true(index_list_add(&spec->nodes, 5));
+}
+
 static void one_job(struct script *script, const struct play *play)
 {
     struct job_spec *spec = rig_job(&script->rig, play->kind, 16 * KIB);
@@ -75,6 +93,8 @@ static void one_job(struct script *script, const struct play *play)
     }
     for (uint32_t node = 2; node < 5; node++)
         assert_true(index_list_add(&spec->nodes, node));
+    if (rig_key(spec, "model"))
+        give_model(spec);
     if (rig_key(spec, "collectives")) {
         rig_set(spec, "compute", PS_PER_US);
         rig_set_calls(
