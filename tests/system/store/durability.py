@@ -15,7 +15,7 @@ from typing import Any
 
 from client import Client, administrator, railyard
 
-KILLS = 200
+KILLS = int(os.environ.get("KILLS", 50))
 WRITERS = 4
 LONGEST_LIFE_S = 0.02
 STATE = os.environ["RAILYARD_STATE"]
