@@ -100,7 +100,7 @@ test_the_deb() {
     # Our own libibverbs and librdmacm must not pass for the system's, which the program itself loads.
     for name in libibverbs1 librdmacm1 libyaml-0-2 qemu-system-x86 ibverbs-providers perftest infiniband-diags \
         $(sed -n 's/^  needs: {\(.*\)}/\1/p' "$RAILYARD_SOURCE"/scenarios/labs/*.yaml | sed 's/[a-z]*: //g; s/,//g'); do
-        grep -qx "$name" depends || fail "$name is not among: $(xargs <depends)"
+        grep -qEx "$name(t64)?" depends || fail "$name is not among: $(xargs <depends)"
     done
     # With a shlibs file, it would offer its private libraries to the system.
     dpkg-deb --control package/railyard_*.deb control

@@ -38,10 +38,11 @@ test_all_reduce_crosses_roce() {
     expect_mib 1 2
 }
 
-# This shows that the counters above tell the verbs from the launcher's own network.
+# This shows that the counters above tell the verbs from the launcher's own network. Debian 13's Open MPI still
+# sends some kilobytes over the rail.
 test_all_reduce_over_tcp_leaves_the_fabric_idle() {
     all_reduce superpod tcp,self mgmt0
-    expect_mib 0 0.01
+    expect_mib 0 0.05
 }
 
 test_rsh_gives_its_words_to_a_shell() {

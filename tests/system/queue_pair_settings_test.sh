@@ -39,12 +39,12 @@ gbps() {
 
 # Eight tries of 4.096 us * 2^timeout are 8.6 s for 18, and 34 ms for 10.
 test_a_timeout_decides_whether_a_transfer_outlasts_an_outage() {
-    local node name options=(-n 1000 -t 2)
+    local node name options=(-t 2)
     on 1 true && on 3 true
     apply_text 'events: [{link: node0002/0, rate: 400Mb/s}]'
-    serve patient wall 2 20001 "${options[@]}" -u 18
+    serve patient wall 2 20001 "${options[@]}" -u 18 -n 1000
     serve hasty wall 2 20002 "${options[@]}" -u 10 -s 1024 -n 1000000
-    connect patient wall 1 20001 "${options[@]}" -u 18 node0002
+    connect patient wall 1 20001 "${options[@]}" -u 18 -n 1000 node0002
     connect hasty wall 3 20002 "${options[@]}" -u 10 -s 1024 -n 1000000 node0002
     for node in 3 1; do
         eventually has_sent_more_than "$node" 100000

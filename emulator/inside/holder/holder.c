@@ -38,7 +38,7 @@ static void enter(const struct agent *agent, const char *directory)
     /* The loader takes LD_PRELOAD before the node's list, and would find the system's library for a bare
      * name. */
     variable_join("LD_LIBRARY_PATH", NODE_LIBRARIES, getenv("LD_LIBRARY_PATH"));
-    variable_append("PATH", "/usr/sbin:/sbin");
+    variable_append("PATH", "/usr/sbin:/sbin:/usr/local/bin");
     if (((const struct node_agent *)agent)->options & HOLDER_GPUS)
         variable_append("PYTHONPATH", NODE_PYTHON);
     must(setenv("OSM_CACHE_DIR", NODE_SCRATCH, 0) == 0 && setenv("OSM_TMP_DIR", NODE_SCRATCH, 0) == 0,
