@@ -89,7 +89,7 @@ def ibm_api(instance_id, others_token, testbed_url):
 
 
 def nebius(instance_id, project, endpoint):
-    import grpc  # type: ignore[import]
+    import grpc  # type: ignore
 
     url = f"http://{NEBIUS}/v1/instance-data"
     header = {"Metadata": "true"}
