@@ -117,12 +117,13 @@ test_3_infiniband_and_roce_complete_alike() {
 }
 
 test_4_rxe_completes_alike_but_where_it_departs() {
-    local cases
-    awk '!/^#/ { print "^" $1 ":" }' "$RAILYARD_SOURCE/tests/conformance/rxe-departures.txt" >departures
+    local cases lists=("$RAILYARD_SOURCE/tests/conformance/rxe-departures.txt")
+    start_testbed rxe 'fabric: {preset: superpod, nodes: 1, rails: 2}'
+    [[ $(on 1 uname -r) != 6.12.* ]] || lists+=("$RAILYARD_SOURCE/tests/conformance/rxe-departures-6.12.txt")
+    awk '!/^#/ { print "^" $1 ":" }' "${lists[@]}" >departures
     printf '%s\n' ^uc- ^mw- >>departures # what rxe does in these has not been recorded
     grep : soft.lines | grep -vf departures >shared.lines
     mapfile -t cases < <(cut -d: -f1 shared.lines | uniq)
-    start_testbed rxe 'fabric: {preset: superpod, nodes: 1, rails: 2}'
     on 1 "$conformance" "${cases[@]}" >rxe.lines || true
     grep : rxe.lines | diff - shared.lines || fail "rxe (<) and soft (>) differ"
 }
