@@ -69,7 +69,9 @@ class Terminal:
         assert re.search(pattern.encode(), seen), f"{line}: no {pattern!r} in {seen[-2000:]!r}"
 
     def start_sleeper(self, before: str = "", after: str = "") -> None:
-        self.type(f'{before}{EXEC} -- python3 -Sc "print(6 * 7); input()"{after}\n')
+        # Python's own handler misses a SIGINT that comes just before input() reads.
+        program = "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); print(6 * 7); input()"
+        self.type(f'{before}{EXEC} -- python3 -Sc "{program}"{after}\n')
         self.expect("42\r\n")
 
 
