@@ -55,7 +55,7 @@ refused() {
     start "${@:2}"
     finish 3
     for log in ./*.log; do
-        grep ^error "$log" >error
+        grep ^error "$log" >error || fail "no error in $log: $(cat "$log")"
         expect_text error "$1"
     done
 }

@@ -54,11 +54,15 @@ static void start(void)
         open_file(file);
 }
 
+/* A line is one write, so that no other output lands within it. */
 static void say(const char *level, const char *words)
 {
+    char line[sizeof host + 2 * DEBUG_LINE_BYTES];
+
     pthread_once(&once, start);
-    (void)fprintf(output, "%s:%d:%d [%d] NCCL %s %s\n", host, getpid(), gettid(), gpu_device_current(), level,
-                  words);
+    (void)snprintf(line, sizeof line, "%s:%d:%d [%d] NCCL %s %s\n", host, getpid(), gettid(),
+                   gpu_device_current(), level, words);
+    (void)fputs(line, output);
     (void)fflush(output);
 }
 
