@@ -5,16 +5,12 @@ Prints the errors beside their targets, and exits 1 if one is missed.
 """
 
 import argparse
-import csv
-import json
-import math
 import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
+
+from harness import Row, accuracy_parser, p90, run_comparison, run_jobs
 
 LARGE_BYTES: int = 32 << 20
 LARGE_MEDIAN_TARGET: float = 0.10
@@ -46,7 +42,7 @@ class Comparison:
         return self.modelled_gbs / self.measured_gbs - 1
 
 
-def measured_gbs(setup: Setup, row: dict[str, str]) -> float:
+def measured_gbs(setup: Setup, row: Row) -> float:
     """From the time where there is one, since the printed bandwidth of a small size rounds to nothing."""
     if not row["time_us"]:
         return float(row["busbw_gbs"])
@@ -56,20 +52,17 @@ def measured_gbs(setup: Setup, row: dict[str, str]) -> float:
     return int(row["bytes"]) * factor / float(row["time_us"]) / 1e3
 
 
-def read_measurements(path: Path) -> dict[Setup, dict[int, float]]:
+def healthy_sweeps(rows: list[Row]) -> dict[Setup, dict[int, float]]:
     sweeps: dict[Setup, dict[int, float]] = {}
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            if row["dataset"].startswith("ok-") and row["gpu"] in ("H100", "H200"):
-                algorithm = "ring" if row["offload"] == "none" else "auto"
-                setup = Setup(
-                    row["dataset"], row["collective"], int(row["nodes"]), int(row["gpus_per_node"]), algorithm
-                )
-                sweeps.setdefault(setup, {})[int(row["bytes"])] = measured_gbs(setup, row)
+    for row in rows:
+        if row["dataset"].startswith("ok-") and row["gpu"] in ("H100", "H200"):
+            algorithm = "ring" if row["offload"] == "none" else "auto"
+            setup = Setup(row["dataset"], row["collective"], int(row["nodes"]), int(row["gpus_per_node"]), algorithm)
+            sweeps.setdefault(setup, {})[int(row["bytes"])] = measured_gbs(setup, row)
     return sweeps
 
 
-def model(program: Path, setup: Setup, sizes: Iterable[int]) -> dict[int, float]:
+def model(program: str, setup: Setup, sizes: Iterable[int]) -> dict[int, float]:
     """Runs a job for each size, one after another."""
     jobs: list[dict[str, object]] = []
     for size in sizes:
@@ -83,24 +76,8 @@ def model(program: Path, setup: Setup, sizes: Iterable[int]) -> dict[int, float]
                 "after": [job["name"] for job in jobs[-1:]],
             }
         )
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as scenario:
-        json.dump({"fabric": {"preset": "superpod", "nodes": setup.nodes}, "jobs": jobs}, scenario)
-        scenario.flush()
-        output = subprocess.check_output([str(program), "run", scenario.name, "--format", "json"])
-    rows = [job["rows"][0] for job in json.loads(output)["jobs"].values()]
-    return {row["size_bytes"]: row["busbw_gbs"] for row in rows}
-
-
-def compare(program: Path, folder: Path) -> list[Comparison]:
-    return [
-        Comparison(setup, size, measured[size], modelled)
-        for setup, measured in read_measurements(folder / "nccl.csv").items()
-        for size, modelled in model(program, setup, measured).items()
-    ]
-
-
-def p90(values: list[float]) -> float:
-    return sorted(values)[math.ceil(0.9 * len(values)) - 1]
+    results = run_jobs(program, {"fabric": {"preset": "superpod", "nodes": setup.nodes}, "jobs": jobs})
+    return {job["rows"][0]["size_bytes"]: job["rows"][0]["busbw_gbs"] for job in results.values()}
 
 
 def print_summary(comparisons: list[Comparison]) -> bool:
@@ -132,21 +109,16 @@ def print_rows(comparisons: list[Comparison]) -> None:
     print()
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the built railyard")
-    parser.add_argument("folder", type=Path, help="the folder that holds nccl.csv")
-    parser.add_argument("--rows", action="store_true", help="print every measurement too")
-    arguments = parser.parse_args()
-    try:
-        comparisons = compare(arguments.program.resolve(), arguments.folder)
-    except (OSError, subprocess.CalledProcessError) as error:
-        print(f"accuracy: {error}", file=sys.stderr)
-        return 2
+def compare(arguments: argparse.Namespace, rows: list[Row]) -> bool:
+    comparisons = [
+        Comparison(setup, size, measured[size], modelled)
+        for setup, measured in healthy_sweeps(rows).items()
+        for size, modelled in model(arguments.program, setup, measured).items()
+    ]
     if arguments.rows:
         print_rows(comparisons)
-    return 0 if print_summary(comparisons) else 1
+    return print_summary(comparisons)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_comparison(accuracy_parser(__doc__, "nccl.csv"), compare))

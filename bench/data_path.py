@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from speed import judge
+from harness import PATIENCE_S, judge, output_of
 
 ROUNDS = 3
 SECONDS = 4
@@ -26,11 +26,6 @@ SMALL_BYTES = 64
 TIMES_IPERF = 1.5
 TIMES_OTHER_PROGRAM = 3
 PERFTEST_PORT = 18515
-PATIENCE_S = 60
-
-
-def output_of(*command: str) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=PATIENCE_S).stdout
 
 
 @contextmanager

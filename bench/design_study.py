@@ -7,7 +7,8 @@ import json
 import sys
 import tempfile
 
-from speed import judge, measure
+from harness import judge
+from speed import measure
 
 GRID = ["--set", "fabric.oversubscription.spine=1,7", "--set", "fabric.routing=ecmp,adaptive",
         "--set", "jobs.pretrain.placement=pack,random"]

@@ -8,14 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness import output_of
+
 NODES = 512
 RUNS = 7
 IBSIM_LIMITS = ["-N", "8192", "-S", "1024", "-P", "65536"]
 IBSIM_START_S = 120
-
-
-def output_of(*command: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def count_cable_ends(dump: str) -> int:

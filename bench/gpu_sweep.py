@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from data_path import Testbed, output_of, running
-from speed import judge
+from data_path import Testbed, running
+from harness import judge, output_of, run_jobs
 
 NODES = 4
 SIZES = [8 << power for power in range(31)]
@@ -74,9 +74,7 @@ def run_sweep(testbed: Testbed, pid: int) -> tuple[list[list[str]], float]:
 
 def modelled_time_us(program: str) -> float:
     scenario = {"fabric": {"preset": "superpod", "nodes": NODES}, "jobs": [{"kind": "all_reduce", "size": SIZES[-1]}]}
-    results = subprocess.run([program, "run", "-", "--format", "json"], input=json.dumps(scenario), check=True,
-                             stdout=subprocess.PIPE, text=True).stdout
-    return float(json.loads(results)["jobs"]["all_reduce"]["time_us"])
+    return float(run_jobs(program, scenario)["all_reduce"]["time_us"])
 
 
 def main() -> int:

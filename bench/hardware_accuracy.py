@@ -5,25 +5,21 @@ Prints the errors beside their target, and exits 1 if it is missed.
 """
 
 import argparse
-import csv
-import json
 import statistics
-import subprocess
 import sys
 from itertools import groupby
-from pathlib import Path
+
+from harness import Row, accuracy_parser, run_comparison, run_jobs
 
 MEDIAN_TARGET: float = 0.10
 PRESETS: dict[str, str] = {"h100": "superpod", "h200": "superpod", "b200": "superpod-b200", "gb200": "gb200-nvl72"}
-
-Row = dict[str, str]
 
 
 def fabric_of(row: Row) -> tuple[str, int]:
     return row["hardware"], int(row["gpus"]) // int(row["gpus_per_node"])
 
 
-def model(program: Path, hardware: str, nodes: int, rows: list[Row]) -> list[float]:
+def model(program: str, hardware: str, nodes: int, rows: list[Row]) -> list[float]:
     """The bus bandwidth of each row, run one after another on one fabric."""
     jobs = [
         {
@@ -37,15 +33,8 @@ def model(program: Path, hardware: str, nodes: int, rows: list[Row]) -> list[flo
         for index, row in enumerate(rows)
     ]
     scenario = {"fabric": {"preset": PRESETS[hardware], "hardware": hardware, "nodes": nodes}, "jobs": jobs}
-    output = subprocess.check_output([str(program), "run", "-", "--format", "json"], input=json.dumps(scenario).encode())
-    results = json.loads(output)["jobs"]
-    return [results[job["name"]]["busbw_gbs"] for job in jobs]
-
-
-def compare(program: Path, folder: Path) -> list[tuple[Row, float]]:
-    with (folder / "all-reduce-by-hardware.csv").open(newline="", encoding="utf-8-sig") as file:
-        groups = [(fabric, list(rows)) for fabric, rows in groupby(csv.DictReader(file), fabric_of)]
-    return [pair for fabric, rows in groups for pair in zip(rows, model(program, *fabric, rows))]
+    results = run_jobs(program, scenario)
+    return [results[f"row-{index}"]["busbw_gbs"] for index in range(len(rows))]
 
 
 def error_of(row: Row, modelled_gbs: float) -> float:
@@ -77,21 +66,13 @@ def print_summary(pairs: list[tuple[Row, float]]) -> bool:
     return met
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the built railyard")
-    parser.add_argument("folder", type=Path, help="the folder that holds all-reduce-by-hardware.csv")
-    parser.add_argument("--rows", action="store_true", help="print every measurement too")
-    arguments = parser.parse_args()
-    try:
-        pairs = compare(arguments.program.resolve(), arguments.folder)
-    except (OSError, subprocess.CalledProcessError) as error:
-        print(f"hardware_accuracy: {error}", file=sys.stderr)
-        return 2
+def compare(arguments: argparse.Namespace, rows: list[Row]) -> bool:
+    groups = [(fabric, list(group)) for fabric, group in groupby(rows, fabric_of)]
+    pairs = [pair for fabric, group in groups for pair in zip(group, model(arguments.program, *fabric, group))]
     if arguments.rows:
         print_rows(pairs)
-    return 0 if print_summary(pairs) else 1
+    return print_summary(pairs)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_comparison(accuracy_parser(__doc__, "all-reduce-by-hardware.csv"), compare))

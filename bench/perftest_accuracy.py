@@ -5,13 +5,11 @@ Exits 1 when the queue-depth rows miss their target.
 """
 
 import argparse
-import csv
-import json
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
+
+from harness import Row, accuracy_parser, run_comparison, run_jobs
 
 DEPTH_DATASET = "unclear-2409-depth"
 DEPTH_TARGET = 0.15
@@ -47,7 +45,7 @@ SETUPS = {
 }
 
 
-def scenario_for(row: dict[str, str]) -> dict[str, object]:
+def scenario_for(row: Row) -> dict[str, object]:
     setup = SETUPS[row["dataset"]]
     size = int(row["bytes"])
     fabric: dict[str, object] = {
@@ -73,45 +71,39 @@ def scenario_for(row: dict[str, str]) -> dict[str, object]:
     return {"fabric": fabric, "jobs": [job]}
 
 
-def modelled(command: list[str], row: dict[str, str]) -> float:
-    output = subprocess.check_output(command, input=json.dumps(scenario_for(row)), text=True)
-    return float(json.loads(output)["jobs"]["test"]["time_us" if row["unit"] == "us" else "gbps"])
-
-
-def replay(command: list[str], rows: list[dict[str, str]]) -> dict[str, list[float]]:
-    """Prints each queue-depth row, and returns every dataset's absolute errors."""
+def replay(arguments: argparse.Namespace, rows: list[Row]) -> dict[str, list[float]]:
+    """Prints each queue-depth row, or every row, and returns every dataset's absolute errors."""
     errors: dict[str, list[float]] = {}
     print(f"{'Bytes':>9} {'QPs':>4} {'Depth':>8} {'Measured':>9} {'Modelled':>9} {'Error':>7}")
     for row in rows:
-        value, measured = modelled(command, row), float(row["value"])
+        result = run_jobs(arguments.program, scenario_for(row), "--engine", arguments.engine)["test"]
+        value, measured = float(result["time_us" if row["unit"] == "us" else "gbps"]), float(row["value"])
         error = value / measured - 1
         errors.setdefault(row["dataset"], []).append(abs(error))
-        if row["dataset"] == DEPTH_DATASET:
+        if row["dataset"] == DEPTH_DATASET or arguments.rows:
             print(f"{row['bytes']:>9} {row['qps']:>4} {row['tx_depth'] or 'default':>8} "
                   f"{measured:9.1f} {value:9.1f} {error:+7.1%}")
     return errors
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the built railyard")
-    parser.add_argument("hardware", type=Path, help="the folder that holds perftest.csv")
-    parser.add_argument("--engine", default="flow")
-    parser.add_argument("--depth-only", action="store_true", help="replay only the queue-depth rows")
-    arguments = parser.parse_args()
+def compare(arguments: argparse.Namespace, rows: list[Row]) -> bool:
     datasets = [DEPTH_DATASET] if arguments.depth_only else list(SETUPS)
-
-    with (arguments.hardware / "perftest.csv").open(newline="", encoding="utf-8-sig") as table:
-        rows = [row for row in csv.DictReader(table) if row["dataset"] in datasets and row["test"] in KINDS]
-    errors = replay([arguments.program, "run", "-", "--engine", arguments.engine, "--format", "json"], rows)
+    errors = replay(arguments, [row for row in rows if row["dataset"] in datasets and row["test"] in KINDS])
 
     print(f"\n{'Dataset':<22} {'Rows':>4} {'Median':>7} {'Worst':>7}")
     for dataset, sizes in errors.items():
         print(f"{dataset:<22} {len(sizes):4} {statistics.median(sizes):7.1%} {max(sizes):7.1%}")
-    median = statistics.median(errors[DEPTH_DATASET])
+    median = statistics.median(errors.get(DEPTH_DATASET, []))
     met = median <= DEPTH_TARGET
     print(f"\nQueue depth: {median:.1%} in the median; target {DEPTH_TARGET:.0%}: {'met' if met else 'MISSED'}")
-    return 0 if met else 1
+    return met
+
+
+def main() -> int:
+    parser = accuracy_parser(__doc__, "perftest.csv")
+    parser.add_argument("--engine", default="flow")
+    parser.add_argument("--depth-only", action="store_true", help="replay only the queue-depth rows")
+    return run_comparison(parser, compare)
 
 
 if __name__ == "__main__":

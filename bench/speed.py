@@ -14,6 +14,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import judge
+
 RAILYARD_RUNS = 5
 SCALE_NODES = 2048
 SCALE_MOST_SECONDS = 5
@@ -91,11 +93,6 @@ def measure_railyard(program: str, scenario: dict[str, object], run_count: int =
     cost, output = runs[run_count // 2]
     (job,) = json.loads(output)["jobs"].values()
     return cost, float(job["time_us"])
-
-
-def judge(figure: str, target: str, met: bool) -> bool:
-    print(f"  {figure}; target {target}: {'met' if met else 'MISSED'}")
-    return met
 
 
 def run_race(race: Race, program: str, peers: Path) -> bool:

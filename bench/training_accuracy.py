@@ -5,16 +5,13 @@ Prints the errors beside their targets, and exits 1 if one is missed.
 """
 
 import argparse
-import csv
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
-from accuracy import p90
+from harness import Row, accuracy_parser, p90, run_comparison, run_jobs
 
 MEDIAN_TARGET: float = 0.05
 P90_TARGET: float = 0.12
@@ -22,7 +19,6 @@ SHAPE_KEYS: tuple[str, ...] = ("layers", "hidden", "heads", "kv_heads", "ffn", "
 
 # The keys of a hardware file's `gpu.compute`, with their shares.
 Shares = dict[str, float]
-Run = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ FIT_STEP: float = 0.05
 FIT_SWEEPS: int = 2000
 
 
-def error_of(program: Path, run: Run, shares: Shares) -> float:
+def error_of(program: str, run: Row, shares: Shares) -> float:
     """The modelled step over the published one, less one, with `shares` in place of the shipped ones."""
     cluster = CLUSTERS[run["hardware"]]
     job = {
@@ -56,11 +52,8 @@ def error_of(program: Path, run: Run, shares: Shares) -> float:
         hardware.flush()
         nodes = int(run["gpus"]) // cluster.gpus_per_node
         fabric = {"preset": cluster.preset, "nodes": nodes, "hardware": hardware.name}
-        output = subprocess.check_output(
-            [str(program), "run", "-", "--format", "json"],
-            input=json.dumps({"fabric": fabric, "jobs": [job]}).encode(),
-        )
-    return float(json.loads(output)["jobs"]["llm"]["step_us"]) / 1e6 / float(run["step_s"]) - 1
+        results = run_jobs(program, {"fabric": fabric, "jobs": [job]})
+    return float(results["llm"]["step_us"]) / 1e6 / float(run["step_s"]) - 1
 
 
 def straightened(key: str, share: float) -> float:
@@ -72,12 +65,12 @@ def straightened(key: str, share: float) -> float:
 class Sensitivity:
     """A run's error at some shares, and its slope along each of them, straightened."""
 
-    run: Run
+    run: Row
     error: float
     slopes: Shares
 
 
-def sensitivities(program: Path, runs: list[Run], shares: Shares) -> list[Sensitivity]:
+def sensitivities(program: str, runs: list[Row], shares: Shares) -> list[Sensitivity]:
     """Runs that differ only in their number of replicas take the slopes of the first of them."""
     slopes: dict[tuple[str, ...], Shares] = {}
     rows: list[Sensitivity] = []
@@ -120,7 +113,7 @@ def print_heading(title: str) -> None:
     print(f"{title:<36}{'ROWS':>5}{'MEDIAN':>8}{'P90':>8}{'BIAS':>8}")
 
 
-def print_fit(program: Path, runs: list[Run]) -> None:
+def print_fit(program: str, runs: list[Row]) -> None:
     """Hardware with one model has nothing left to fit on, and borrows the fit of the hardware before it."""
     borrowed: dict[str, Shares] = {}
     everything: list[float] = []
@@ -141,7 +134,7 @@ def print_fit(program: Path, runs: list[Run]) -> None:
     print_errors("All", everything)
 
 
-def print_accuracy(program: Path, runs: list[Run], each_row: bool) -> bool:
+def print_accuracy(program: str, runs: list[Row], each_row: bool) -> bool:
     """Returns whether both targets are met."""
     groups: dict[str, list[float]] = {}
     for run in runs:
@@ -160,25 +153,18 @@ def print_accuracy(program: Path, runs: list[Run], each_row: bool) -> bool:
     return met
 
 
+def compare(arguments: argparse.Namespace, runs: list[Row]) -> bool:
+    met = print_accuracy(arguments.program, runs, arguments.rows)
+    if arguments.fit:
+        print()
+        print_fit(arguments.program, runs)
+    return met
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the built railyard")
-    parser.add_argument("folder", type=Path, help="the folder that holds training.csv")
-    parser.add_argument("--rows", action="store_true", help="print every run too")
+    parser = accuracy_parser(__doc__, "training.csv")
     parser.add_argument("--fit", action="store_true", help="fit the efficiencies, also without each model in turn")
-    arguments = parser.parse_args()
-    program = arguments.program.resolve()
-    try:
-        with (arguments.folder / "training.csv").open(newline="", encoding="utf-8-sig") as file:
-            runs = list(csv.DictReader(file))
-        met = print_accuracy(program, runs, arguments.rows)
-        if arguments.fit:
-            print()
-            print_fit(program, runs)
-    except (OSError, subprocess.CalledProcessError, statistics.StatisticsError) as error:
-        print(f"training_accuracy: {error}", file=sys.stderr)
-        return 2
-    return 0 if met else 1
+    return run_comparison(parser, compare)
 
 
 if __name__ == "__main__":
