@@ -21,12 +21,6 @@
 #define LINK_END "==>"
 #define HINT "Could be"
 
-/* A lane's signalling rate in whole Gb/s, of 2.5, 5.0, 10.0, 14.0625, 25.78125, 53.125, 106.25 and 212.5. */
-static const uint32_t lane_gbps[LINK_SPEED_COUNT] = {
-    [LINK_SDR] = 2,  [LINK_DDR] = 5,  [LINK_QDR] = 10,  [LINK_FDR10] = 10, [LINK_FDR] = 14,
-    [LINK_EDR] = 25, [LINK_HDR] = 53, [LINK_NDR] = 106, [LINK_XDR] = 212,
-};
-
 struct parser {
     struct dump *dump;
     struct link_row header; /* what the rows under it share */
@@ -52,28 +46,6 @@ static bool take_guid(const char **at, uint64_t *guid)
     const char *start = *at;
 
     return take(&start, "0x") && take_hex(at, guid);
-}
-
-static bool take_speed(const char **at, enum link_speed *speed)
-{
-    uint32_t gbps = 0;
-
-    if (take(at, "FDR10")) {
-        *speed = LINK_FDR10;
-        return true;
-    }
-    if (!take_number(at, &gbps))
-        return false;
-    *at += strspn(*at, ".0123456789");
-    if (!take(at, "Gbps"))
-        return false;
-    for (enum link_speed known = LINK_SDR; known < LINK_SPEED_COUNT; known++) {
-        if (lane_gbps[known] == gbps) {
-            *speed = take(at, "(FDR10)") ? LINK_FDR10 : known;
-            return true;
-        }
-    }
-    return false;
 }
 
 /* "72  1[  ]"; the brackets may hold the port's number on a chassis. */

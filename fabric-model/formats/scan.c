@@ -17,6 +17,12 @@ enum {
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
+/* A lane's signalling rate in whole Gb/s, of 2.5, 5.0, 10.0, 14.0625, 25.78125, 53.125, 106.25 and 212.5. */
+static const uint32_t lane_gbps[LINK_SPEED_COUNT] = {
+    [LINK_SDR] = 2,  [LINK_DDR] = 5,  [LINK_QDR] = 10,  [LINK_FDR10] = 10, [LINK_FDR] = 14,
+    [LINK_EDR] = 25, [LINK_HDR] = 53, [LINK_NDR] = 106, [LINK_XDR] = 212,
+};
+
 struct lines lines_of(const char *bytes, size_t length)
 {
     const size_t mark = strlen(BYTE_ORDER_MARK);
@@ -113,6 +119,28 @@ bool take_width(const char **at, uint8_t *width)
     *at = after;
     *width = (uint8_t)lanes;
     return true;
+}
+
+bool take_speed(const char **at, enum link_speed *speed)
+{
+    uint32_t gbps = 0;
+
+    if (take(at, "FDR10")) {
+        *speed = LINK_FDR10;
+        return true;
+    }
+    if (!take_number(at, &gbps))
+        return false;
+    *at += strspn(*at, ".0123456789");
+    if (!take(at, "Gbps"))
+        return false;
+    for (enum link_speed known = LINK_SDR; known < LINK_SPEED_COUNT; known++) {
+        if (lane_gbps[known] == gbps) {
+            *speed = take(at, "(FDR10)") ? LINK_FDR10 : known;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool take_link(const char **at, uint8_t *width, enum link_speed *speed)

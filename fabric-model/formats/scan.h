@@ -32,6 +32,8 @@ bool take_hex(const char **at, uint64_t *number);
 bool take_port(const char **at, uint32_t *number);
 /* "4x"; false for a width that no link has. */
 bool take_width(const char **at, uint8_t *width);
+/* A lane's signalling rate, as in "25.78125 Gbps" or "10.0 Gbps (FDR10)". */
+bool take_speed(const char **at, enum link_speed *speed);
 /* "4xNDR" or "4x NDR". Nothing is set unless both parts are known. */
 bool take_link(const char **at, uint8_t *width, enum link_speed *speed);
 

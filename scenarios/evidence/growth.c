@@ -11,7 +11,7 @@ struct entry {
     const struct reading *reading;
 };
 
-/* The readings of one port in one layout. */
+/* The readings of one port in one layout, by one host. */
 struct series {
     struct port_growth sum;
     uint64_t last[COUNTER_KINDS];
@@ -39,8 +39,11 @@ static void advance(struct series *series, const uint64_t *values, uint32_t know
         if (!(known & bit))
             continue;
         if (!(sum->known & bit) || series->last_saturated & saturated & bit) {
-            sum->gained[i] = sum->compared & bit && sum->gained[i] ? sum->gained[i] : gain;
-            sum->compared &= sum->gained[i] == gain ? ~bit : ~0U;
+            /* The whole value is of unknown age, unless the counter was seen to rise to its limit. */
+            if (!(sum->compared & bit) || !sum->gained[i]) {
+                sum->gained[i] = gain;
+                sum->compared &= ~bit;
+            }
         } else {
             if (values[i] >= series->last[i]) {
                 gain -= series->last[i];
@@ -69,8 +72,9 @@ static void advance(struct series *series, const uint64_t *values, uint32_t know
  */
 static bool shows_clean(const struct sweep *sweep, const struct sweep *listing, bool share_a_port)
 {
-    return sweep->nodes_checked > 1 && (share_a_port || !sweep->listed_ports) && sweep->ports_checked &&
-           !sweep->failures && sweep->bad_ports <= sweep->listed_ports &&
+    return sweep->host == listing->host && sweep->nodes_checked > 1 &&
+           (share_a_port || !sweep->listed_ports) && sweep->ports_checked && !sweep->failures &&
+           sweep->bad_ports <= sweep->listed_ports &&
            sweep->ports_checked >= SAME_FABRIC_SHARE * listing->ports_checked &&
            listing->ports_checked >= SAME_FABRIC_SHARE * sweep->ports_checked;
 }
@@ -142,6 +146,8 @@ static int by_series(const void *one, const void *other)
         return first->owner < second->owner ? -1 : 1;
     if (first->reading->layout != second->reading->layout)
         return first->reading->layout < second->reading->layout ? -1 : 1;
+    if (first->reading->port.host != second->reading->port.host)
+        return first->reading->port.host < second->reading->port.host ? -1 : 1;
     return (first->order > second->order) - (first->order < second->order);
 }
 
@@ -150,7 +156,8 @@ static uint32_t series_end(const struct entry *entries, uint32_t first, uint32_t
     uint32_t end = first;
 
     while (end < count && entries[end].owner == entries[first].owner &&
-           entries[end].reading->layout == entries[first].reading->layout)
+           entries[end].reading->layout == entries[first].reading->layout &&
+           entries[end].reading->port.host == entries[first].reading->port.host)
         end++;
     return end;
 }
@@ -177,7 +184,7 @@ static uint32_t owner_of(struct growth *growth, struct index_map *owners, const 
 {
     const struct port_address *address = &reading->port;
     const uint32_t port = port_index_find(index, address->guid, address->lid, address->number);
-    const uint64_t key = port == NO_INDEX ? port_key(address->guid, address->lid, address->number) : port;
+    const uint64_t key = port == NO_INDEX ? address_key(address, address->number) : port;
     const uint32_t owner = index_map_add(owners, key, growth->count);
 
     if (owner == NO_INDEX || !ARRAY_RESERVE(growth->ports, growth->capacity, growth->count + 1))

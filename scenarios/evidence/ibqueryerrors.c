@@ -9,18 +9,13 @@
  *     ## Summary: 5 nodes checked, 1 bad nodes found
  */
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "fabric-model/formats/scan.h"
 #include "scenarios/evidence/readings.h"
 
 #define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
-enum {
-    WIDEST_LINK = 12,
-};
 
 struct reader {
     struct readings *readings;
@@ -95,43 +90,13 @@ static bool read_port(struct reader *reader, char *line)
 
     if (!reading)
         return false;
-    reading->port = (struct port_address){.guid = guid, .number = (uint32_t)number};
+    reading->port =
+        (struct port_address){.guid = guid, .number = (uint32_t)number, .host = reader->sweep.host};
     memcpy(reading->port.description, reader->description, MAX_NAME_BYTES);
     reading->layout = reader->is_traffic ? LAYOUT_TRAFFIC : LAYOUT_ERRORS;
     reading->sweep = reader->readings->sweep_count;
     reader->sweep.listed_ports += number != ALL_PORTS;
     return read_counters(reader, at);
-}
-
-static bool take_width(const char **at, uint8_t *width)
-{
-    const char *after = *at;
-    uint64_t lanes = 0;
-
-    if (!take_count(&after, WIDEST_LINK, &lanes) || !lanes || !take_word(&after, "X"))
-        return false;
-    *width = (uint8_t)lanes;
-    *at = after;
-    return true;
-}
-
-/* The tool prints a lane's signalling rate. */
-static bool take_speed(const char **at, enum link_speed *speed)
-{
-    static const double lane_gbps[LINK_SPEED_COUNT] = {2.5,      5,      10,     10,   14.0625,
-                                                       25.78125, 53.125, 106.25, 212.5};
-    char *end = NULL;
-    const double gbps = strtod(*at, &end);
-    const char *after = end;
-
-    for (uint32_t i = 0; i < LINK_SPEED_COUNT; i++) {
-        if (fabs(gbps - lane_gbps[i]) < 0.1 && take_word(&after, "Gbps")) {
-            *speed = take_word(&after, "(FDR10)") ? LINK_FDR10 : (enum link_speed)i;
-            *at = after;
-            return true;
-        }
-    }
-    return false;
 }
 
 static void read_far_end(const char *at, struct link_info *link)
@@ -277,6 +242,8 @@ bool ibqueryerrors_read(struct readings *readings, const struct part *part, stru
     if (readings->sweep_count == MAX_SWEEPS)
         return error_set(error, ERROR_INPUT, "%s:%u: at most %d runs of ibqueryerrors can be compared",
                          part->file_name, part->first_line, MAX_SWEEPS);
+    if (!readings_number_host(readings, part, &reader.sweep.host))
+        return error_out_of_memory(error);
     line_walk_start(&walk, part);
     for (bool more = line_walk_next(&walk); ok && more;) {
         const uint32_t number = walk.number;

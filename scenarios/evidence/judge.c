@@ -226,11 +226,6 @@ static bool judge_fabric(struct hearing hearing, const uint32_t *ports, const st
     return ok;
 }
 
-static uint64_t device_key(const struct port_growth *port, uint32_t counter)
-{
-    return port_key(port->address.guid, port->address.lid, counter);
-}
-
 static bool is_single_port(const struct port_growth *port)
 {
     return port->address.number >= 1 && port->address.number <= MAX_DEVICE_PORTS;
@@ -263,29 +258,45 @@ static json_t *describe_sum(const struct port_growth *port, enum counter counter
     return entry;
 }
 
+/* Notes the device of each single port that has link errors in `counted`, and in `gaining` if they are new.
+ */
+static bool locate_errors(const struct growth *growth, struct index_map *counted, struct index_map *gaining)
+{
+    for (const struct port_growth *port = growth->ports; port < growth->ports + growth->count; port++) {
+        for (uint32_t counter = 0; is_single_port(port) && counter <= COUNTER_LINK_DOWNED; counter++) {
+            const uint64_t key = address_key(&port->address, counter);
+
+            if ((port->most[counter] && index_map_add(counted, key, 0) == NO_INDEX) ||
+                (port->gained[counter] && index_map_add(gaining, key, 0) == NO_INDEX))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* A sum over a switch's ports is a finding of its own only when no single port accounts for it. */
 static bool judge_sums(const struct growth *growth, json_t *findings, bool *reported)
 {
-    struct index_map located = {0};
-    bool ok = true;
+    struct index_map counted = {0};
+    struct index_map gaining = {0};
+    bool ok = locate_errors(growth, &counted, &gaining);
 
-    for (const struct port_growth *port = growth->ports; port < growth->ports + growth->count; port++)
-        for (uint32_t counter = 0; ok && counter <= COUNTER_LINK_DOWNED; counter++)
-            if (is_single_port(port) && port->most[counter])
-                ok = index_map_add(&located, device_key(port, counter), 0) != NO_INDEX;
     for (uint32_t i = 0; ok && i < growth->count; i++) {
         const struct port_growth *port = &growth->ports[i];
 
         for (uint32_t counter = 0; !is_single_port(port) && !reported[i] && counter <= COUNTER_LINK_DOWNED;
              counter++) {
-            reported[i] =
-                port->gained[counter] && port->port == NO_INDEX &&
-                (!port->address.number || index_map_find(&located, device_key(port, counter)) == NO_INDEX);
+            const struct index_map *located = port->risen >> counter & 1 ? &gaining : &counted;
+
+            reported[i] = port->gained[counter] && port->port == NO_INDEX &&
+                          (!port->address.number ||
+                           index_map_find(located, address_key(&port->address, counter)) == NO_INDEX);
             if (reported[i])
                 ok = json_array_append_new(findings, describe_sum(port, (enum counter)counter)) == 0;
         }
     }
-    index_map_free(&located);
+    index_map_free(&counted);
+    index_map_free(&gaining);
     return ok;
 }
 

@@ -82,8 +82,7 @@ static uint32_t add_device(struct builder *builder, const struct port_address *a
 static uint32_t port_at(struct builder *builder, const struct port_address *address, const char *description)
 {
     struct fabric *fabric = builder->fabric;
-    uint32_t device =
-        index_map_add(&builder->devices, port_key(address->guid, address->lid, 0), fabric->device_count);
+    uint32_t device = index_map_add(&builder->devices, address_key(address, 0), fabric->device_count);
 
     if (device == NO_INDEX)
         (void)error_out_of_memory(builder->error);

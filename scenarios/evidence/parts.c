@@ -4,14 +4,14 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "fabric-model/base/array.h"
 #include "fabric-model/formats/iblinkinfo.h"
 #include "fabric-model/formats/ibnetdiscover.h"
 #include "fabric-model/formats/ibsim.h"
 #include "scenarios/evidence/counters.h"
-#include "scenarios/nccl_log/nccl_log.h"
+#include "scenarios/input/foreign.h"
+#include "scenarios/nccl_log/reader.h"
 
 enum {
     STRAY_BYTES = 72,
@@ -19,7 +19,8 @@ enum {
 
 struct splitter {
     struct parts *parts;
-    struct part *open;                  /* the last part, if there is one */
+    const struct logged_runs *runs;     /* of the whole file */
+    struct part *open;                  /* the last part, if lines may be added to it */
     bool has_summary;                   /* of ibqueryerrors, which ends its output */
     char first[EVIDENCE_LINE_BYTES];    /* the open part's first line that names a device */
     char previous[EVIDENCE_LINE_BYTES]; /* the line before, if it was of the open part */
@@ -34,40 +35,6 @@ static bool matches(const char *line, const char *const *patterns)
             fnmatch(*patterns, line, 0) == 0)
             return true;
     return false;
-}
-
-const char *part_tool(enum part_kind kind)
-{
-    static const char *const tools[PART_KINDS] = {"ibqueryerrors", "perfquery", "iblinkinfo", "ibnetdiscover",
-                                                  "nccl-tests"};
-
-    return tools[kind];
-}
-
-void line_walk_start(struct line_walk *walk, const struct part *part)
-{
-    walk->next = part->start;
-    walk->end = part->end;
-    walk->number = part->first_line - 1;
-}
-
-bool line_walk_next(struct line_walk *walk)
-{
-    if (walk->next >= walk->end)
-        return false;
-
-    const char *start = walk->next + strspn(walk->next, " \t>");
-    size_t length = strcspn(start, "\n");
-
-    walk->next = start + length + (start[length] == '\n');
-    while (length > 0 && isspace((uint8_t)start[length - 1]))
-        length--;
-    walk->too_long = length >= sizeof walk->text;
-    length = MIN(length, sizeof walk->text - 1);
-    memcpy(walk->text, start, length);
-    walk->text[length] = '\0';
-    walk->number++;
-    return true;
 }
 
 bool ibqueryerrors_claims(const char *line)
@@ -96,9 +63,16 @@ static bool is_perfquery(const char *line)
            (MATCHES(line, "*:.*") && counter_find(line, strcspn(line, ":")) != COUNTER_KINDS);
 }
 
-/* The kind that a line is of whatever stands around it; PART_KINDS for none. */
-static enum part_kind kind_by_itself(const char *line)
+static bool is_of_counters(const char *line)
 {
+    return ibqueryerrors_claims(line) || is_perfquery(line);
+}
+
+/* The kind that a line is of whatever part is open; PART_KINDS for none. */
+static enum part_kind kind_by_itself(const struct splitter *splitter, const struct line_walk *walk)
+{
+    const char *line = walk->text;
+
     if (ibqueryerrors_claims(line))
         return PART_IBQUERYERRORS;
     if (is_perfquery(line))
@@ -107,8 +81,7 @@ static enum part_kind kind_by_itself(const char *line)
         return PART_IBLINKINFO;
     if (!MATCHES(line, "ibwarn:*") && ibnetdiscover_sniff(line, strlen(line)))
         return PART_IBNETDISCOVER;
-    return MATCHES(line, "# nccl-tests version *") || nccl_log_recognise(line, strlen(line)) ? PART_NCCL_TESTS
-                                                                                             : PART_KINDS;
+    return logged_runs_have_line(splitter->runs, walk->number) ? PART_NCCL_TESTS : PART_KINDS;
 }
 
 static bool continues(const struct splitter *splitter, const char *line)
@@ -126,7 +99,8 @@ static bool continues(const struct splitter *splitter, const char *line)
                        "devid=*", "sysimgguid=*", "switchguid=*", "caguid=*", "rtguid=*", "Chassis *",
                        "Non-Chassis Nodes", "Hostname: *");
     default:
-        return line[0] == '#' || strstr(line, " NCCL INFO ") || MATCHES(line, "NCCL version *");
+        /* A comment, perhaps after the prefix of srun or mpirun. */
+        return MATCHES(line, "#*", "*[]:] #*", "*[]:]#*");
     }
 }
 
@@ -148,7 +122,8 @@ static bool starts_again(const struct splitter *splitter, const char *line)
     }
 }
 
-/* Whether a line gives a count of link errors above 0, as one does that pdsh has put a host's name before. */
+/* Whether a line gives a count of link errors above 0, as one does that `grep -H` has put a file's name
+ * before. */
 static bool counts_errors(const char *line)
 {
     for (uint32_t i = 0; i <= COUNTER_LINK_DOWNED; i++) {
@@ -207,51 +182,89 @@ static void extend_part(struct splitter *splitter, const struct line_walk *walk)
     memcpy(splitter->previous, walk->text, bytes);
 }
 
-bool parts_split(struct parts *parts, const char *text, const char *file_name, struct error *error)
+/* `here` is the part that the line would start, of whatever kind. */
+static bool place_line(struct splitter *splitter, const struct line_walk *walk, struct part here,
+                       struct error *error)
 {
-    struct part here = {.file_name = file_name, .start = text, .end = text + strlen(text), .first_line = 1};
-    struct splitter splitter = {.parts = parts};
+    const char *line = walk->text;
+
+    here.kind = line[0] ? kind_by_itself(splitter, walk) : PART_KINDS;
+    here.first_line = walk->number;
+    if (here.kind == PART_KINDS && !(splitter->open && line[0] && continues(splitter, line))) {
+        if (line[0] != '#' && counts_errors(line))
+            return error_set(error, ERROR_INPUT,
+                             "%s:%u: this line counts errors, but does not start as those of ibqueryerrors "
+                             "and perfquery do; take off what was put before it, or remove it",
+                             here.file_name, walk->number);
+        if (strspn(line, "#`") < strlen(line))
+            add_stray(splitter->parts, walk);
+        splitter->previous[0] = '\0';
+        return true;
+    }
+    if (here.kind != PART_KINDS &&
+        (!splitter->open || here.kind != splitter->open->kind || starts_again(splitter, line)) &&
+        !open_part(splitter, here, error))
+        return false;
+    extend_part(splitter, walk);
+    return true;
+}
+
+/* Splits one host's lines, or a whole file but for the lines that it leaves with their hosts. */
+static bool split_lines(struct parts *parts, const struct logged_runs *runs, struct part lines,
+                        struct error *error)
+{
+    struct splitter splitter = {.parts = parts, .runs = runs};
     struct line_walk walk;
 
-    *parts = (struct parts){0};
-    if (ibsim_sniff(text, strlen(text)))
-        return true;
-    for (line_walk_start(&walk, &here); line_walk_next(&walk); here.start = walk.next) {
-        if (parts->count == 0 && (MATCHES(walk.text, "fabric:*", "jobs:*", "{*\"fabric\"*", "{*fabric:*")))
-            break;
-        here.kind = walk.text[0] ? kind_by_itself(walk.text) : PART_KINDS;
-        here.first_line = walk.number;
-        if (here.kind == PART_KINDS && !(splitter.open && walk.text[0] && continues(&splitter, walk.text))) {
-            if (walk.text[0] != '#' && counts_errors(walk.text))
-                return error_set(
-                    error, ERROR_INPUT,
-                    "%s:%u: this line counts errors, but does not start as those of ibqueryerrors and "
-                    "perfquery do; take off what was put before it, or remove it",
-                    file_name, walk.number);
-            if (strspn(walk.text, "#`") < strlen(walk.text))
-                add_stray(parts, &walk);
-            splitter.previous[0] = '\0';
-            continue;
-        }
-        if (here.kind != PART_KINDS &&
-            (!splitter.open || here.kind != splitter.open->kind || starts_again(&splitter, walk.text)) &&
-            !open_part(&splitter, here, error))
+    for (line_walk_start(&walk, &lines); line_walk_next(&walk); lines.start = walk.next) {
+        if (!lines.host && hosts_take_line(&parts->hosts, &walk))
+            splitter.open = NULL;
+        else if (!place_line(&splitter, &walk, lines, error))
             return false;
-        extend_part(&splitter, &walk);
     }
-    return !parts->strays.failed || error_out_of_memory(error);
+    return true;
+}
+
+static int by_first_line(const void *one, const void *other)
+{
+    const struct part *first = one;
+    const struct part *second = other;
+
+    return (first->first_line > second->first_line) - (first->first_line < second->first_line);
+}
+
+bool parts_split(struct parts *parts, const char *text, const char *file_name, struct error *error)
+{
+    const size_t length = strlen(text);
+    struct part lines = {.file_name = file_name, .start = text, .end = text + length, .first_line = 1};
+    struct logged_runs runs = {0};
+
+    *parts = (struct parts){0};
+    if (foreign_is_scenario(text) || ibsim_sniff(text, length))
+        return true;
+
+    bool ok = (logged_runs_read(&runs, text, length, error) || error_prefix(error, "%s:", file_name)) &&
+              hosts_find(&parts->hosts, &lines, is_of_counters, error) &&
+              split_lines(parts, &runs, lines, error);
+
+    for (uint32_t i = 0; ok && i < parts->hosts.count; i++) {
+        const struct host_output *host = &parts->hosts.items[i];
+
+        lines.host = host->name;
+        lines.start = text_string(&host->lines);
+        lines.end = lines.start + host->lines.length;
+        ok = host->lines.failed ? error_out_of_memory(error) : split_lines(parts, &runs, lines, error);
+    }
+    logged_runs_free(&runs);
+    if (parts->count > 1)
+        qsort(parts->items, parts->count, sizeof *parts->items, by_first_line);
+    return ok && (!parts->strays.failed || error_out_of_memory(error));
 }
 
 void parts_free(struct parts *parts)
 {
     free(parts->items);
+    hosts_free(&parts->hosts);
     text_free(&parts->strays);
     *parts = (struct parts){0};
-}
-
-void part_copy(const struct part *part, struct text *out)
-{
-    for (uint32_t line = 1; line < part->first_line; line++)
-        text_append(out, "\n", 1);
-    text_append(out, part->start, (size_t)(part->end - part->start));
 }

@@ -4,11 +4,13 @@
  *     # Port counters: Lid 9 port 4 (CapMask: 0x1300)
  *     SymbolErrorCounter:..............67
  */
+#include <stdio.h>
 #include <string.h>
 
 #include "scenarios/evidence/readings.h"
 
-static bool read_header(struct readings *readings, const char *line, struct error *error)
+static bool read_header(struct readings *readings, const struct part *part, const char *line,
+                        struct error *error)
 {
     const char *at = strstr(line, "Lid ");
     const char *port = strstr(line, " port ");
@@ -27,7 +29,10 @@ static bool read_header(struct readings *readings, const char *line, struct erro
         return false;
     reading->port = (struct port_address){.lid = (uint32_t)lid, .number = (uint32_t)number};
     reading->layout = strstr(line, "extended") ? LAYOUT_EXTENDED : LAYOUT_BASIC;
-    return true;
+    if (part->host)
+        (void)snprintf(reading->port.description, MAX_NAME_BYTES, "%s: lid %u", part->host,
+                       reading->port.lid);
+    return readings_number_host(readings, part, &reading->port.host) || error_out_of_memory(error);
 }
 
 static bool read_field(struct readings *readings, const char *line, struct error *error)
@@ -64,7 +69,7 @@ bool perfquery_read(struct readings *readings, const struct part *part, struct e
         bool ok = true;
 
         if (line[0] == '#' && (strstr(line, "ounters: Lid ") || strstr(line, "ounters: DR path ")))
-            ok = read_header(readings, line, error);
+            ok = read_header(readings, part, line, error);
         else if (strstr(line, ":.") && !memchr(line, ' ', strcspn(line, ":")))
             ok = readings->count > first
                      ? read_field(readings, line, error)

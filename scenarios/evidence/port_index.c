@@ -2,9 +2,14 @@
 
 #include "fabric-model/base/random.h"
 
-uint64_t port_key(uint64_t guid, uint32_t lid, uint32_t number)
+static uint64_t port_key(uint64_t guid, uint32_t lid, uint32_t number)
 {
     return random_mix(guid ? guid : ~(uint64_t)lid) + number;
+}
+
+uint64_t address_key(const struct port_address *address, uint32_t number)
+{
+    return port_key(address->guid, address->lid, number) + (address->guid ? 0 : random_mix(address->host));
 }
 
 static bool add(struct port_index *index, uint64_t guid, uint32_t lid, uint32_t number, uint32_t port)

@@ -14,7 +14,8 @@ bool port_index_build(struct port_index *index, const struct fabric *fabric);
 void port_index_free(struct port_index *index);
 /* By the GUID or, when that is 0, by the LID. NO_INDEX when there is no such port. */
 uint32_t port_index_find(const struct port_index *index, uint64_t guid, uint32_t lid, uint32_t number);
-/* The same key for a map of one's own. */
-uint64_t port_key(uint64_t guid, uint32_t lid, uint32_t number);
+/* A key for a number at the address's device. Hosts may be on several subnets, so each has LIDs of its own.
+ */
+uint64_t address_key(const struct port_address *address, uint32_t number);
 
 #endif

@@ -12,6 +12,15 @@ enum {
     NAME_BYTES = 64,
 };
 
+bool readings_number_host(struct readings *readings, const struct part *part, uint32_t *host)
+{
+    *host = part->host ? name_map_get(&readings->hosts, part->host) : 0;
+    if (*host != NO_INDEX)
+        return true;
+    *host = readings->hosts.count + 1;
+    return name_map_put(&readings->hosts, part->host, *host);
+}
+
 struct reading *readings_add(struct readings *readings, struct error *error)
 {
     if (readings->count == MAX_READINGS) {
@@ -59,6 +68,7 @@ void readings_set(struct readings *readings, const char *name, size_t length, ui
 void readings_free(struct readings *readings)
 {
     free(readings->items);
+    name_map_free(&readings->hosts);
     text_free(&readings->unjudged);
     *readings = (struct readings){0};
 }

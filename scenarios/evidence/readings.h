@@ -12,7 +12,7 @@ enum {
     MAX_SWEEPS = 64,
 };
 
-/* Only readings of one layout are compared, since two tools may have been run at one time. */
+/* Only readings of one layout and one host are compared, since others may have been taken at one time. */
 enum layout {
     LAYOUT_ERRORS,   /* ibqueryerrors */
     LAYOUT_TRAFFIC,  /* ibqueryerrors --counters */
@@ -25,6 +25,7 @@ enum layout {
 struct port_address {
     uint64_t guid;
     uint32_t lid, number;
+    uint32_t host; /* that read it, numbered from 1 */
     char description[MAX_NAME_BYTES];
 };
 
@@ -47,6 +48,7 @@ struct reading {
 
 /* One run of ibqueryerrors. It leaves out the counters that are 0, and the ports that have no others. */
 struct sweep {
+    uint32_t host;
     uint32_t hidden;        /* the counters that it suppressed, or gave a threshold */
     uint32_t ports_checked; /* 0 without a summary */
     uint32_t nodes_checked, bad_ports, listed_ports, failures;
@@ -57,16 +59,20 @@ struct readings {
     uint32_t count, capacity;
     struct sweep sweeps[MAX_SWEEPS];
     uint32_t sweep_count;
+    struct name_map hosts;
     struct text unjudged; /* "NAME, " for other counters that were above 0 */
 };
 
-/* Each appends a part's readings, and to `notes` a line for each thing that the part cannot show. */
+/* Each appends a part's readings, and borrows its host's name. `notes` gets a line for each thing that the
+ * part cannot show. */
 bool ibqueryerrors_read(struct readings *readings, const struct part *part, struct text *notes,
                         struct error *error);
 bool perfquery_read(struct readings *readings, const struct part *part, struct error *error);
 void readings_free(struct readings *readings);
 
-/* For the two readers. The new reading is zeroed, and valid until the next is added. */
+/* For the two readers. A host has the same number in every file. False when memory runs out. */
+bool readings_number_host(struct readings *readings, const struct part *part, uint32_t *host);
+/* The new reading is zeroed, and valid until the next is added. */
 struct reading *readings_add(struct readings *readings, struct error *error);
 /* `wide` says that the counter has 64 bits. */
 void readings_set(struct readings *readings, const char *name, size_t length, uint64_t value, bool wide);

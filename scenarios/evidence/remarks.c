@@ -57,8 +57,7 @@ static uint32_t unlisted(const struct port_growth *port)
 static const struct remark remarks[] = {
     {cleared, false, "Counters fell",
      "They are taken to have been cleared, so only their later values count. If they were not, give the "
-     "earlier "
-     "snapshot first."},
+     "earlier snapshot first."},
     {wrapped, false, "Counters wrapped", "Each is taken to have wrapped once."},
     {saturated, false, "Counters have stopped at their limits",
      "They say nothing of what has happened since; `ibqueryerrors -k -K` clears them."},

@@ -53,7 +53,8 @@ json_t *evidence_add_scope(struct evidence *evidence, json_t *diagnosis, struct 
             const struct part *part = &parts->items[at];
 
             read[part->kind]++;
-            push(&examined, json_pack("{so ss sI sI}", "file", utf8_json_string(part->file_name), "tool",
+            push(&examined, json_pack("{so so* ss sI sI}", "file", utf8_json_string(part->file_name), "host",
+                                      part->host ? utf8_json_string(part->host) : NULL, "tool",
                                       part_tool(part->kind), "first_line", (json_int_t)part->first_line,
                                       "last_line", (json_int_t)part->last_line));
         }
@@ -93,8 +94,9 @@ void evidence_write_scope(const json_t *diagnosis, struct text *out)
     for (size_t i = 0; i < json_array_size(examined) && i < MOST_PARTS_SHOWN; i++) {
         const json_t *part = json_array_get(examined, i);
 
-        text_print(out, "  - %s in %s, lines %.0f to %.0f\n", string_at(part, "tool"),
-                   string_at(part, "file"), number_at(part, "first_line"), number_at(part, "last_line"));
+        text_print(out, "  - %s%s%s in %s, lines %.0f to %.0f\n", string_at(part, "tool"),
+                   *string_at(part, "host") ? " on " : "", string_at(part, "host"), string_at(part, "file"),
+                   number_at(part, "first_line"), number_at(part, "last_line"));
     }
     if (json_array_size(examined) > MOST_PARTS_SHOWN)
         text_print(out, "  - and %zu more, which --format json lists\n",

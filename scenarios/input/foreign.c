@@ -167,28 +167,68 @@ const char *foreign_kind(const char *text)
     return kind ? kind->name : NULL;
 }
 
-/* Whether the first line that is no comment starts a map or a list, or there is none. */
-static bool starts_as_yaml(const char *at)
+static const char *skip_comments(const char *at)
 {
     while (*(at += strspn(at, " \t\n")) == '#')
         at += strcspn(at, "\n");
-    if (*at == '[')
-        return !isdigit((unsigned char)at[1 + strspn(at + 1, " ")]); /* the time on a line of a log */
-    if (!*at || strchr("{%&*!?", *at) || strncmp(at, "- ", 2) == 0 ||
-        (strncmp(at, "---", 3) == 0 && at[3] != '-'))
-        return true;
+    return at;
+}
 
-    const size_t word = strcspn(at, ": \t\n");
-    const char *colon = at + word + strspn(at + word, " ");
+/* What follows "word:" on a line; NULL when the line does not start so. */
+static const char *after_key(const char *at)
+{
+    at += strcspn(at, ": \t\n");
+    at += strspn(at, " ");
+    return *at == ':' && (!at[1] || isspace((unsigned char)at[1])) ? at + 1 + strspn(at + 1, " \t") : NULL;
+}
 
-    /* No key of a scenario has a capital, as "Subject:" and "Note:" do. */
-    return *colon == ':' && (!colon[1] || isspace((unsigned char)colon[1])) && !isdigit((unsigned char)*at) &&
-           !isupper((unsigned char)*at);
+static bool starts_as_scenario(const char *at)
+{
+    static const char *const keys[] = {
+        "version", "description", "seed",  "engine", "datapath", "private_tmp", "gpus",   "replay", "lab",
+        "fabric",  "networks",    "cloud", "steps",  "jobs",     "events",      "expect", "<<"};
+    const char *key = at + strspn(at, "\"'");
+    const size_t length = strcspn(key, "\"': \t\n");
+
+    for (size_t i = 0; i < ARRAY_LENGTH(keys) && after_key(at); i++)
+        if (strlen(keys[i]) == length && strncmp(key, keys[i], length) == 0)
+            return true;
+    return *at && (strchr("{%&!?", *at) || (strncmp(at, "---", 3) == 0 && at[3] != '-'));
+}
+
+/* Whether every line is a key with at most one word or a {map}. Prose and tools' messages have sentences. */
+static bool is_settings(const char *at)
+{
+    for (; *at; at = skip_comments(at)) {
+        const char *value = after_key(at + strspn(at, "- "));
+
+        /* No key of a scenario has a capital, as "Subject:" and "Note:" do. */
+        if (!value || isupper((unsigned char)*at) || isdigit((unsigned char)*at))
+            return false;
+        at = value + strcspn(value, *value == '{' || *value == '#' ? "\n" : " \t\n");
+        if (!strchr("#\n", at[strspn(at, " \t")]))
+            return false;
+    }
+    return true;
+}
+
+/* "[ 12.5]" and "[INFO]" start the lines of logs. */
+static bool starts_as_list(const char *at)
+{
+    return strncmp(at, "- ", 2) == 0 || (*at == '[' && !isalnum((unsigned char)at[1 + strspn(at + 1, " ")]));
 }
 
 bool foreign_is_yaml(const char *text)
 {
-    return has_section(text) || (!kind_of(text) && starts_as_yaml(text));
+    const char *start = skip_comments(text);
+
+    return has_section(text) ||
+           (!kind_of(text) && (starts_as_scenario(start) || starts_as_list(start) || is_settings(start)));
+}
+
+bool foreign_is_scenario(const char *text)
+{
+    return starts_as_scenario(skip_comments(text)) && has_section(text);
 }
 
 bool foreign_refuse(const char *text, const char *name, struct error *error)

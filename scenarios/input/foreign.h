@@ -12,6 +12,8 @@
 const char *foreign_kind(const char *text);
 /* Whether a text is of no such kind, and is meant as YAML or JSON, with or without mistakes. */
 bool foreign_is_yaml(const char *text);
+/* Whether it has a section of a scenario, and starts as one does after its comments. */
+bool foreign_is_scenario(const char *text);
 /* Always false. The error starts with `name`, and serves for text of no known kind too. */
 bool foreign_refuse(const char *text, const char *name, struct error *error);
 

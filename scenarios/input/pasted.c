@@ -82,13 +82,15 @@ static void substitute_characters(struct text *text)
     text->length = (uint32_t)(to - text->bytes);
 }
 
+/* A command that sets NCCL_ALGO is part of the log under it. */
 static bool is_wrapping(const regex_t *wrapping, const char *line)
 {
     char start[PROMPT_BYTES];
 
     (void)snprintf(start, sizeof start, "%.*s", PROMPT_BYTES - 1, line);
     start[strcspn(start, "\n")] = '\0';
-    return regexec(wrapping, start, 0, NULL, 0) == 0;
+    return regexec(wrapping, start, 0, NULL, 0) == 0 &&
+           !memmem(line, strcspn(line, "\n"), "NCCL_ALGO=", strlen("NCCL_ALGO="));
 }
 
 static void blank_head(char *at, const regex_t *wrapping)

@@ -16,7 +16,6 @@
 #define LEAST_EFFECT 1.05
 
 enum {
-
     LEAF_NODES = 32, /* half the ports of a switch of the presets */
 };
 

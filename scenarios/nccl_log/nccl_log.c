@@ -114,6 +114,11 @@ static json_t *rank_causes(const struct replay *replay, const struct point *poin
     return causes_rank(replay, fitted + first, CAUSE_MOST_POINTS - first, error);
 }
 
+static bool stops_early(const struct logged_run *run)
+{
+    return run->row_count && run->header.has_settings && !run->ended && !run->failure_line;
+}
+
 static void note_oddities(struct setup *setup)
 {
     const struct logged_run *run = setup->run;
@@ -122,7 +127,7 @@ static void note_oddities(struct setup *setup)
         setup_note(setup,
                    "Left out: %u row%s without a time and bandwidths that agree with the size, from line %u.",
                    run->unread_rows, plural(run->unread_rows), run->first_unread_line);
-    if (run->row_count && run->header.has_settings && !run->ended && !run->failure_line)
+    if (stops_early(run))
         setup_note(setup,
                    "The log stops before the run's last lines: it was cut, or the run hung or was ended.");
     for (uint32_t i = run->row_count; i-- > 0 && run->rows[i].size_bytes >= LARGE_BYTES;) {
@@ -179,7 +184,14 @@ static const char *compare(const struct replay *replay, json_t **result, struct 
         note_clues(replay);
         return "gap";
     }
-    if (last->size_bytes < LARGE_BYTES)
+    if (stops_early(setup->run))
+        error_format(error, ERROR_INPUT,
+                     "its rows are as expected, but a run that hung would end like this; keep the log down "
+                     "to \"Avg bus bandwidth\"");
+    else if (setup->run->largest_unread_bytes > last->size_bytes)
+        error_format(error, ERROR_INPUT, "the row of its largest size, %s, could not be read",
+                     units_size(setup->run->largest_unread_bytes).text);
+    else if (last->size_bytes < LARGE_BYTES)
         error_format(error, ERROR_INPUT, "sizes below 32 MiB say little of a fabric; run it with -e 8G -f 2");
     else if (last->modelled_us > MOST_LEAD * last->measured_us)
         error_format(
@@ -295,19 +307,6 @@ json_t *nccl_log_diagnose(const char *name, const char *text, size_t length,
         return results;
     json_decref(results);
     return NULL;
-}
-
-bool nccl_log_recognise(const char *text, size_t length)
-{
-    struct logged_runs runs = {0};
-    struct error error;
-
-    (void)logged_runs_read(&runs, text, length, &error);
-
-    const bool found = runs.count > 0;
-
-    logged_runs_free(&runs);
-    return found;
 }
 
 static uint32_t count_verdicts(const json_t *runs, const char *verdict)

@@ -18,8 +18,6 @@ struct nccl_log_fabric {
     const json_t *snapshot;                 /* in place of both, for a fabric that is already read */
 };
 
-/* Whether some line is nccl-tests' header or a row of its table. */
-bool nccl_log_recognise(const char *text, size_t length);
 /* An array with an element for each run. Lines of other programs are passed over. */
 json_t *nccl_log_diagnose(const char *name, const char *text, size_t length,
                           const struct nccl_log_fabric *fabric, struct error *error);

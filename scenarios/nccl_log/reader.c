@@ -40,9 +40,11 @@ struct open_row {
 
 struct log_reader {
     struct logged_runs *runs;
-    struct logged_header coming; /* what a command line or NCCL said before the next run began */
+    struct logged_header coming;           /* what a command line or NCCL said before the next run began */
+    uint32_t algorithm_line, program_line; /* of those; 0 for none */
     struct open_row open;
     uint32_t line;
+    bool out_of_memory;
     struct error *error;
 };
 
@@ -95,17 +97,15 @@ static bool read_figure(const char *word, struct figure *figure)
     return !*end && isfinite(figure->value);
 }
 
-/* Blanks colours, and the "[1,0]<stdout>:" or "[0]" that mpirun puts before each part of a line. */
+/* Blanks the "[1,0]<stdout>:" or "[0]" that mpirun puts before each part of a line. */
 static void blank_tags(char *line)
 {
     for (char *tag = strchr(line, '['); tag; tag = strchr(tag + 1, '[')) {
-        char *end = tag + 1 + strspn(tag + 1, DIGITS ",;");
+        char *end = tag + 1 + strspn(tag + 1, DIGITS ",");
 
-        if (tag > line && tag[-1] == '\033' && isalpha((unsigned char)*end))
-            tag--;
-        else if (*end != ']')
+        if (*end != ']')
             continue;
-        else if (strncmp(end, "]<stdout>:", strlen("]<stdout>:")) == 0)
+        if (strncmp(end, "]<stdout>:", strlen("]<stdout>:")) == 0)
             end += strlen("<stdout>:");
         memset(tag, ' ', (size_t)(end + 1 - tag));
     }
@@ -145,6 +145,16 @@ static struct logged_run *last_run(const struct log_reader *reader)
     return reader->runs->count ? &reader->runs->items[reader->runs->count - 1] : NULL;
 }
 
+static void mark_read(struct log_reader *reader, uint32_t line)
+{
+    struct logged_runs *runs = reader->runs;
+
+    if (ARRAY_RESERVE(runs->read_lines, runs->line_capacity, line + 1))
+        runs->read_lines[line] = true;
+    else
+        reader->out_of_memory = true;
+}
+
 static bool has_table(const struct logged_run *run)
 {
     return run->row_count > 0 || run->unread_rows > 0;
@@ -166,6 +176,8 @@ static struct logged_run *begin_run(struct log_reader *reader, uint32_t line)
     assert(runs->items);
     runs->items[runs->count++] = (struct logged_run){.line = line, .header = reader->coming};
     reader->coming = (struct logged_header){0};
+    mark_read(reader, reader->algorithm_line);
+    mark_read(reader, reader->program_line);
     return last_run(reader);
 }
 
@@ -188,11 +200,14 @@ static struct logged_run *repeat_run(struct log_reader *reader, uint32_t line)
         return NULL;
 
     struct logged_run *before = run - 1;
+    const struct logged_header own = run->header;
 
     before->ended = true;
     if (run->header.program[0])
         return run;
     run->header = before->header;
+    if (own.algorithm[0])
+        memcpy(run->header.algorithm, own.algorithm, sizeof own.algorithm);
     if (!ARRAY_RESERVE(run->hosts, run->host_capacity, before->host_count)) {
         (void)error_out_of_memory(reader->error);
         return NULL;
@@ -242,7 +257,8 @@ static uint32_t find_second_pass(const struct open_row *open, uint32_t first)
                                                                      : find_pass(open, first + PASS_FIGURES);
 }
 
-/* Whether the pass was checked. The old layout has the largest error here, such as 2e-07, and no count. */
+/* Whether the pass was checked. A large count is printed as 2e+06. The old layout has the largest error here,
+ * such as 2e-07, and no count. */
 static bool read_check(const struct open_row *open, uint32_t pass, uint32_t end, struct logged_run *run)
 {
     if (pass + PASS_FIGURES >= end)
@@ -250,7 +266,7 @@ static bool read_check(const struct open_row *open, uint32_t pass, uint32_t end,
 
     const struct figure *wrong = &open->figures[pass + PASS_FIGURES];
 
-    if (wrong->whole && wrong->value > 0 && !run->wrong_line)
+    if (wrong->value >= 1 && !run->wrong_line)
         run->wrong_line = open->line;
     return !isnan(wrong->value);
 }
@@ -286,7 +302,10 @@ static bool close_row(struct log_reader *reader)
     struct logged_run *run = last_run(reader);
 
     reader->open = (struct open_row){0};
-    if (!open.line || open.row.size_bytes == 0 || (first == NO_INDEX && (!run || run->ended)))
+    if (!open.line || (first == NO_INDEX && (!run || run->ended)))
+        return true;
+    mark_read(reader, open.line);
+    if (open.row.size_bytes == 0)
         return true;
     if (!run || run->ended)
         run = begin_run(reader, open.line);
@@ -298,6 +317,7 @@ static bool close_row(struct log_reader *reader)
         return add_row(reader, &open, first, run);
     if (run->unread_rows++ == 0)
         run->first_unread_line = open.line;
+    run->largest_unread_bytes = MAX(run->largest_unread_bytes, open.row.size_bytes);
     return true;
 }
 
@@ -329,15 +349,18 @@ static uint32_t read_row_start(const struct words *words, struct logged_row *row
 }
 
 /* The rest of a row is figures alone, after whatever prefix. */
-static void continue_row(struct open_row *open, const struct words *words)
+static void continue_row(struct log_reader *reader, const struct words *words)
 {
+    struct open_row *open = &reader->open;
     struct figure figure;
     uint32_t from = words->count;
 
     while (from > 0 && read_figure(words->at[from - 1], &figure))
         from--;
-    if (words->count - from >= PASS_FIGURES && find_second_pass(open, find_pass(open, 0)) == NO_INDEX)
+    if (words->count - from >= PASS_FIGURES && find_second_pass(open, find_pass(open, 0)) == NO_INDEX) {
         add_figures(open, words, from);
+        mark_read(reader, reader->line);
+    }
 }
 
 static bool add_host(struct log_reader *reader, struct logged_run *run, const char *name)
@@ -388,29 +411,33 @@ static bool read_rank(struct log_reader *reader, const struct words *words, uint
         memcpy(run->header.gpu, gpu, sizeof gpu);
     run->header.split |= is_word(words, at + 2, "Group") && read_whole(words, at + 3, &group) && group > 0;
     run->header.ranks = MAX(run->header.ranks, (uint32_t)rank + 1);
+    mark_read(reader, reader->line);
     return add_host(reader, run, words->at[device - 1]);
 }
 
-static void copy_after(const char *line, const char *phrase, const char *stops, char value[LOG_WORD_BYTES])
+static bool copy_after(const char *line, const char *phrase, const char *stops, char value[LOG_WORD_BYTES])
 {
     const char *found = strstr(line, phrase);
 
     if (!found)
-        return;
+        return false;
     found += strlen(phrase);
     found += strspn(found, "\"'");
     (void)snprintf(value, LOG_WORD_BYTES, "%.*s", (int32_t)strcspn(found, stops), found);
+    return true;
 }
 
-static void copy_program(const char *line, char program[LOG_WORD_BYTES])
+static bool copy_program(const char *line, char program[LOG_WORD_BYTES])
 {
     const char *end = strstr(line, "_perf");
     const char *start = end;
 
     while (start && start > line && (islower((unsigned char)start[-1]) || start[-1] == '_'))
         start--;
-    if (start != end && !isalpha((unsigned char)end[strlen("_perf")]))
-        (void)snprintf(program, LOG_WORD_BYTES, "%.*s", (int32_t)(end - start), start);
+    if (start == end || isalpha((unsigned char)end[strlen("_perf")]))
+        return false;
+    (void)snprintf(program, LOG_WORD_BYTES, "%.*s", (int32_t)(end - start), start);
+    return true;
 }
 
 /* "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE" */
@@ -430,15 +457,19 @@ static void read_clues(struct log_reader *reader, const char *line)
     struct logged_header *header = run && !run->ended ? &run->header : &reader->coming;
     const uint32_t nics = count_nics(line);
 
+    if (strstr(line, " NCCL INFO ") || strstr(line, "NCCL version ") || strstr(line, "# nccl-tests version "))
+        mark_read(reader, reader->line);
     copy_after(line, "NCCL INFO Using network ", "\r", header->network);
     copy_after(line, "NCCL_ALGO set by environment to ", BLANKS, header->algorithm);
-    copy_after(line, "NCCL_ALGO=", BLANKS "\"'", reader->coming.algorithm);
+    if (copy_after(line, "NCCL_ALGO=", BLANKS "\"'", reader->coming.algorithm))
+        reader->algorithm_line = reader->line;
     header->has_net_channels |= strstr(line, " via NET/") != NULL;
     header->has_gpudirect |= strstr(line, "/GDRDMA") != NULL;
     if (nics && (!header->fewest_nics || nics < header->fewest_nics))
         header->fewest_nics = nics;
-    if (strstr(line, " -b") || strstr(line, " -e") || strstr(line, " -g") || strstr(line, "run "))
-        copy_program(line, reader->coming.program);
+    if ((strstr(line, " -b") || strstr(line, " -e") || strstr(line, " -g") || strstr(line, "run ")) &&
+        copy_program(line, reader->coming.program))
+        reader->program_line = reader->line;
 }
 
 /* The lines that begin and end a run. */
@@ -473,6 +504,8 @@ static bool read_frame(struct log_reader *reader, const char *line)
         if (fails && !run->failure_line)
             run->failure_line = reader->line;
     }
+    if (run)
+        mark_read(reader, reader->line);
     return true;
 }
 
@@ -493,7 +526,7 @@ static bool read_line(struct log_reader *reader, char *line)
 
     if (rank == NO_INDEX && figures == NO_INDEX) {
         if (reader->open.line)
-            continue_row(&reader->open, &words);
+            continue_row(reader, &words);
         return true;
     }
     if (!close_row(reader))
@@ -503,16 +536,6 @@ static bool read_line(struct log_reader *reader, char *line)
     reader->open = (struct open_row){.line = reader->line, .row = row};
     add_figures(&reader->open, &words, figures);
     return find_second_pass(&reader->open, find_pass(&reader->open, 0)) == NO_INDEX || close_row(reader);
-}
-
-/* A page that a log is copied from may have no-break spaces, U+00A0, for its blanks. */
-static void copy_line(char line[LINE_BYTES], const char *text, size_t length)
-{
-    length = MIN(length, (size_t)LINE_BYTES - 1);
-    memcpy(line, text, length);
-    line[length] = '\0';
-    for (char *space = strstr(line, "\u00a0"); space; space = strstr(space, "\u00a0"))
-        memset(space, ' ', strlen("\u00a0"));
 }
 
 bool logged_runs_read(struct logged_runs *runs, const char *text, size_t length, struct error *error)
@@ -525,12 +548,17 @@ bool logged_runs_read(struct logged_runs *runs, const char *text, size_t length,
         const size_t line_length = end ? (size_t)(end - text) - start : length - start;
 
         reader.line++;
-        copy_line(line, text + start, line_length);
+        *(char *)mempcpy(line, text + start, MIN(line_length, sizeof line - 1)) = '\0';
         if (!read_line(&reader, line))
             return false;
         start += line_length + 1;
     }
-    return close_row(&reader);
+    return close_row(&reader) && (!reader.out_of_memory || error_out_of_memory(error));
+}
+
+bool logged_runs_have_line(const struct logged_runs *runs, uint32_t line)
+{
+    return runs->count > 0 && line < runs->line_capacity && runs->read_lines[line];
 }
 
 void logged_runs_free(struct logged_runs *runs)
@@ -540,5 +568,6 @@ void logged_runs_free(struct logged_runs *runs)
         free(runs->items[i].rows);
     }
     free(runs->items);
+    free(runs->read_lines);
     *runs = (struct logged_runs){0};
 }

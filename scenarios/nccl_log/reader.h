@@ -55,17 +55,21 @@ struct logged_run {
     struct logged_row *rows;
     uint32_t host_count, host_capacity, row_count, row_capacity;
     uint32_t unread_rows, first_unread_line; /* they start as rows do, but have no figures that agree */
-    uint32_t failure_line, wrong_line;       /* 0 for none */
+    uint64_t largest_unread_bytes;
+    uint32_t failure_line, wrong_line; /* 0 for none */
     bool ended;
 };
 
 struct logged_runs {
     struct logged_run *items;
     uint32_t count, capacity;
+    bool *read_lines; /* by number: whether the line said something of a run */
+    uint32_t line_capacity;
 };
 
 /* Free the runs even when this fails. A text of another kind has none. */
 bool logged_runs_read(struct logged_runs *runs, const char *text, size_t length, struct error *error);
+bool logged_runs_have_line(const struct logged_runs *runs, uint32_t line);
 void logged_runs_free(struct logged_runs *runs);
 
 #endif

@@ -9,7 +9,7 @@ static bool has_only_fabric_tools(const struct parts *parts)
 {
     for (uint32_t i = 0; i < parts->count; i++) {
         assert_true(parts->items[i].first_line <= parts->items[i].last_line);
-        assert_true(i == 0 || parts->items[i - 1].end <= parts->items[i].start);
+        assert_true(i == 0 || parts->items[i - 1].first_line < parts->items[i].first_line);
         if (parts->items[i].kind == PART_NCCL_TESTS)
             return false;
     }

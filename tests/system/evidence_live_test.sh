@@ -88,6 +88,8 @@ test_a_hot_spot_is_found_in_saved_counters_and_perfquery_agrees() {
     # shellcheck disable=SC2016 # the node's shell expands it
     save saved.txt 'ibnetdiscover -p; for lid in $(ibnetdiscover -p | awk "/^CA.*node0002 mlx5_0. - / { print \$2 }"); do perfquery $lid; perfquery -x $lid; done'
     [[ $(found .fault saved.txt) == '[["lossy_link",["leaf001/2","node0002/0"]]]' ]] || fail "no lossy link in $(cat out)"
+    save saved.txt "ibnetdiscover; pdsh -R exec -w 'node[0001-0004]' railyard-rsh %h perfquery"
+    [[ $(found .fault saved.txt) == '[["lossy_link",["leaf001/2","node0002/0"]]]' ]] || fail "pdsh's output gave $(cat out)"
     expect_exit 0 railyard down --purge
 }
 

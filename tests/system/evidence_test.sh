@@ -45,6 +45,8 @@ test_wrapped_quoted_and_old_output_is_read() {
     gives 'said("1,234 errors")' wrapped.txt
     fold -s -w 72 long.txt | sed 's/^/> /' >mail.txt
     gives 'said("1,234 errors")' mail.txt
+    cat fabric.txt long.txt | sed 's/^/> /' >mail.txt
+    gives '.findings[0].where == ["node0002/0", "leaf001/2"]' mail.txt
     query 2 LinkRecovers=3 XmtData=5 VL15Dropped=2 >old.txt
     gives 'only("lossy_link"; "unknown") and said("3 bursts") and said("no rule judges: VL15Dropped")' old.txt
 }
@@ -90,6 +92,60 @@ test_two_tools_at_one_time_are_not_two_snapshots() {
     gives 'only("lossy_link"; "unknown")' fabric.txt same.txt
 }
 
+# gather A B: two hosts' outputs as pdsh prints them, with their lines in turn.
+gather() {
+    paste -d '\n' <(printf '%s\n' "$1" | sed 's/^/a: /') <(printf '%s\n' "$2" | sed 's/^/b: /')
+}
+
+test_counters_from_pdsh_and_clush_are_read_by_host() {
+    local file
+    gather "$(query 2 SymbolErrorCounter=60 PortRcvErrors=0)" "$(query 3 SymbolErrorCounter=5 PortRcvErrors=0)" >before.txt
+    gather "$(query 2 SymbolErrorCounter=67 PortRcvErrors=0)" "$(query 3 SymbolErrorCounter=5 PortRcvErrors=0)" | sort -s -r -k1,1 >after.txt
+    echo 'b: perfquery: iberror: failed: perfquery' >>after.txt
+    gives 'only("lossy_link"; "between_snapshots") and .findings[0].where == ["node0002/0", "leaf001/2"]
+        and said("counted 7 errors") and said("line 7 \"perfquery: iberror")
+        and [.examined[1, 2] | [.host, .first_line, .last_line]] == [["a", 1, 5], ["b", 2, 6]]' fabric.txt before.txt after.txt
+    sed '4s/5$/x/' before.txt >damaged.txt
+    expect_exit 2 railyard diagnose damaged.txt
+    expect_text err "damaged.txt:4: expected a whole number"
+
+    # One LID on two subnets, and one fabric that two hosts swept at once, are not two snapshots.
+    gather "$(query 1 PortRcvErrors=9)" "$(query 1 PortRcvErrors=0)" >subnets.txt
+    gives "only(\"lossy_link\"; \"unknown\") and .findings[0].where == [\"a: lid $lid/1\"]" subnets.txt
+    gather "$(sweep '2: [SymbolErrorCounter == 67]')" "$(sweep '2: [SymbolErrorCounter == 67]')" >pdsh.txt
+    dshbak pdsh.txt >dshbak.txt
+    sed 's/^-//' dshbak.txt >clush.txt
+    for file in pdsh.txt dshbak.txt clush.txt; do
+        gives 'only("lossy_link"; "unknown") and (said("could not be read") | not)' fabric.txt "$file"
+    done
+}
+
+test_a_sum_that_rises_is_not_explained_by_old_errors() {
+    { query 255 PortRcvErrors=5 && query 3 PortRcvErrors=5; } >before.txt
+    { query 255 PortRcvErrors=900 && query 3 PortRcvErrors=5; } >after.txt
+    gives 'only("lossy_link"; "between_snapshots") and said("is 895 over all its ports")' before.txt after.txt
+    { query 255 PortRcvErrors=900 && query 3 PortRcvErrors=900; } >after.txt
+    gives 'only("lossy_link"; "between_snapshots") and said("counted 895 errors")' before.txt after.txt
+}
+
+test_a_scenario_may_quote_the_tools() {
+    {
+        echo '# 8589934592 2147483648 float sum -1 50429 170.34 330.03 0 50429 170.34 330.03 0'
+        echo 'description: |' && sweep | sed 's/^/  /'
+        echo 'fabric: {preset: superpod, nodes: 4}'
+        echo 'events: [{link: node0002/0, width: 1x}]'
+    } >quoting.yaml
+    gives '[.findings[].kind] == ["degraded_link"] and .examined == null' quoting.yaml
+}
+
+test_any_key_of_a_scenario_starts_yaml_and_other_words_do_not() {
+    local key
+    for key in $(railyard schema | jq -r '.properties | keys[]') note; do
+        expect_exit 2 railyard diagnose - <<<"$key: it is: slow"
+        if [[ $key == note ]]; then expect_text err "text of no kind"; else expect_text err "bad YAML"; fi
+    done
+}
+
 test_counters_that_stop_are_cleared_or_wrap() {
     { query 2 SymbolErrorCounter=65535 && query 2 SymbolErrorCounter=65535; } >two.txt
     gives 'only("lossy_link"; "unknown") and said("stopped at its limit")' two.txt
@@ -129,8 +185,8 @@ test_damaged_output_is_refused_with_its_line() {
     query 2 SymbolErrorCounter=6 | tail -1 >bare.txt
     expect_exit 2 railyard diagnose bare.txt
     expect_text err "bare.txt:1: these counters are of no known port"
-    query 2 SymbolErrorCounter=6 | sed 's/^/node1: /' | cat fabric.txt - >pdsh.txt
-    expect_exit 2 railyard diagnose pdsh.txt
+    query 2 SymbolErrorCounter=6 | grep -H . | cat fabric.txt - >grep.txt
+    expect_exit 2 railyard diagnose grep.txt
     expect_text err "this line counts errors"
     sweep '2: [SymbolErrorCounter == 6]' | grep '^##' >summary.txt
     expect_exit 2 railyard diagnose summary.txt

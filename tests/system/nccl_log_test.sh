@@ -31,4 +31,22 @@ test_a_dump_with_the_slow_link_explains_the_log() {
     expect_text out "As expected on this fabric"
 }
 
+test_a_line_is_either_followed_or_listed_as_unread() {
+    local row='8589934592 2147483648 float sum -1'
+    cat >two.log <<END
+me@login:~$ NCCL_ALGO=Ring srun -l all_reduce_perf -b 8G -e 8G
+ 0: node0001:7:7 [0] NCCL INFO Using network IB
+ 0: #
+ 0: $row
+ 0: 50429 170.34 330.03 0 50429 170.34 330.03 0
+ 0: 17179869184 4294967296 float sum -1 100858 170.34 330.03 0 100858 170.34 330.03 0
+NCCL_ALGO=Tree
+ 0: $row 50429 170.34 330.03 0 50429 170.34 330.03 0
+NCCL_ALGO=NVLS
+END
+    expect_exit 0 "$RAILYARD" diagnose two.log --format json
+    expect_json out '[.nccl_tests[].notes[] | capture("NCCL_ALGO was (?<name>[A-Za-z]*)").name] == ["Ring", "Tree"]
+        and (.not_examined[0] | startswith("1 line of two.log") and contains("line 9 "))'
+}
+
 run_tests

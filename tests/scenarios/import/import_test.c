@@ -120,6 +120,12 @@ static void other_output_is_named_with_a_command(void **state)
         {"a:1:1 [0] NCCL INFO Using network IB\n", "NCCL's debug log"},
         {"PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST\n", "sinfo"},
         {"Errors for 0x100 \"s\"\n   GUID 0x100 port 1: [SymbolErrorCounter == 67]\n", "ibqueryerrors,"},
+        {"note: the cluster is slow\nand nobody knows why\n", "text of no kind"},
+        {"bash: ibqueryerrors: command not found\n", "text of no kind"},
+        {"node1: up 3 days\nnode2: up 9 days\n", "text of no kind"},
+        {"hello:\nit is slow\n", "text of no kind"},
+        {"* slow since Monday\n", "text of no kind"},
+        {"[INFO] job started\n", "text of no kind"},
         {"Subject: slow: very\n", "text of no kind"},
         {"The cluster is slow. Here is why: nobody knows.\n", "text of no kind that Railyard reads"},
     };
@@ -136,6 +142,8 @@ static void yaml_keeps_its_own_messages(void **state)
 {
     static const char *const texts[] = {"",
                                         "fabrik: 1",
+                                        "fabrik: # our site\n  nodes: 8 # so far\n",
+                                        "steps:\n  - name: two words\n",
                                         "fabric\n  nodes: 2",
                                         "Try this:\n\tjobs: [",
                                         "{\"fabrik\": ",
