@@ -1,5 +1,6 @@
 """Run on an instance by metadata_test.sh: metadata.py CASE HOST_NETWORK_NAMESPACE ARGUMENT..."""
 # mypy: allow-untyped-defs, allow-untyped-calls, disable-error-code=attr-defined
+import errno
 import http.client
 import ipaddress
 import json
@@ -70,6 +71,13 @@ def ibm(instance_id):
         own.settimeout(30)
         own.accept()[0].close()
         assert get("instance")["id"] == instance_id
+        for host in "", "127.0.0.1":
+            try:
+                socket.create_server((host, 80)).close()
+            except OSError as error:
+                assert error.errno == errno.EADDRINUSE, error
+            else:
+                raise AssertionError(f"a second server has port 80 of '{host}'")
     print(created["access_token"])
 
 

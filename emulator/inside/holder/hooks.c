@@ -39,19 +39,41 @@ HOOK int socket(int domain, int type, int protocol)
     return -1;
 }
 
+/* A server that listens on every address has the port on this one too, and the cloud's endpoints do not. */
+static bool is_free_on_localhost(in_port_t port)
+{
+    const struct sockaddr_in localhost = {
+        .sin_family = AF_INET, .sin_port = port, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const int probe = HIDDEN(socket)(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    const bool is_free =
+        HIDDEN(bind)(probe, (__CONST_SOCKADDR_ARG){.__sockaddr_in__ = &localhost}, sizeof localhost) == 0;
+    close(probe);
+    return is_free;
+}
+
 /* On an instance, one address of loopback has these two ports already. IPv6 has its port where IPv4 does. */
+static bool may_share_port(const struct sockaddr_in *address)
+{
+    const bool is_ipv4_wildcard =
+        address->sin_family == AF_INET && address->sin_addr.s_addr == htonl(INADDR_ANY);
+    return (is_ipv4_wildcard || address->sin_family == AF_INET6) &&
+           (ntohs(address->sin_port) == ENDPOINT_HTTP_PORT ||
+            ntohs(address->sin_port) == ENDPOINT_HTTPS_PORT) &&
+           is_free_on_localhost(address->sin_port);
+}
+
 HOOK int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
 {
     const int result = HIDDEN(bind)(fd, addr, len);
     if (result == 0 || errno != EADDRINUSE)
         return result;
-    const struct sockaddr_in *address = addr.__sockaddr_in__;
-    const bool is_ip = address->sin_family == AF_INET || address->sin_family == AF_INET6;
-    if (!is_ip ||
-        (ntohs(address->sin_port) != ENDPOINT_HTTP_PORT && ntohs(address->sin_port) != ENDPOINT_HTTPS_PORT))
-        return result;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int));
-    return HIDDEN(bind)(fd, addr, len);
+    if (may_share_port(addr.__sockaddr_in__)) {
+        setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int));
+        return HIDDEN(bind)(fd, addr, len);
+    }
+    errno = EADDRINUSE;
+    return result;
 }
 
 /* rdma-core's libibverbs turns to this folder when netlink has failed it. */
