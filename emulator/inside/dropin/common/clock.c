@@ -10,7 +10,6 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +21,7 @@
 #include "emulator/inside/dropin/common/clock_gpu.h"
 #include "emulator/inside/dropin/common/clock_parts.h"
 #include "emulator/inside/dropin/common/connect.h"
+#include "emulator/inside/dropin/common/thread.h"
 #include "emulator/inside/protocol/clock.h"
 #include "fabric-model/base/time.h"
 
@@ -304,18 +304,6 @@ static void *watch(void *unused)
     return unused;
 }
 
-static bool start_watcher(void)
-{
-    sigset_t all;
-    sigset_t before;
-    pthread_t watcher;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&watcher, NULL, watch, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static struct clock_page *receive_page(int socket)
 {
     int memory;
@@ -360,7 +348,7 @@ static void join(void)
     state.socket = dropin_connect(CLOCK_SERVICE);
     state.page = state.socket < 0 ? NULL : receive_page(state.socket);
     watch_this_thread();
-    if (!state.page || !start_watcher()) {
+    if (!state.page || dropin_start_thread(&(pthread_t){0}, watch, NULL) != 0) {
         state.page = NULL;
         close(state.socket);
         warn("keeps the wall clock, because it cannot reach the testbed's");
