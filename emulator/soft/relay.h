@@ -67,6 +67,10 @@ struct relay_qp {
     struct relay_client *client;
     uint32_t qpn, device, nic;
     struct retry_policy retry; /* of its latest request */
+    /* It has one timer, so only one channel's timeouts count: those of the first to have any, until that
+     * delivers. Once the retries are spent no other takes over, until a new request. */
+    const struct relay_channel *timed_channel;
+    bool gave_up;
     LIST_HEAD(, relay_channel) outgoing, incoming;
     LIST_ENTRY(relay_qp) link;
 };

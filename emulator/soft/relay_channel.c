@@ -49,12 +49,37 @@ static struct simulation *simulation_of(const struct relay_channel *channel)
     return channel->relay->pacer->simulation;
 }
 
+/* It is the requester that retries, whether its request or the reply is lost. NULL once it has gone. */
+static struct relay_qp *requester_of(const struct relay_channel *channel)
+{
+    return channel->kind == CHANNEL_REPLIES ? channel->to : channel->from;
+}
+
+static bool claim_timer(void *context)
+{
+    const struct relay_channel *channel = context;
+    struct relay_qp *requester = requester_of(channel);
+    if (!requester || channel->kind == CHANNEL_DATAGRAMS)
+        return false;
+    if (!requester->timed_channel && !requester->gave_up)
+        requester->timed_channel = channel;
+    return requester->timed_channel == channel;
+}
+
+static void release_timer(const struct relay_channel *channel)
+{
+    struct relay_qp *requester = requester_of(channel);
+    if (requester && requester->timed_channel == channel)
+        requester->timed_channel = NULL;
+}
+
 static void close_flow(struct relay_channel *channel)
 {
     struct engine *engine = simulation_of(channel)->engine;
     if (channel->flow != NO_INDEX)
         engine->ops->close(engine, channel->flow);
     channel->flow = NO_INDEX;
+    release_timer(channel);
 }
 
 static void report_gone(const struct relay_channel *channel)
@@ -127,11 +152,10 @@ static void set_timer(struct relay_channel *channel, uint64_t delay_ps, timer_ca
     timeline_set(&simulation_of(channel)->timeline, delay_ps, fire, channel, 0);
 }
 
-/* A loss is reported to the requester, whether the request or the reply was lost. */
 static void fail_channel(struct relay_channel *channel, enum wire_reason reason)
 {
     bool replies = channel->kind == CHANNEL_REPLIES;
-    const struct relay_qp *requester = replies ? channel->to : channel->from;
+    struct relay_qp *requester = requester_of(channel);
     if (requester && channel->kind != CHANNEL_DATAGRAMS) {
         struct wire_frame notice = {.kind = WIRE_UNDELIVERED,
                                     .device = requester->device,
@@ -139,6 +163,7 @@ static void fail_channel(struct relay_channel *channel, enum wire_reason reason)
                                     .peer.qpn = replies ? channel->from_qpn : channel->to_qpn,
                                     .reason = (uint8_t)reason};
         relay_tell(requester->client, &notice, NULL);
+        requester->gave_up = true;
     }
     destroy_channel(channel);
 }
@@ -149,8 +174,8 @@ static void on_retries_exhausted(void *context, uint64_t unused)
     (void)unused;
     channel->timer_set = false;
     if (channel->from)
-        engine_requester_counters(simulation_of(channel)->engine, &channel->spec)->ack_timeouts +=
-            nic_retry_count(channel->from->retry, false) + 1;
+        engine_count_timeouts(simulation_of(channel)->engine, &channel->spec,
+                              nic_retry_count(channel->from->retry, false) + 1);
     fail_channel(channel, channel->failure);
 }
 
@@ -160,6 +185,7 @@ static void fail_after_retries(struct relay_channel *channel, enum wire_reason r
         return;
     drop_messages(channel);
     channel->failure = reason;
+    claim_timer(channel);
     struct retry_policy policy = channel->from->retry;
     uint64_t try_ps = nic_timeout_ps(policy, false, 0);
     if (try_ps != TIME_NEVER)
@@ -196,6 +222,7 @@ static void on_burst(void *context, uint32_t tag, bool delivered)
         fail_channel(channel, WIRE_PATH_DEAD);
         return;
     }
+    release_timer(channel);
     struct relay_message *message = STAILQ_FIRST(&channel->messages);
     while (message->due_ps != TIME_NEVER)
         message = STAILQ_NEXT(message, link);
@@ -244,6 +271,7 @@ static struct relay_channel *create_channel(struct relay_qp *from, const struct 
                  .replies = kind_of(frame) == CHANNEL_REPLIES,
                  .entropy = (uint32_t)random_next(&entropy),
                  .callback = on_burst,
+                 .claim_timer = claim_timer,
                  .context = channel},
         .flow = NO_INDEX,
     };
@@ -311,12 +339,6 @@ static uint8_t service_level_of(const struct relay_channel *channel, const struc
     return is_roce ? roce_service_level(frame->traffic_class, frame->sl) : frame->sl;
 }
 
-/* It is the requester that retries, whether its request or the reply is lost. */
-static struct retry_policy retry_of(const struct relay_channel *channel)
-{
-    return (channel->kind == CHANNEL_REPLIES ? channel->to : channel->from)->retry;
-}
-
 /* A flow keeps its verb, level, MTU and retries while it is busy. A read is a send each way. */
 static void post_burst(struct relay_channel *channel, const struct wire_frame *frame)
 {
@@ -327,7 +349,7 @@ static void post_burst(struct relay_channel *channel, const struct wire_frame *f
     if (frame->mtu_bytes >= SMALLEST_MTU_BYTES && frame->mtu_bytes < mtu_bytes)
         mtu_bytes = frame->mtu_bytes;
     uint8_t sl = service_level_of(channel, frame);
-    struct retry_policy retry = retry_of(channel);
+    struct retry_policy retry = requester_of(channel)->retry;
     if (STAILQ_EMPTY(&channel->messages) &&
         (verb != spec->verb || sl != spec->sl || mtu_bytes != spec->mtu_bytes ||
          memcmp(&retry, &spec->retry, sizeof retry) != 0))
@@ -365,7 +387,11 @@ static void note_request(struct relay_channel *channel, const struct wire_frame 
 {
     bool waited_for_ever = nic_timeout_ps(channel->from->retry, false, 0) == TIME_NEVER;
     channel->from->retry = (struct retry_policy){true, frame->timeout, frame->retries};
-    if (!(frame->flags & WIRE_OLDEST) || !(channel->failure || waited_for_ever))
+    if (!(frame->flags & WIRE_OLDEST))
+        return;
+    channel->from->timed_channel = NULL;
+    channel->from->gave_up = false;
+    if (!channel->failure && !waited_for_ever)
         return;
     drop_messages(channel);
     channel->failure = 0;

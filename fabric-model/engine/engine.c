@@ -13,11 +13,12 @@ uint64_t engine_start_delay_ps(const struct engine *engine, const struct flow_sp
     return nic->turnaround_ps - nic->receive_latency_ps + path_latency_ps(&back, engine->fabric);
 }
 
-struct port_counters *engine_requester_counters(const struct engine *engine, const struct flow_spec *spec)
+void engine_count_timeouts(const struct engine *engine, const struct flow_spec *spec, uint64_t timeouts)
 {
     const uint32_t nic = spec->verb == VERB_READ || spec->replies ? spec->to_nic : spec->from_nic;
 
-    return &engine->counters[engine->fabric->nics[nic].port];
+    if (!spec->claim_timer || spec->claim_timer(spec->context))
+        engine->counters[engine->fabric->nics[nic].port].ack_timeouts += timeouts;
 }
 
 void engine_note_lost_path(struct engine *engine, struct flow_spec *spec)

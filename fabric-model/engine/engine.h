@@ -44,6 +44,9 @@ struct flow_spec {
     /* Called, from within the engine, on a busy flow or the first of coupled ones when the fabric or its
      * routes have changed. It may replace the least time of their whole burst. May be NULL. */
     void (*paths_changed)(void *context, uint32_t tag, uint64_t *shortest_ps);
+    /* Called, from within the engine, when a try times out. It says whether that counts, since the requests
+     * and the replies of a queue pair share one timer. May be NULL. */
+    bool (*claim_timer)(void *context);
     void *context;
     struct assumptions *assumptions; /* where the engine notes what it approximates; may be NULL */
     bool *interrupted;               /* set if it loses its path during a watch; may be NULL */
@@ -133,8 +136,8 @@ static inline const struct nic_model *engine_nic(const struct engine *engine)
 
 /* From posting a burst to its first bit. A read waits for its request to cross the fabric. */
 uint64_t engine_start_delay_ps(const struct engine *engine, const struct flow_spec *spec);
-/* Of the port whose timer covers the flow. */
-struct port_counters *engine_requester_counters(const struct engine *engine, const struct flow_spec *spec);
+/* At the requester's port, whichever way the data moves. */
+void engine_count_timeouts(const struct engine *engine, const struct flow_spec *spec, uint64_t timeouts);
 /* For a flow that meets a link that is down, or a switch with no route for it. */
 void engine_note_lost_path(struct engine *engine, struct flow_spec *spec);
 

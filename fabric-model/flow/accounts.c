@@ -50,7 +50,7 @@ static void count_naks(struct flow_engine *engine, struct fluid_flow *flow, uint
 
 void accounts_count_timeouts(struct flow_engine *engine, uint32_t flow, uint64_t timeouts)
 {
-    engine_requester_counters(&engine->base, &engine->flows[flow].spec)->ack_timeouts += timeouts;
+    engine_count_timeouts(&engine->base, &engine->flows[flow].spec, timeouts);
 }
 
 void accounts_count_failed_try(struct flow_engine *engine, uint32_t flow)

@@ -227,7 +227,7 @@ static void retry(struct packet_engine *engine, uint32_t index)
 {
     struct packet_flow *flow = &engine->flows[index];
 
-    engine_requester_counters(&engine->base, &flow->spec)->ack_timeouts++;
+    engine_count_timeouts(&engine->base, &flow->spec, 1);
     if (flow->retries++ >= nic_retry_count(flow->spec.retry, is_lossy(engine))) {
         flow->spec.callback(flow->spec.context, flow->spec.tag, false);
         return;

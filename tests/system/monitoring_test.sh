@@ -114,9 +114,8 @@ test_3_a_lossy_link_shows_in_every_tool() {
     expect_output "$errors" 2 "cat $class/mlx5_3/ports/1/counters/port_rcv_errors"
 }
 
-# With one write in flight, either it or its acknowledgement is lost.
 test_3_a_dead_link_shows_in_a_programs_errors() {
-    local counters=$class/mlx5_4/ports/1/hw_counters run="ib_write_bw -d mlx5_4 -F -n 1000000 -t 1 -u 10"
+    local counters=$class/mlx5_4/ports/1/hw_counters run="ib_write_bw -d mlx5_4 -F -n 1000000 -t 8 -u 10"
     on 2 bash -c "$run" >server.log 2>&1 &
     eventually on 2 grep -q :4853 /proc/net/tcp /proc/net/tcp6
     on 1 bash -c "$run node0002" >client.log 2>&1 &

@@ -1,6 +1,7 @@
 /* The relay against clients that do not keep to its protocol. The sanitisers judge it too. */
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -32,19 +33,22 @@ struct client {
     struct wire_address address;
 };
 
+/* The state is at first the name of the engine, or NULL. */
 static int set_up(void **state)
 {
-    static struct bench bench;
+    struct bench *bench = malloc(sizeof *bench);
     struct error error;
 
-    two_networks_open(&bench.setup, NETWORK_DEFAULT_PREFIX);
-    bench.testbed = testbed_create(&(struct testbed_config){.fabric = bench.setup.fabric,
-                                                            .networks = bench.setup.networks,
-                                                            .datapath = &soft_datapath},
-                                   &error);
-    assert_ok(bench.testbed != NULL, &error);
-    bench.relay = soft_service_state(bench.testbed->nodes.state, &relay_service);
-    *state = &bench;
+    assert_non_null(bench);
+    two_networks_open(&bench->setup, NETWORK_DEFAULT_PREFIX);
+    bench->testbed = testbed_create(&(struct testbed_config){.fabric = bench->setup.fabric,
+                                                             .networks = bench->setup.networks,
+                                                             .engine = *state,
+                                                             .datapath = &soft_datapath},
+                                    &error);
+    assert_ok(bench->testbed != NULL, &error);
+    bench->relay = soft_service_state(bench->testbed->nodes.state, &relay_service);
+    *state = bench;
     return 0;
 }
 
@@ -54,6 +58,7 @@ static int tear_down(void **state)
 
     testbed_destroy(bench->testbed);
     two_networks_close(&bench->setup);
+    free(bench);
     return 0;
 }
 
@@ -245,6 +250,86 @@ static void test_a_dead_peer_is_reported_after_the_queue_pairs_own_retries(void 
     expect_nothing_left(bench);
 }
 
+static uint32_t port_of(const struct bench *bench, const struct client *client)
+{
+    return bench->setup.fabric->nics[relay_find_qp(bench->relay, client->address.qpn)->nic].port;
+}
+
+static void cut_link(const struct bench *bench, uint32_t port)
+{
+    const struct fault cut = {.port = port, .device = NO_INDEX, .node = NO_INDEX, .changes = FAULT_STATE};
+    struct error error;
+
+    assert_ok(simulation_add_fault(bench->testbed->simulation, &cut, &error), &error);
+    while (bench->setup.fabric->ports[port].active)
+        turn(bench);
+}
+
+static enum pace stand_still(void *unused)
+{
+    (void)unused;
+    return PACE_WAIT;
+}
+
+/* The model stands still until the relay holds just so many messages, from so many queue pairs. */
+static void gather(const struct bench *bench, uint64_t messages, uint32_t qps)
+{
+    struct pacer *pacer = &bench->testbed->pacer;
+
+    pacer->governor.pace = stand_still;
+    while (pacer->holds[PACER_PUNCTUAL] != messages || pool_in_use(&bench->relay->slot_pool) != qps)
+        turn(bench);
+    pacer->governor.pace = NULL;
+}
+
+/* A queue pair has one timer, however many of its requests and their answers are lost (section 9.7.6.1.3). */
+static void test_each_try_counts_as_one_timeout(void **state)
+{
+    const struct bench *bench = *state;
+    const uint32_t tries = NIC_RETRY_COUNT + 1;
+    struct client requester = add_client(bench, BLUE_NODE);
+    struct client responder = add_client(bench, OTHER_BLUE_NODE);
+    const uint64_t *timeouts = &bench->testbed->simulation->counters[port_of(bench, &requester)].ack_timeouts;
+    struct wire_frame request = message_between(&requester, &responder);
+    struct wire_frame ack = message_between(&responder, &requester);
+
+    request.retries = NIC_RETRY_COUNT;
+    struct wire_frame oldest = request;
+    oldest.flags = WIRE_OLDEST;
+    ack.traffic = WIRE_ACK;
+    ack.payload_bytes = 0;
+    send_frame(bench, &requester, oldest);
+    receive_kind(bench, &responder, WIRE_MESSAGE);
+    cut_link(bench, port_of(bench, &responder));
+    send_frame(bench, &responder, ack);
+    send_frame(bench, &requester, request);
+    gather(bench, 2, 2);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    assert_int_equal(*timeouts, tries);
+
+    /* A slow responder answers after the requester has given up. */
+    send_frame(bench, &responder, ack);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    assert_int_equal(*timeouts, tries);
+
+    send_frame(bench, &requester, oldest);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    assert_int_equal(*timeouts, 2 * tries);
+
+    /* The responder exits, and its last answer is lost. */
+    send_frame(bench, &requester, oldest);
+    send_frame(bench, &responder, ack);
+    gather(bench, 2, 2);
+    hang_up(&responder);
+    gather(bench, 1, 1);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    receive_kind(bench, &requester, WIRE_UNDELIVERED);
+    assert_int_equal(*timeouts, 3 * tries);
+    hang_up(&requester);
+    expect_nothing_left(bench);
+}
+
 static void test_another_network_is_unreachable_and_sees_no_arena(void **state)
 {
     const struct bench *bench = *state;
@@ -332,5 +417,11 @@ int main(void)
         cmocka_unit_test(test_datagrams_to_a_client_that_never_reads_complete_and_are_dropped),
         cmocka_unit_test(test_any_well_formed_messages_leave_nothing),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    const struct CMUnitTest outages[] = {
+        cmocka_unit_test_prestate_setup_teardown(test_each_try_counts_as_one_timeout, set_up, tear_down,
+                                                 (char[]){"flow"}),
+        cmocka_unit_test_prestate_setup_teardown(test_each_try_counts_as_one_timeout, set_up, tear_down,
+                                                 (char[]){"packet"}),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down) + cmocka_run_group_tests(outages, NULL, NULL);
 }
