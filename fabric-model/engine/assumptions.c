@@ -51,9 +51,9 @@ void assumptions_conclude(struct assumptions *assumptions, uint64_t started_ps, 
         assumptions_add(assumptions, ASSUMED_STEADY_RATES);
 }
 
-void assumptions_settle(struct assumptions *assumptions, uint64_t packet_time_ps)
+void assumptions_settle(struct assumptions *assumptions, struct second_opinion packets)
 {
     assumptions->made &=
         ~(1U << ASSUMED_STEADY_RATES | 1U << ASSUMED_OPEN_WINDOW | 1U << ASSUMED_TYPICAL_LOSS);
-    assumptions->packet_time_ps = packet_time_ps;
+    assumptions->packets = packets;
 }

@@ -21,13 +21,20 @@ enum assumption {
     ASSUMPTION_COUNT,
 };
 
+/* How a job ended on the packet engine. */
+struct second_opinion {
+    const char *status; /* NULL unless that was run as a check */
+    uint64_t time_ps;
+    double bytes;
+};
+
 /* Zero is none. */
 struct assumptions {
     uint32_t made;
     /* It met something on which the engines may differ: other jobs, a fault or a closing window. */
     bool is_in_doubt;
-    bool makes_queues;       /* in which other jobs' acknowledgements may wait */
-    uint64_t packet_time_ps; /* its time on the packet engine; 0 unless that was run as a check */
+    bool makes_queues; /* in which other jobs' acknowledgements may wait */
+    struct second_opinion packets;
     /* The time for which its rates would not yet have settled, and when the latest such stretch ends. */
     uint64_t unsettled_ps, settled_at_ps;
     double mean_timeouts; /* that loss is expected to cost it */
@@ -43,8 +50,8 @@ static inline void assumptions_doubt(struct assumptions *assumptions)
         assumptions->is_in_doubt = true;
 }
 
-/* The packet engine's time for the job takes the place of its doubts. */
-void assumptions_settle(struct assumptions *assumptions, uint64_t packet_time_ps);
+/* The packet engine's result for the job takes the place of its doubts. */
+void assumptions_settle(struct assumptions *assumptions, struct second_opinion packets);
 /* Real rates take so long from now to reach those that the engine has just given the job. May be NULL. */
 void assumptions_note_unsettled(struct assumptions *assumptions, uint64_t now_ps, uint64_t settling_ps);
 /* Adds what depends on the job's length, as it ends. */

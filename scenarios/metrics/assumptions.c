@@ -90,20 +90,42 @@ static void write_rounded_spines(const struct fabric_design *design, struct text
             plural(layout.spine_uplinks));
 }
 
+static bool disagree(double value, double reference)
+{
+    return fabs(value - reference) > MOST_DISAGREEMENT * reference;
+}
+
+/* A job that runs for a set time differs only in its throughput. */
+static void write_disagreement(const struct job *job, struct text *lines)
+{
+    const struct second_opinion *packets = &job->assumptions.packets;
+    const char *status = job_status_name(job->status);
+    const uint64_t time_ps = job->finished_ps - job->started_ps;
+    const double gbps = traffic_gbps(job_moved_bytes(job), time_ps);
+    const double packets_gbps = traffic_gbps(packets->bytes, packets->time_ps);
+
+    if (strcmp(status, packets->status) != 0)
+        text_print(lines, "It ends %s here, but %s", status, packets->status);
+    else if (disagree((double)time_ps, (double)packets->time_ps))
+        text_print(lines, "It takes %s here, but %s", units_time(time_ps).text,
+                   units_time(packets->time_ps).text);
+    else if (job->status == JOB_OK && disagree(packets_gbps, gbps))
+        text_print(lines, "It gets %.4g Gb/s here, but %.4g", gbps, packets_gbps);
+    else
+        return;
+    text_print(lines, " when packets are followed one by one. Try the packet engine.\n");
+}
+
 static void write_lines(const struct job *job, struct text *lines)
 {
     const uint32_t mtu_bytes = traffic_mtu_bytes(job->spec, job->simulation->fabric);
-    const uint64_t time_ps = job->finished_ps - job->started_ps;
-    const uint64_t packet_time_ps = job->assumptions.packet_time_ps;
 
     for (enum assumption assumption = 0; assumption < ASSUMPTION_COUNT; assumption++) {
         if (assumptions_have(job->assumptions, assumption))
             text_print(lines, "%s\n", assumption_text(assumption));
     }
-    if (packet_time_ps > 0 && fabs((double)time_ps / (double)packet_time_ps - 1) > MOST_DISAGREEMENT)
-        text_print(lines,
-                   "It takes %s here, but %s when packets are followed one by one. Try the packet engine.\n",
-                   units_time(time_ps).text, units_time(packet_time_ps).text);
+    if (job->assumptions.packets.status)
+        write_disagreement(job, lines);
     if (job->spec->mtu_bytes > mtu_bytes)
         text_print(lines, "It asked for an MTU of %u, and got the fabric's %u.\n", job->spec->mtu_bytes,
                    mtu_bytes);

@@ -71,10 +71,15 @@ void cross_check_jobs(const struct scenario *scenario, struct fabric *fabric, co
         if (simulation_next_ps(simulation) == TIME_NEVER ||
             !simulation_advance(simulation, TIME_NEVER, &error))
             break;
-    for (uint32_t i = 0; again && !simulation->timeline.out_of_memory && i < batch->count; i++)
-        if (again->jobs[i].status > JOB_RUNNING)
+    for (uint32_t i = 0; again && !simulation->timeline.out_of_memory && i < batch->count; i++) {
+        const struct job *job = &again->jobs[i];
+
+        if (job->status > JOB_RUNNING)
             assumptions_settle(&batch->jobs[i].assumptions,
-                               again->jobs[i].finished_ps - again->jobs[i].started_ps);
+                               (struct second_opinion){job_status_name(job->status),
+                                                       job->finished_ps - job->started_ps,
+                                                       job_moved_bytes(job)});
+    }
     job_batch_destroy(again);
     simulation_destroy(simulation);
 }

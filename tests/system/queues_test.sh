@@ -60,20 +60,33 @@ events: [{at: 100us, link: node0002/0, state: down}, {at: 1ms, link: node0002/0,
 expect: [a.time_us > 67108, a.time_us < 68000]'
 }
 
-test_a_job_that_the_packet_engine_times_otherwise_says_so() {
-    # Its acknowledgements wait behind the incast, which the flow engine leaves out.
-    cat >shallow.yaml <<'END'
+# beside_an_incast KEYS: a job whose acknowledgements or requests wait behind the incast, which the flow engine leaves out.
+beside_an_incast() {
+    cat >shallow.yaml <<END
 fabric: {preset: superpod, nodes: 32, rails: 1, nodes_per_su: 8, routing: adaptive}
 jobs:
-  - {name: shallow, kind: write, size: 128KiB, count: 48, depth: 4, from: node0031, to: node0003}
+  - {name: shallow, $1, from: node0031, to: node0003}
   - {name: incast, kind: write, size: 16MiB, from: "node[0020,0002]", to: node0027}
 END
+}
+
+test_a_job_that_the_packet_engine_times_otherwise_says_so() {
+    beside_an_incast 'kind: write, size: 128KiB, count: 48, depth: 4'
     expect_exit 0 railyard run shallow.yaml --engine packet --format json
     local packet_us
     packet_us=$(jq .jobs.shallow.time_us out)
     expect_exit 0 railyard run shallow.yaml --format json
     expect_json out ".jobs.shallow.time_us < 0.8 * $packet_us"
     expect_json out '[.assumptions[] | select(.text | contains("Try the packet engine")) | .job] == ["shallow"]'
+}
+
+test_another_status_or_throughput_in_the_same_time_is_said_too() {
+    beside_an_incast 'kind: write, size: 128KiB, count: 48, depth: 4, timeout: 230us'
+    expect_exit 0 railyard run shallow.yaml --format json
+    expect_text out 'It ends ok here, but timeout when'
+    beside_an_incast 'kind: storage, size: 64KiB, depth: 8, read_share: 1, service_time: 1us, duration: 500us'
+    expect_exit 0 railyard run shallow.yaml --format json
+    expect_text out 'Gb/s here, but'
 }
 
 run_tests
