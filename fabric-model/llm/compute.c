@@ -284,15 +284,6 @@ double compute_piece_us(const struct gpu_work *work, enum piece piece, enum pass
     }
 }
 
-double compute_layer_us(const struct gpu_work *work, enum pass pass)
-{
-    double time_us = 0;
-
-    for (enum piece piece = 0; piece < LAYER_PIECES; piece++)
-        time_us += compute_piece_us(work, piece, pass);
-    return time_us;
-}
-
 /*
  * Every gradient is zeroed. Of an updated parameter, the gradient is read for its norm and for the update,
  * the master weight and two moments are read and written, and the new weight is written.

@@ -61,7 +61,6 @@ void compute_assumed(const struct gpu_model *gpu, const struct model_shape *shap
 
 /* For one micro-batch. */
 double compute_piece_us(const struct gpu_work *work, enum piece piece, enum pass pass);
-double compute_layer_us(const struct gpu_work *work, enum pass pass);
 /* Once a step, for a GPU that holds `held` parameters and updates `updated` of them with Adam. */
 double compute_optimizer_us(const struct gpu_model *gpu, double held, double updated);
 

@@ -126,12 +126,6 @@ uint64_t shape_embedding_parameters(const struct model_shape *shape)
     return (uint64_t)shape->vocab * shape->hidden;
 }
 
-double shape_parameters(const struct model_shape *shape)
-{
-    return (double)(shape_layer_parameters(shape) + shape_expert_parameters(shape)) * shape->layers +
-           2 * (double)shape_embedding_parameters(shape);
-}
-
 double shape_token_flops(const struct model_shape *shape, uint32_t sequence)
 {
     const double weights = (double)(shape_layer_parameters(shape) + mlp_parameters(shape) * shape->top_k);

@@ -31,7 +31,6 @@ uint64_t shape_layer_parameters(const struct model_shape *shape);
 uint64_t shape_expert_parameters(const struct model_shape *shape);
 /* Of the embedding. The output layer has as many again. */
 uint64_t shape_embedding_parameters(const struct model_shape *shape);
-double shape_parameters(const struct model_shape *shape);
 
 /* The widths of all heads' queries, of their keys and values together, and of attention's result. */
 uint64_t shape_query_width(const struct model_shape *shape);

@@ -67,9 +67,11 @@ static double piece_us(const struct gpu_work *work, enum piece piece)
 
 static double model_us(const struct gpu_work *work)
 {
-    return work->shape->layers *
-               (compute_layer_us(work, PASS_FORWARD) + compute_layer_us(work, PASS_BACKWARD)) +
-           piece_us(work, PIECE_EMBEDDING) + piece_us(work, PIECE_OUTPUT);
+    double time_us = 0;
+
+    for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
+        time_us += (piece < LAYER_PIECES ? work->shape->layers : 1) * piece_us(work, piece);
+    return time_us;
 }
 
 /* The time of the model's operations at the peak. */
@@ -81,16 +83,22 @@ static double ideal_us(const struct gpu_work *work)
            compute_peak_flops(work->gpu, work->precision);
 }
 
+static double all_parameters(const struct model_shape *shape)
+{
+    return (double)(shape_layer_parameters(shape) + shape_expert_parameters(shape)) * shape->layers +
+           2 * (double)shape_embedding_parameters(shape);
+}
+
 /* The counts are those of the models' cards and papers. */
 static void parameters_are_as_published(void **state)
 {
     const double unused_experts = (double)shape_expert_parameters(&deepseek) * 248 / 256;
 
     (void)state;
-    assert_near(shape_parameters(&llama_8b), 8.03e9, 0.001);
-    assert_near(shape_parameters(&mixtral), 46.7e9, 0.001);
-    assert_near(shape_parameters(&deepseek) - 3 * unused_experts, 671e9, 0.001);
-    assert_near(shape_parameters(&deepseek) - 61 * unused_experts, 37e9, 0.02);
+    assert_near(all_parameters(&llama_8b), 8.03e9, 0.001);
+    assert_near(all_parameters(&mixtral), 46.7e9, 0.001);
+    assert_near(all_parameters(&deepseek) - 3 * unused_experts, 671e9, 0.001);
+    assert_near(all_parameters(&deepseek) - 61 * unused_experts, 37e9, 0.02);
 }
 
 /* Narayanan et al., SC21, equation 3, without recomputation and with half of attention. */
