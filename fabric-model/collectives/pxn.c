@@ -24,7 +24,7 @@ static void load_nvlink(struct plan *plan, const struct fabric *fabric, const do
     plan->nvlink_us = fmax(plan->nvlink_us, plan->nvlink_busy_us);
 }
 
-bool plan_relay_across_planes(struct plan *plan, const struct fabric *fabric)
+void plan_relay_across_planes(struct plan *plan, const struct fabric *fabric)
 {
     double *bytes_by_nic = NULL;
 
@@ -39,14 +39,14 @@ bool plan_relay_across_planes(struct plan *plan, const struct fabric *fabric)
             bytes_by_nic = calloc(fabric->nic_count, sizeof *bytes_by_nic);
         if (!bytes_by_nic) {
             plan->failed = true;
-            return false;
+            return;
         }
         bytes_by_nic[edge->from_nic] += (double)pipeline->chunk_bytes * (double)pipeline->chunk_count;
         edge->from_nic = relay;
     }
     if (!bytes_by_nic)
-        return false;
+        return;
+    plan->assumed |= 1U << ASSUMED_PXN;
     load_nvlink(plan, fabric, bytes_by_nic);
     free(bytes_by_nic);
-    return true;
 }

@@ -8,7 +8,7 @@
 #include "fabric-model/engine/plan.h"
 #include "fabric-model/topology/fabric.h"
 
-/* Moves each edge that would cross planes to the NIC that can send it. Says whether any moved. */
-bool plan_relay_across_planes(struct plan *plan, const struct fabric *fabric);
+/* Moves each edge that would cross planes to the NIC that can send it. */
+void plan_relay_across_planes(struct plan *plan, const struct fabric *fabric);
 
 #endif

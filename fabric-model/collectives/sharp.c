@@ -63,7 +63,7 @@ static void plan_sharp(const struct operation *operation, uint32_t round, struct
 
     (void)round;
     stream.lead = PLAN_WINDOW_CHUNKS;
-    plan->assumed = 1U << ASSUMED_SHARP;
+    plan->assumed |= 1U << ASSUMED_SHARP;
     plan->failed |= !stops;
     plan->startup_us =
         (tuning_sharp_latency_us(communicator) + tuning_nvls_stage_us(communicator, size_bytes)) *

@@ -239,12 +239,33 @@ static void stop(struct job *job)
     free(trainer);
 }
 
+/* What a design has and the job leaves unused, which would mislead a comparison of designs. */
+static void write_unused(const struct job *job, struct text *lines)
+{
+    const struct llm_settings *settings = job->spec->settings;
+    const struct fabric *fabric = job->simulation->fabric;
+    const uint32_t used = graph_job_gpus(job->spec, fabric, NULL);
+    const uint32_t all = traffic_node_count(job->spec, fabric) * job->gpu.per_node;
+
+    if (!settings->graph.gpus_per_node && used < all)
+        text_print(
+            lines,
+            "It uses %u of its nodes' %u GPUs, one for each NIC; \"gpus_per_node: %u\" uses them all.\n",
+            used, all, job->gpu.per_node);
+    if (fabric->settings.sharp)
+        text_print(lines,
+                   "SHARP does nothing for it: only all-reduce is modelled with SHARP, and it makes none.\n");
+}
+
 static void assumed(const struct job *job, struct text *lines)
 {
     const struct llm_settings *settings = job->spec->settings;
     const struct gpu_model *gpu = &job->gpu;
 
+    if (job->finished_ps == job->started_ps)
+        return;
     graph_job_assumed(job, lines);
+    write_unused(job, lines);
     for (const struct job_metric *metric = job->metrics; metric < job->metrics + job->metric_count; metric++)
         if (strcmp(metric->name, "memory_bytes") == 0 && metric->value > (double)gpu->memory_bytes)
             text_print(

@@ -39,7 +39,9 @@ static void survey(const struct exchange *exchange, struct communicator *group)
 
 static void plan_group(struct exchange *exchange, struct communicator *group, struct plan *plan)
 {
-    survey(exchange, group);
+    /* The rounds of an all-to-all depend on the routing, and must not be cut anew half way through. */
+    if (exchange->round == 0)
+        survey(exchange, group);
     if (exchange->to) {
         survey(exchange, exchange->to);
         plan_transfer(exchange->owner->sender.engine->fabric, group, exchange->to,
@@ -87,8 +89,7 @@ static void plan_round(struct exchange *exchange)
     plan->startup_us = startup_us;
     plan->nvlink_us = nvlink_us;
     plan->nvlink_busy_us = nvlink_busy_us;
-    if (plan_relay_across_planes(plan, exchange->owner->sender.engine->fabric))
-        assumptions_add(exchange->owner->sender.flow.assumptions, ASSUMED_PXN);
+    plan_relay_across_planes(plan, exchange->owner->sender.engine->fabric);
     exchange->plan_payload_share = 1 - exchange->plan_flag_bytes / fmax(1, plan_bytes(plan));
     timeline_of(exchange)->out_of_memory |= plan->failed;
 }
@@ -213,6 +214,7 @@ static void start_run(void *context, uint64_t unused)
 
     exchange->runs_ahead--;
     exchange->span_left--;
+    exchange->last_run_ps = timeline->now_ps;
     exchange->early_ps -= saved_ps;
     timeline_set(timeline, exchange->pace_ps - saved_ps, end_run, exchange, 0);
 }
@@ -229,6 +231,18 @@ static void correct_pace(struct exchange *exchange, uint64_t time_ps)
     exchange->pace_ps = pace_ps;
 }
 
+/*
+ * No run starts beside a bundle once a fault has struck, so the job owes no more than the time for which its
+ * runs went on before that. It may have sat out the same outage in another call.
+ */
+static uint64_t most_owed_ps(const struct exchange *exchange)
+{
+    if (exchange->sent_in == state_of(exchange))
+        return TIME_NEVER;
+    assert(exchange->last_run_ps >= exchange->sent_ps);
+    return exchange->last_run_ps - exchange->sent_ps;
+}
+
 /* The job pays for a bundle's timeouts, and does not wait twice for the runs that it has delivered. */
 static void end_bundle(struct exchange *exchange, uint64_t time_ps)
 {
@@ -240,9 +254,9 @@ static void end_bundle(struct exchange *exchange, uint64_t time_ps)
     exchange->bundle_runs = 0;
     --*exchange->bundles_in_turn;
     if (lost_ps > waited_ps)
-        exchange->late_ps = lost_ps - waited_ps;
+        exchange->late_ps = MIN(lost_ps - waited_ps, most_owed_ps(exchange));
     else
-        exchange->early_ps += MIN(waited_ps - lost_ps, exchange->pace_ps * exchange->runs_ahead);
+        exchange->prepaid_ps = waited_ps - lost_ps;
     if (exchange->waits) {
         exchange->waits = false;
         start_run(exchange, 0);
@@ -261,6 +275,8 @@ static void end_timed_run(struct exchange *exchange, uint64_t time_ps)
     /* Runs that take turns never meet, so what another's bundle has added is not repeated. */
     if (exchange->met_bundle && exchange->timed_in == exchange->sent_in)
         time_ps = MIN(time_ps, exchange->pace_ps);
+    exchange->early_ps += MIN(exchange->prepaid_ps, time_ps * exchange->runs_ahead);
+    exchange->prepaid_ps = 0;
     exchange->timed_in = exchange->met_timeout ? 0 : exchange->sent_in;
     exchange->pace_ps = time_ps;
     exchange->pace_met_traffic = exchange->met_traffic;

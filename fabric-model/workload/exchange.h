@@ -53,6 +53,7 @@ struct exchange {
     uint64_t timed_in; /* the state of the simulation that the pace holds for; 0 for none */
     uint64_t sent_in;  /* the same when the present run or bundle was sent, and the time then */
     uint64_t sent_ps;
+    uint64_t last_run_ps; /* when the latest run began that took the pace for its time */
     uint32_t bundle_runs; /* in flight; 0 while it is a timed run, or nothing */
     uint32_t span_left;   /* runs that the pace may still stand for */
     uint32_t runs_ahead;  /* whose bytes have been sent or are in flight */
@@ -61,6 +62,7 @@ struct exchange {
     double startup_us, nvlink_us; /* of one run, which a bundle does without */
     bool waits;                   /* a run waits for the bundle, since this time */
     uint64_t waits_since_ps;
+    uint64_t prepaid_ps;        /* of such a wait, until the runs ahead have a new pace to set it against */
     uint64_t late_ps, early_ps; /* what bundles leave to add to the next runs, and to take from them */
 };
 

@@ -93,8 +93,7 @@ static void plan_round(struct active_operation *active, uint32_t round)
                       plan);
     else
         operation_algorithm(&active->operation)->plan(&active->operation, round, plan);
-    if (plan_relay_across_planes(plan, executor->sender.engine->fabric))
-        assumptions_add(executor->sender.flow.assumptions, ASSUMED_PXN);
+    plan_relay_across_planes(plan, executor->sender.engine->fabric);
 }
 
 /* Round 0 is planned already. */

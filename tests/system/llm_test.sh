@@ -68,6 +68,13 @@ test_experts_get_their_tokens_and_return_them() {
     near .jobs.j.fabric_bytes.dp $((2 * 3 * 2 * (4 * 4 * 256 * 256 + 2 * 512 * 256))) 0.01
 }
 
+test_new_routing_in_mid_call_loses_no_tokens() {
+    scenario 4 "$mixture, gpus_per_node: 1, parallel: {ep: 4}, global_batch: 4" \
+        'events: [{at: 100us, fabric: {routing: adaptive}}]'
+    run
+    near .jobs.j.fabric_bytes.ep $((4 * 4 * 3 * 2 * activations)) 0.002
+}
+
 test_tensor_parallelism_in_a_node_leaves_the_fabric_alone() {
     scenario 1 "$large, parallel: {tp: 8}, global_batch: 2"
     run
@@ -120,6 +127,28 @@ test_a_sampled_step_feels_what_an_exact_one_does() {
     done
 }
 
+test_bytes_that_a_bundle_sent_ahead_over_a_slowed_link_are_waited_for_once() {
+    local method step_us
+    for method in exact sampled; do
+        scenario 2 "$large, gpus_per_node: 1, parallel: {fsdp: true}, global_batch: 8, method: $method" \
+            'events: [{at: 683ms, link: node0002/0, width: 1x}]'
+        run
+        near .jobs.j.step_us "${step_us:=$(jq .jobs.j.step_us out)}" 0.04
+    done
+}
+
+# At some of these moments, the outage catches both a bundle and a timed call. NCCL's timeout is 4.3 s.
+test_one_outage_costs_a_sampled_step_one_timeout() {
+    local at
+    for at in {2000..4500..500}us; do
+        scenario 2 "$small, gpus_per_node: 1, parallel: {fsdp: true}, global_batch: 16, method: sampled" \
+            "events: [{at: $at, link: node0002/0, state: down}, {at: 500ms, link: node0002/0, state: up}]"
+        run
+        expect_text out bundles
+        near .jobs.j.step_us 4.3e6 0.02
+    done
+}
+
 # 1,024 rings' edges cross between 4 leaves, whose uplinks are a quarter of their downlinks.
 test_joined_groups_share_the_busiest_links() {
     local nodes step_us method
@@ -166,6 +195,15 @@ test_a_model_that_does_not_fit_says_so() {
     scenario 1 'model: llama-3.1-8b, sequence: 8192, parallel: {tp: 8}, global_batch: 1'
     run
     expect_json out 'all(.assumptions[]; .text | contains("does not fit") | not)'
+}
+
+test_what_a_design_has_and_the_job_leaves_unused_is_said() {
+    scenario 2 "$small, global_batch: 16"
+    run --set fabric.rails=4 --set fabric.sharp=on
+    expect_text out "It uses 8 of its nodes' 16 GPUs"
+    expect_text out 'SHARP does nothing for it'
+    run --set fabric.rails=4 --set jobs.j.gpus_per_node=8
+    expect_json out '.jobs.j.ranks == 16 and all(.assumptions[]; .text | test("It uses|SHARP") | not)'
 }
 
 run_tests
