@@ -48,10 +48,11 @@ test_a_bad_data_limit_is_refused() {
 }
 
 test_open_mpi_yields_unless_the_user_says_otherwise() {
-    check 12 mpi
-    expect_text out "yield: 1"
-    check 13 mpi OMPI_MCA_mpi_yield_when_idle=0
-    expect_text out "yield: 0"
+    check 12 environment -u OMPI_MCA_mpi_yield_when_idle
+    expect_text out OMPI_MCA_mpi_yield_when_idle=1
+    ! grep SET_LATER out || fail "main's list of variables has changed"
+    check 13 environment OMPI_MCA_mpi_yield_when_idle=0
+    expect_text out OMPI_MCA_mpi_yield_when_idle=0
 }
 
 test_memory() {

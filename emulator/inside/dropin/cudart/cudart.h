@@ -17,4 +17,7 @@ static inline struct gpu_stream *stream_of(cudaStream_t stream)
 enum gpu_status enqueue_copy(cudaStream_t stream, enum gpu_status (*run)(void *context), const void *context,
                              size_t context_bytes);
 
+/* setenv() for the time before main(). */
+void environment_set(const char *name, const char *value);
+
 #endif

@@ -25,20 +25,29 @@ static int list_devices(void)
     return cudaSetDevice(count) == cudaSuccess;
 }
 
-static int print_mpi_setting(void)
+static char **given_environment;
+
+/* As nccl-tests does for -J, after MPI_Init has set variables. */
+static int print_environment(void)
 {
-    const char *value = getenv("OMPI_MCA_mpi_yield_when_idle");
-    printf("yield: %s\n", value ? value : "unset");
+    for (int32_t i = 0; i < 200; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "SET_LATER_%d", i);
+        OK(setenv(name, "1", 1));
+    }
+    for (char **entry = given_environment; *entry; entry++)
+        puts(*entry);
     return 0;
 }
 
-int main(int count, char **words)
+int main(int count, char **words, char **environment)
 {
     static const struct {
         const char *name;
         int (*run)(void);
     } parts[] = {{"devices", list_devices},  {"memory", check_memory},   {"streams", check_streams},
-                 {"kernels", check_kernels}, {"mpi", print_mpi_setting}, {"table", print_table}};
+                 {"kernels", check_kernels}, {"environment", print_environment}, {"table", print_table}};
+    given_environment = environment;
     for (size_t i = 0; count == 2 && i < sizeof parts / sizeof *parts; i++) {
         if (strcmp(words[1], parts[i].name) == 0)
             return parts[i].run();
