@@ -55,6 +55,13 @@ test_open_mpi_yields_unless_the_user_says_otherwise() {
     expect_text out OMPI_MCA_mpi_yield_when_idle=0
 }
 
+test_the_environment_that_a_json_file_lists_says_what_is_not_checked() {
+    check 13 environment
+    expect_text out RAILYARD_NWRONG_NOT_CHECKED_PAST=2M
+    check 12 environment RAILYARD_GPU_DATA_LIMIT=64M RAILYARD_NWRONG_NOT_CHECKED_PAST=2M
+    expect_text out RAILYARD_NWRONG_NOT_CHECKED_PAST=64M
+}
+
 test_memory() {
     check 13 memory RAILYARD_GPU_DATA_LIMIT=8K
     check 12 memory

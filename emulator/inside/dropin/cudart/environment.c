@@ -10,8 +10,9 @@
  * a copy that is never freed. */
 void environment_set(const char *name, const char *value)
 {
+    const char *present = getenv(name);
     size_t count = 1;
-    if (setenv(name, value, 1) != 0)
+    if ((present && strcmp(present, value) == 0) || setenv(name, value, 1) != 0)
         return;
     while (environ[count - 1])
         count++;

@@ -96,6 +96,7 @@ void __cudaUnregisterFatBinary(void **module)
 void __cudaRegisterFunction(void **module, const void *function, const char *symbol, const char *name)
 {
     (void)symbol;
+    nccl_tests_register(name);
     pthread_mutex_lock(&lock);
     if (ARRAY_RESERVE(kernels, kernel_capacity, kernel_count + 1))
         kernels[kernel_count++] = (struct kernel){function, name, module};

@@ -37,6 +37,7 @@ static const char *const reductions[] = {
     [PATTERN_SCALED_SUM] = "NS_15ReducePreMulSumE",
 };
 
+#define VERIFY_KERNEL "14verifyPreparedI"
 #define ARGUMENT(type, index) (*(type const *)arguments[index])
 
 static bool skip(const char **text, const char *word)
@@ -179,6 +180,13 @@ static enum gpu_status compare(uint32_t size, void **arguments, cudaStream_t str
     return enqueue_copy(stream, run_comparison, &comparison, sizeof comparison);
 }
 
+/* The rows of the file that -J writes have no place for a mark, but the file lists the environment. */
+void nccl_tests_register(const char *name)
+{
+    if (strstr(name, VERIFY_KERNEL))
+        environment_set("RAILYARD_NWRONG_NOT_CHECKED_PAST", gpu_data_limit_text());
+}
+
 bool nccl_tests_launch(const char *name, void **arguments, cudaStream_t stream, enum gpu_status *status)
 {
     struct pattern pattern = {0};
@@ -187,7 +195,7 @@ bool nccl_tests_launch(const char *name, void **arguments, cudaStream_t stream, 
         *status = prepare(&pattern, is_input, arguments, stream);
         return true;
     }
-    const struct number_type *type = read_type(&name, "14verifyPreparedI");
+    const struct number_type *type = read_type(&name, VERIFY_KERNEL);
     if (!type || strcmp(name, "EEvPKT_S3_ljPl") != 0)
         return false;
     *status = compare(type->bytes, arguments, stream);

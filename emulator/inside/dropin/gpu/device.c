@@ -12,10 +12,10 @@
 #include "fabric-model/base/units.h"
 
 #define VISIBLE_VARIABLE "CUDA_VISIBLE_DEVICES"
+#define DEFAULT_DATA_LIMIT "2M"
 #define UUID_PREFIX "GPU-"
 
 enum {
-    DEFAULT_DATA_LIMIT_BYTES = 2 << 20,
     UUID_TEXT_BYTES = sizeof "GPU-01234567-0123-0123-0123-0123456789ab",
 };
 
@@ -89,12 +89,16 @@ static enum gpu_status choose_visible(const char *list)
     return process.count > 0 ? GPU_OK : GPU_NO_DEVICE;
 }
 
+const char *gpu_data_limit_text(void)
+{
+    const char *limit = getenv(GPU_DATA_LIMIT_VARIABLE);
+    return limit && *limit ? limit : DEFAULT_DATA_LIMIT;
+}
+
 static enum gpu_status read_settings(void)
 {
     struct error error;
-    const char *limit = getenv(GPU_DATA_LIMIT_VARIABLE);
-    process.data_limit_bytes = DEFAULT_DATA_LIMIT_BYTES;
-    if (limit && *limit && !units_parse_size(limit, &process.data_limit_bytes, &error)) {
+    if (!units_parse_size(gpu_data_limit_text(), &process.data_limit_bytes, &error)) {
         gpu_complain(GPU_DATA_LIMIT_VARIABLE ": %s", error.message);
         return GPU_INITIALIZATION_ERROR;
     }

@@ -50,6 +50,8 @@ uint32_t gpu_device_index(int32_t device);
 
 /* A collective on device memory whose larger buffer is past this size is timed, and moves nothing. */
 uint64_t gpu_data_limit_bytes(void);
+/* The same as the user wrote it. It may be called before main(), since it settles nothing. */
+const char *gpu_data_limit_text(void);
 
 /* On the calling thread's device. */
 enum gpu_status gpu_memory_allocate(void **address, size_t bytes);

@@ -12,6 +12,14 @@ enum {
     COUNT = 600
 };
 
+/* nvcc's code registers every kernel before main(). */
+__attribute__((constructor)) static void register_a_kernel(void)
+{
+    static const char name[] = PREFIX "14verifyPreparedIhEEvPKT_S3_ljPl";
+    static char image;
+    __cudaRegisterFunction(__cudaRegisterFatBinary(&image), name, name, name);
+}
+
 static cudaError_t launch(const char *name, void **arguments)
 {
     static char image;
