@@ -77,10 +77,21 @@ test_nccl_tests_kernels_check_and_others_are_named() {
     expect_text err "cannot run the kernel _Z5saxpyifPfS_"
 }
 
+# Each row's size and wrong elements, and the comments between the rows.
+expect_rows() {
+    [[ $(awk '!/^node0001:/ { print $1 == "#" ? $2 : $1 ":" $3 + $5 }' out | xargs) == \
+        "1048576:0 NOT 8589934592:0 NOT 8589934592:0 1048576:0" ]] || fail "the table: $(cat out)"
+}
+
+test_nccls_messages_keep_out_of_the_rows() {
+    check 13 table NCCL_DEBUG=INFO
+    expect_text out "AllReduce: 8589934592 Bytes"
+    expect_rows
+}
+
 test_rows_past_the_data_limit_are_timed_and_marked() {
     check 13 table
-    [[ $(awk '{ print $1 == "#" ? $2 : $1 ":" $3 + $5 }' out | xargs) == \
-        "1048576:0 NOT 8589934592:0 NOT 8589934592:0 1048576:0" ]] || fail "the table: $(cat out)"
+    expect_rows
     expect_text err "hold no data"
     # Between two GPUs each sends the whole buffer, on an NVLink of 450 GB/s that reaches at least half of that.
     awk '$1 > 2 ^ 30 && $1 != "#" && ($1 / $2 > 450e3 || $1 / $2 < 225e3) { exit 1 }' out || fail "times: $(cat out)"

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -54,16 +55,15 @@ static void start(void)
         open_file(file);
 }
 
-/* A line is one write, so that no other output lands within it. */
+/* A line is one write, so that no other output lands within it. It goes ahead of a line that the program has
+ * begun, such as a row of nccl-tests. */
 static void say(const char *level, const char *words)
 {
-    char line[sizeof host + 2 * DEBUG_LINE_BYTES];
-
     pthread_once(&once, start);
-    (void)snprintf(line, sizeof line, "%s:%d:%d [%d] NCCL %s %s\n", host, getpid(), gettid(),
-                   gpu_device_current(), level, words);
-    (void)fputs(line, output);
-    (void)fflush(output);
+    if (!__flbf(output))
+        (void)fflush(output);
+    (void)dprintf(fileno(output), "%s:%d:%d [%d] NCCL %s %s\n", host, getpid(), gettid(),
+                  gpu_device_current(), level, words);
 }
 
 #define FORMAT(words, format)                                                                                \
