@@ -126,6 +126,32 @@ static void do_not_block(struct job *job)
     destroy(job, comms);
 }
 
+/* A call comes after the graphs that were launched before it, which here cannot have ended yet. */
+static void follow_a_graph(struct job *job)
+{
+    int32_t sums[MOST_RANKS];
+
+    EACH_RANK (rank, job) {
+        int32_t *sum = &sums[rank->number];
+        cudaGraph_t graph;
+        cudaGraphExec_t executable;
+
+        *sum = 1;
+        CUDA(cudaStreamBeginCapture(rank->stream, cudaStreamCaptureModeThreadLocal));
+        must(ncclAllReduce(sum, sum, 1, ncclInt32, ncclSum, rank->comm, rank->stream));
+        CUDA(cudaStreamEndCapture(rank->stream, &graph));
+        CUDA(cudaGraphInstantiate(&executable, graph, 0));
+        CUDA(cudaGraphLaunch(executable, rank->stream));
+        CUDA(cudaGraphLaunch(executable, rank->stream));
+        CUDA(cudaGraphExecDestroy(executable));
+        CUDA(cudaGraphDestroy(graph));
+        must(ncclAllReduce(sum, sum, 1, ncclInt32, ncclProd, rank->comm, rank->stream));
+    }
+    job_wait(job);
+    EACH_RANK (rank, job)
+        EXPECT(sums[rank->number] == 16 * 16 * 16 * 16);
+}
+
 /* Calls keep their order though their streams differ, and finalizing waits for them all. */
 static void keep_order(struct job *job)
 {
@@ -174,6 +200,7 @@ void case_communicators(struct job *job)
     job_join(job);
     divide(job);
     do_not_block(job);
+    follow_a_graph(job);
     keep_order(job);
     job_leave(job);
 }

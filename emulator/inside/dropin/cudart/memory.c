@@ -147,7 +147,7 @@ static enum gpu_status enqueue_staged(const struct copy *wanted, cudaStream_t st
         return GPU_OUT_OF_MEMORY;
     *copy = *wanted;
     copy->from = memcpy(copy->staged, wanted->from, wanted->bytes);
-    return gpu_stream_enqueue_brief(stream_of(stream), &(struct gpu_work){run_copy, free, copy, NULL});
+    return gpu_stream_enqueue_brief(stream_of(stream), &(struct gpu_work){run_copy, free, .context = copy});
 }
 
 static enum gpu_status copy_and_wait(const struct copy *copy, cudaStream_t stream, bool waits)

@@ -19,7 +19,7 @@ static void *duplicate(const void *bytes, size_t count)
 enum gpu_status enqueue_copy(cudaStream_t stream, enum gpu_status (*run)(void *context), const void *context,
                              size_t context_bytes)
 {
-    const struct gpu_work work = {run, free, duplicate(context, context_bytes), NULL};
+    const struct gpu_work work = {run, free, .context = duplicate(context, context_bytes)};
     return work.context ? gpu_stream_enqueue_brief(stream_of(stream), &work) : GPU_OUT_OF_MEMORY;
 }
 
@@ -81,7 +81,7 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
     if (!function)
         return result_of(GPU_INVALID_VALUE);
     const struct host_call call = {function, context};
-    const struct gpu_work work = {run_host_call, free, duplicate(&call, sizeof call), NULL};
+    const struct gpu_work work = {run_host_call, free, .context = duplicate(&call, sizeof call)};
     return result_of(work.context ? gpu_stream_enqueue(stream_of(stream), &work) : GPU_OUT_OF_MEMORY);
 }
 

@@ -93,6 +93,8 @@ struct gpu_work {
      * once.
      */
     const void *owner;
+    /* Only in a capture, in place of `run`: each launch of the graph calls it to queue the work anew. */
+    enum gpu_status (*launch)(void *context, struct gpu_stream *stream);
 };
 
 enum gpu_status gpu_stream_enqueue(struct gpu_stream *stream, const struct gpu_work *work);

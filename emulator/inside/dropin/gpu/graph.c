@@ -87,13 +87,24 @@ enum gpu_status gpu_graph_release(struct gpu_graph *graph)
     return GPU_OK;
 }
 
+/* It needs the lock. */
+static enum gpu_status launch_task(struct task *task, struct gpu_stream *stream)
+{
+    if (!task->work.launch)
+        return stream_add(stream, task);
+    streams_unlock();
+    const enum gpu_status status = task->work.launch(task->work.context, stream);
+    streams_lock();
+    return status;
+}
+
 enum gpu_status gpu_graph_launch(struct gpu_graph *graph, struct gpu_stream *stream)
 {
     enum gpu_status status = graph ? stream_lock(&stream) : GPU_INVALID_VALUE;
     if (status != GPU_OK)
         return status;
     for (uint32_t i = 0; i < graph->count && status == GPU_OK; i++)
-        status = stream_add(stream, graph->tasks[i]);
+        status = launch_task(graph->tasks[i], stream);
     streams_unlock();
     return status;
 }

@@ -200,7 +200,7 @@ enum gpu_status stream_add_wait(struct gpu_stream *stream, struct stream_point p
     if (!wait)
         return GPU_OUT_OF_MEMORY;
     *wait = (struct wait){point, stream};
-    struct task *task = task_create(&(struct gpu_work){run_wait, free, wait, NULL}, false);
+    struct task *task = task_create(&(struct gpu_work){run_wait, free, .context = wait}, false);
     if (!task)
         return GPU_OUT_OF_MEMORY;
     const enum gpu_status status = push(stream, task);

@@ -13,13 +13,15 @@ struct batch *batch_create(ncclComm_t comm)
     if (!batch)
         return NULL;
     batch->comm = comm;
+    batch->references = 1;
     comm_retain(comm);
     return batch;
 }
 
-void batch_free(struct batch *batch)
+void batch_release(struct batch *batch)
 {
-    turn_end(batch->comm, &batch->turn);
+    if (--batch->references > 0)
+        return;
     comm_release(batch->comm);
     free(batch->collectives);
     free(batch->messages);
@@ -60,14 +62,21 @@ static void discard_outputs(const struct batch *batch)
             gpu_memory_discard(batch->messages[i].buffer.address, batch->messages[i].buffer.bytes);
 }
 
+/* A batch on a stream. One in a graph gets there once for each launch. */
+struct queued_batch {
+    struct batch *batch;
+    struct turn turn;
+};
+
 static enum gpu_status run(void *context)
 {
-    struct batch *batch = context;
+    struct queued_batch *queued = context;
+    const struct batch *batch = queued->batch;
     ncclComm_t comm = batch->comm;
 
     (void)gpu_device_select(comm->device);
 
-    ncclResult_t result = turn_begin(comm, &batch->turn);
+    ncclResult_t result = turn_begin(comm, &queued->turn);
 
     for (uint32_t i = 0; !result && i < batch->collective_count; i++)
         result = exchange_collective(comm, &batch->collectives[i]);
@@ -79,13 +88,43 @@ static enum gpu_status run(void *context)
     /* After an abort the stream goes on, as a GPU's does. */
     const bool fails = result && !comm->is_stopped;
 
-    turn_end(comm, &batch->turn);
+    turn_end(comm, &queued->turn);
     return fails ? GPU_LAUNCH_FAILURE : GPU_OK;
 }
 
-static void release(void *context)
+static void release_queued(void *context)
 {
-    batch_free(context);
+    struct queued_batch *queued = context;
+
+    turn_end(queued->batch->comm, &queued->turn);
+    batch_release(queued->batch);
+    free(queued);
+}
+
+static void release_captured(void *context)
+{
+    batch_release(context);
+}
+
+/* The batch takes its turn now, so that it runs before any call that the program makes later. */
+static enum gpu_status queue_on(void *context, struct gpu_stream *stream)
+{
+    struct batch *batch = context;
+
+    if (gpu_stream_is_capturing(stream)) {
+        batch->references++;
+        return gpu_stream_enqueue(
+            stream, &(struct gpu_work){.launch = queue_on, .release = release_captured, .context = batch});
+    }
+
+    struct queued_batch *queued = calloc(1, sizeof *queued);
+
+    if (!queued)
+        return GPU_OUT_OF_MEMORY;
+    queued->batch = batch;
+    batch->references++;
+    turn_queue(batch->comm, &queued->turn);
+    return gpu_stream_enqueue(stream, &(struct gpu_work){run, release_queued, queued, .owner = batch->comm});
 }
 
 static struct gpu_stream *as_stream(cudaStream_t stream)
@@ -95,25 +134,15 @@ static struct gpu_stream *as_stream(cudaStream_t stream)
 
 static enum gpu_status enqueue(struct batch *batch)
 {
-    cudaStream_t *streams = batch->streams;
-    const uint32_t count = batch->stream_count;
-    struct gpu_stream *first = as_stream(streams[0]);
+    struct gpu_stream *first = as_stream(batch->streams[0]);
     enum gpu_status status = GPU_OK;
 
-    for (uint32_t i = 1; !status && i < count; i++)
-        status = gpu_stream_follow(first, as_stream(streams[i]));
-    if (status) {
-        batch_free(batch);
-        return status;
-    }
-    /* A graph's work takes its turn when it runs. */
-    if (!gpu_stream_is_capturing(first))
-        turn_queue(batch->comm, &batch->turn);
-    batch->streams = NULL; /* they outlive the batch */
-    status = gpu_stream_enqueue(first, &(struct gpu_work){run, release, batch, batch->comm});
-    for (uint32_t i = 1; !status && i < count; i++)
-        status = gpu_stream_follow(as_stream(streams[i]), first);
-    free(streams);
+    for (uint32_t i = 1; !status && i < batch->stream_count; i++)
+        status = gpu_stream_follow(first, as_stream(batch->streams[i]));
+    if (!status)
+        status = queue_on(batch, first);
+    for (uint32_t i = 1; !status && i < batch->stream_count; i++)
+        status = gpu_stream_follow(as_stream(batch->streams[i]), first);
     return status;
 }
 
@@ -127,6 +156,7 @@ ncclResult_t batch_launch(struct batch *batch)
     const enum gpu_status status = enqueue(batch);
 
     (void)gpu_device_select(callers_device);
+    batch_release(batch);
     return status
                ? debug_fail(ncclUnhandledCudaError, "the stream refused the call, with CUDA error %d", status)
                : ncclSuccess;

@@ -6,7 +6,7 @@
 
 struct batch {
     ncclComm_t comm;
-    struct turn turn;
+    _Atomic uint32_t references;
     struct collective_work *collectives;
     struct message *messages;
     cudaStream_t *streams; /* it runs on the first, and the others wait for it */
@@ -18,11 +18,11 @@ struct batch {
 
 /* NULL when memory runs out. */
 struct batch *batch_create(ncclComm_t comm);
-void batch_free(struct batch *batch);
+void batch_release(struct batch *batch);
 /* Adds one call, which is either a collective or a message. */
 ncclResult_t batch_add(struct batch *batch, cudaStream_t stream, const struct collective_work *collective,
                        const struct message *message);
-/* Gives it to its stream, or frees it. */
+/* Gives it to its stream and releases it. */
 ncclResult_t batch_launch(struct batch *batch);
 
 #endif

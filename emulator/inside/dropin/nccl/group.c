@@ -51,7 +51,7 @@ static ncclResult_t launch(void)
     for (struct batch *batch = STAILQ_FIRST(&group.batches), *next; batch; batch = next) {
         next = STAILQ_NEXT(batch, link);
         if (result)
-            batch_free(batch);
+            batch_release(batch);
         else
             result = batch_launch(batch);
     }
