@@ -68,27 +68,46 @@ static bool choose_hca(struct comm *comm, uint32_t rank)
     return true;
 }
 
-/* PXN can cross planes only by a NIC that NCCL_IB_HCA allows. */
-static uint32_t sending_nic(const struct comm *comm, uint32_t own_nic, uint32_t to_nic)
+/* Bit N is set if a rank on the node may use mlx5_N. */
+static uint64_t node_hcas(const struct comm *comm, uint32_t node)
+{
+    uint64_t hcas = 0;
+
+    for (uint32_t rank = 0; rank < comm->ranks; rank++)
+        hcas |= comm->members[rank].gpu.node == node ? comm->members[rank].hcas : 0;
+    return hcas;
+}
+
+/* The model crosses planes by the NIC on the destination's rail, whatever NCCL_IB_HCA says. */
+static bool may_cross_planes(struct comm *comm, uint32_t rank)
 {
     const struct fabric *fabric = comm->hub->simulation->fabric;
-    const uint32_t relay = fabric_nic_toward(fabric, own_nic, to_nic);
-    const uint32_t node = fabric->nics[relay].node;
-    const uint32_t hca = relay - fabric->nodes[node].first_nic;
+    const struct gpu gpu = comm->members[rank].gpu;
+    const uint64_t hcas = node_hcas(comm, gpu.node);
 
-    if (relay == own_nic || hca >= MOST_HCAS)
-        return own_nic;
-    for (uint32_t rank = 0; rank < comm->ranks; rank++)
-        if (comm->members[rank].gpu.node == node && comm->members[rank].hcas >> hca & 1)
-            return relay;
-    return own_nic;
+    for (uint32_t peer = 0; peer < comm->ranks; peer++) {
+        if (gpus_share_nvlink(&fabric->hardware, gpu, comm->members[peer].gpu))
+            continue;
+
+        const uint32_t hca =
+            fabric_nic_toward(fabric, gpu_nic(fabric, gpu), gpu_nic(fabric, comm->members[peer].gpu)) -
+            fabric->nodes[gpu.node].first_nic;
+
+        if (hca < MOST_HCAS && !(hcas >> hca & 1))
+            return comm_fail(comm, NCCL_STATUS_UNREACHABLE,
+                             "%s cannot connect to %s: they are in different planes, and the way between "
+                             "them is mlx5_%u of %s, which NCCL_IB_HCA leaves out",
+                             comm_name(comm, rank).text, comm_name(comm, peer).text, hca,
+                             fabric->nodes[gpu.node].name);
+    }
+    return true;
 }
 
 static bool reaches(struct comm *comm, uint32_t own_nic, uint32_t to_nic)
 {
-    const uint32_t from_nic = sending_nic(comm, own_nic, to_nic);
     const struct simulation *simulation = comm->hub->simulation;
     const struct fabric *fabric = simulation->fabric;
+    const uint32_t from_nic = fabric_nic_toward(fabric, own_nic, to_nic);
     const char *cause = NULL;
     char from[PORT_NAME_BYTES];
     char to[PORT_NAME_BYTES];
@@ -109,6 +128,9 @@ static bool connects(struct comm *comm)
 {
     const struct communicator *group = &comm->group;
 
+    for (uint32_t rank = 0; group->fabric->plane_count > 1 && rank < comm->ranks; rank++)
+        if (!may_cross_planes(comm, rank))
+            return false;
     for (uint32_t i = 0; group->node_count > 1 && i < group->node_count; i++)
         for (uint32_t rail = 0; rail < group->members[i].rails; rail++)
             if (!reaches(comm, communicator_nic(group, i, rail),
