@@ -14,7 +14,6 @@ enum {
     MOST_PARTS = 1 << 21,
     MOST_ELEMENT_BYTES = 16,
     MOST_RETRIES = 7,
-    /* A communicator that failed as it formed stays this long, to tell the ranks that come late. */
     LINGER_S = 60,
 };
 
@@ -101,6 +100,13 @@ static void destroy_comm(struct comm *comm)
     communicator_free(&comm->group);
     free(comm->members);
     free(comm);
+}
+
+/* One that failed as it formed stays to tell the ranks that come late, unless they may be of another run. */
+static bool is_over(const struct comm *comm)
+{
+    return comm->present == 0 &&
+           (comm->joined >= comm->ranks || comm->join.is_key_reused || comm->quiet_s > LINGER_S);
 }
 
 static struct comm *find_forming(const struct nccl_hub *hub, const struct nccl_join *join)
@@ -204,7 +210,8 @@ void nccl_hub_leave(struct nccl_client *client, const char *how)
     comm_set_wanted(comm, client->rank, false);
     member->client = NULL;
     client->comm = NULL;
-    if (--comm->present == 0 && comm->joined >= comm->ranks)
+    comm->present--;
+    if (is_over(comm))
         destroy_comm(comm);
     else
         comm_progress(comm);
@@ -241,7 +248,7 @@ void nccl_hub_tick(struct nccl_hub *hub)
 
         next = LIST_NEXT(comm, link);
         comm->quiet_s++;
-        if (comm->present == 0 && (comm->joined >= comm->ranks || comm->quiet_s > LINGER_S))
+        if (is_over(comm))
             destroy_comm(comm);
         else if (limit_s > 0 && comm->quiet_s > limit_s && comm->status == NCCL_STATUS_OK)
             comm_give_up(comm);

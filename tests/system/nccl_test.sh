@@ -92,7 +92,6 @@ test_1_every_collective_type_and_reduction() {
 test_1_communicators() {
     use superpod
     passes "1 2" 2 communicators
-    settings="NCCL_COMM_ID=node0001:5000" passes "1 2" 1 timed 8
     passes 1 1 misuse
 }
 
@@ -173,9 +172,10 @@ test_1_a_rank_that_is_killed_or_aborts_or_never_joins_fails_the_others() {
     start "1 2" 1 abort
     finish 0 3
     grep -q '^error 6.*rank 0' 1.log || fail "$(cat 1.log)"
-    rm id
-    expect_exit 3 on 1 env RAILYARD_NCCL_WAIT_LIMIT=1 "$program" timed 0 2 1 8
+    expect_exit 3 on 1 env NCCL_COMM_ID=node0001:5000 RAILYARD_NCCL_WAIT_LIMIT=1 "$program" timed 0 2 1 8
     expect_text out "rank 1 has not"
+    # The next run has the same id, and none of that failure.
+    settings="NCCL_COMM_ID=node0001:5000" passes "1 2" 1 timed 8
 }
 
 # watch EVENT: it befalls node0002's first link, while two ranks make one call after another.

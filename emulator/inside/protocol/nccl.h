@@ -88,7 +88,7 @@ struct nccl_join {
     uint64_t shared_bytes;   /* the same for all; above 0 */
     uint32_t rank, ranks;
     uint32_t gpu; /* of this node, as nvidia-smi counts them */
-    uint32_t unused;
+    uint32_t is_key_reused; /* 1: the program's next run has this key too */
     struct nccl_settings settings;
 };
 

@@ -10,7 +10,7 @@
 #include "emulator/inside/dropin/nccl/environment.h"
 #include "emulator/inside/dropin/nccl/group.h"
 
-/* An id is this text, and then the key by which the service knows the communicator. */
+/* An id is this text, the key by which the service knows the communicator, and whether that is reused. */
 static const char id_mark[] = "railyard-nccl-1";
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
@@ -25,6 +25,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
     if (!address && getrandom(key, NCCL_KEY_BYTES, 0) != NCCL_KEY_BYTES)
         return debug_fail(ncclSystemError, "%s: %s", __func__, strerror(errno));
     /* With that variable, each rank makes the same id for itself. */
+    key[NCCL_KEY_BYTES] = address != NULL;
     for (; address && *address; address++)
         setup_derive_key(key, (uint8_t)*address);
     return ncclSuccess;
@@ -120,6 +121,7 @@ static ncclResult_t init_rank(const char *call, ncclComm_t *comm, int ranks, con
         return debug_fail(ncclInvalidArgument, "%s: rank %d has an id that ncclGetUniqueId did not make",
                           call, rank);
     memcpy(join.key, id->internal + sizeof id_mark, sizeof join.key);
+    join.is_key_reused = id->internal[sizeof id_mark + sizeof join.key] != 0;
     return add_setup(call, (struct setup){.handle = comm}, &join, config);
 }
 

@@ -64,6 +64,7 @@ static void take_place(const struct setup *setup, const struct wish *wishes)
             wishes[rank].order < setup->order || (wishes[rank].order == setup->order && rank < parent->rank);
     }
     memcpy(join->key, parent->key, sizeof join->key);
+    join->is_key_reused = parent->is_key_reused;
     setup_derive_key(join->key, setup->parent->splits);
     setup_derive_key(join->key, (uint64_t)setup->color);
 }
