@@ -51,7 +51,7 @@ static bool is_sound(const struct nccl_client *client, const struct nccl_request
 {
     const uint32_t ranks = client->comm ? client->comm->ranks : NCCL_MOST_RANKS;
 
-    if (client->has_joined == (request->kind == NCCL_REQUEST_JOIN) || request->is_untimed > 1 ||
+    if (client->has_joined == (request->kind == NCCL_REQUEST_JOIN) || request->is_untimed > (request->kind == NCCL_REQUEST_COLLECTIVE) ||
         client->pending >= NCCL_MOST_PENDING || request->part_count > NCCL_MOST_PARTS ||
         (request->part_count > 0) != (request->kind == NCCL_REQUEST_SENDS))
         return false;
@@ -126,7 +126,6 @@ static void enqueue(struct nccl_client *client, const struct nccl_request *reque
 
     if (call) {
         *call = (struct call){.request = *request,
-                              .reply.marks = request->marks,
                               .unfinished = request->part_count ? request->part_count : 1,
                               .shape = COLLECTIVE_COUNT};
         STAILQ_INSERT_TAIL(&comm->members[client->rank].calls, call, link);

@@ -62,8 +62,7 @@ static enum collective shape_of(const struct call *call, uint32_t rank, uint32_t
             return COLLECTIVE_COUNT;
         to_others += lane->peer != rank;
     }
-    if (call->request.is_untimed || call->shape_bytes == 0 ||
-        call->shape_bytes > NCCL_MOST_CALL_BYTES / ranks)
+    if (call->shape_bytes == 0 || call->shape_bytes > NCCL_MOST_CALL_BYTES / ranks)
         return COLLECTIVE_COUNT;
     if (call->lane_count == 2 && find_lane(call, (rank + 1) % ranks, true) &&
         find_lane(call, (rank + ranks - 1) % ranks, false))
@@ -115,7 +114,7 @@ static bool match_pair(struct comm *comm, uint32_t from, uint32_t to)
         const uint64_t sent_bytes = sender->parts[sends->first + sends->matched].part.bytes;
         const uint64_t room_bytes = receiver->parts[receives->first + receives->matched].part.bytes;
 
-        if (sent_bytes != room_bytes || sender->request.is_untimed != receiver->request.is_untimed)
+        if (sent_bytes != room_bytes)
             return comm_fail(comm, NCCL_STATUS_MISMATCH,
                              "a send and its receive differ: %s sends %ju bytes, but %s receives %ju",
                              comm_name(comm, from).text, (uintmax_t)sent_bytes, comm_name(comm, to).text,
@@ -123,7 +122,6 @@ static bool match_pair(struct comm *comm, uint32_t from, uint32_t to)
         note_match(comm, sender, sends);
         note_match(comm, receiver, receives);
         sender->ready++;
-        receiver->reply.marks |= sender->request.marks;
     }
     return true;
 }
@@ -160,7 +158,7 @@ static bool start_transfers(struct comm *comm, uint32_t rank)
         lane->started = lane->matched;
         call->ready -= parts;
         call->shape = receiver->shape = COLLECTIVE_COUNT;
-        if (bytes == 0 || call->request.is_untimed) {
+        if (bytes == 0) {
             call->unfinished -= parts;
             receiver->unfinished -= parts;
         } else {
@@ -172,7 +170,7 @@ static bool start_transfers(struct comm *comm, uint32_t rank)
     return true;
 }
 
-/* A call of the shape that all the ranks' calls may yet have, or NULL. Untimed calls end of themselves. */
+/* A call of the shape that all the ranks' calls may yet have, or NULL. An untimed collective is passed over. */
 static const struct call *common_shape(const struct comm *comm, uint32_t *complete)
 {
     const struct call *first = NULL;
@@ -214,7 +212,7 @@ bool sends_start(struct comm *comm)
     for (uint32_t rank = 0; rank < comm->ranks; rank++) {
         const struct call *call = comm_head(comm, rank);
 
-        if (call && call->ready > 0 && (!waits || call->request.is_untimed) && !start_transfers(comm, rank))
+        if (call && call->ready > 0 && !waits && !start_transfers(comm, rank))
             return false;
     }
     return waits;

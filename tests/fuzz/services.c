@@ -189,8 +189,9 @@ static void send_nccl_request(int socket, struct fuzz_input message)
 
     fuzz_take(&message, bytes, sizeof bytes);
 
-    struct nccl_request request = {bytes[0] % 4U + 1, .is_untimed = bytes[0] >> 7};
+    struct nccl_request request = {.kind = bytes[0] % 4U + 1};
 
+    request.is_untimed = request.kind == NCCL_REQUEST_COLLECTIVE && bytes[0] >> 7;
     if (request.kind == NCCL_REQUEST_JOIN)
         request.join = (struct nccl_join){
             {bytes[1]}, 1,        bytes[2],

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "emulator/inside/protocol/sysfs.h"
@@ -35,6 +37,21 @@ struct node_gpus {
     uint32_t nvlinks, multiprocessors, capability; /* of each GPU */
     struct node_gpu gpus[MAX_GPUS_PER_NODE];
 };
+
+struct gpu_uuid_text {
+    char text[sizeof "GPU-01234567-0123-0123-0123-0123456789ab"];
+};
+
+static inline struct gpu_uuid_text node_gpu_uuid(const struct node_gpu *gpu)
+{
+    struct gpu_uuid_text uuid = {"GPU-"};
+    for (size_t i = 0, at = strlen(uuid.text); i < GPU_UUID_BYTES; i++) {
+        const bool starts_group = i >= 4 && i <= 10 && i % 2 == 0;
+        at += (size_t)snprintf(uuid.text + at, sizeof uuid.text - at, "%s%02x", starts_group ? "-" : "",
+                               gpu->uuid[i]);
+    }
+    return uuid;
+}
 
 /* False outside a node, and on a node without GPUs. */
 static inline bool node_gpus_read(struct node_gpus *gpus)

@@ -114,7 +114,7 @@ struct nccl_part {
 struct nccl_request {
     uint32_t kind;
     uint32_t part_count; /* above 0 for sends, and otherwise 0 */
-    uint32_t is_untimed; /* 1: it is matched like any other, but takes no time and moves no counter */
+    uint32_t is_untimed; /* 1 for a collective that is matched, but takes no time and moves no counter */
     uint32_t marks;      /* the library's own bits; see the reply */
     union {
         struct nccl_join join;
@@ -135,7 +135,7 @@ enum nccl_status {
 
 struct nccl_reply {
     uint32_t status;
-    uint32_t marks;   /* of all the ranks of a collective, or of this rank and those that sent to it, or-ed */
+    uint32_t marks;   /* of all the ranks of a collective, or-ed */
     uint64_t time_ps; /* on the fabric, from when the last rank had called */
     /* Of a join. `hca` is N of the mlx5_N that this rank uses, or UINT32_MAX in a communicator of one node.
      */

@@ -15,10 +15,6 @@
 #define DEFAULT_DATA_LIMIT "2M"
 #define UUID_PREFIX "GPU-"
 
-enum {
-    UUID_TEXT_BYTES = sizeof "GPU-01234567-0123-0123-0123-0123456789ab",
-};
-
 static struct {
     enum gpu_status status;
     struct node_gpus node;
@@ -39,16 +35,6 @@ void gpu_complain(const char *format, ...)
     fprintf(stderr, "railyard: %s: %s\n", program_invocation_short_name, text);
 }
 
-static bool uuid_starts_with(const uint8_t uuid[GPU_UUID_BYTES], const char *word, size_t length)
-{
-    char text[UUID_TEXT_BYTES] = UUID_PREFIX;
-    for (size_t i = 0, at = strlen(text); i < GPU_UUID_BYTES; i++) {
-        const bool starts_group = i >= 4 && i <= 10 && i % 2 == 0;
-        at += (size_t)snprintf(text + at, sizeof text - at, "%s%02x", starts_group ? "-" : "", uuid[i]);
-    }
-    return strncasecmp(text, word, length) == 0;
-}
-
 /* A number, or enough of a UUID to tell one GPU. */
 static uint32_t find_gpu(const char *word, size_t length)
 {
@@ -59,7 +45,7 @@ static uint32_t find_gpu(const char *word, size_t length)
     }
     uint32_t found = NO_INDEX;
     for (uint32_t i = 0; i < process.node.count; i++) {
-        if (!uuid_starts_with(process.node.gpus[i].uuid, word, length))
+        if (strncasecmp(node_gpu_uuid(&process.node.gpus[i]).text, word, length) != 0)
             continue;
         if (found != NO_INDEX)
             return NO_INDEX;

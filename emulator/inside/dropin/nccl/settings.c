@@ -19,9 +19,6 @@ enum {
     TIMEOUT_EXPONENTS = 32,
     RETRY_COUNTS = 8,
     SERVICE_LEVELS = 16,
-    MOST_QPS = 128
-};
-enum {
     WAIT_LIMIT_S = 600
 };
 
@@ -185,7 +182,7 @@ ncclResult_t settings_read(struct settings *settings, int32_t traffic_class)
 
     if (!read_choices("NCCL_ALGO", algorithm_words, ARRAY_LENGTH(algorithm_words), settings->algorithms) ||
         !read_choices("NCCL_PROTO", protocol_words, ARRAY_LENGTH(protocol_words), settings->protocols) ||
-        !read_hcas(&hcas) || !read_number("NCCL_IB_QPS_PER_CONNECTION", 1, MOST_QPS, &qps) ||
+        !read_hcas(&hcas) || !read_number("NCCL_IB_QPS_PER_CONNECTION", 1, NCCL_MOST_QPS, &qps) ||
         !read_number("NCCL_IB_SL", -1, SERVICE_LEVELS - 1, &sl) ||
         !read_number("NCCL_IB_TC", -1, UINT8_MAX, &tc) ||
         !read_number("NCCL_IB_TIMEOUT", 0, INT32_MAX, &timeout) ||

@@ -65,7 +65,7 @@ static uint32_t find_gpu(const struct node_gpus *node, const char *id)
 {
     for (uint32_t index = 0; index < node->count; index++) {
         const struct node_gpu *gpu = &node->gpus[index];
-        if (strcmp(id, word_of("%" PRIu32, index).text) == 0 || strcasecmp(id, gpu_uuid(gpu).text) == 0 ||
+        if (strcmp(id, word_of("%" PRIu32, index).text) == 0 || strcasecmp(id, node_gpu_uuid(gpu).text) == 0 ||
             strcasecmp(id, gpu_bus_id(gpu).text) == 0 || strcasecmp(id, pci_name_of(gpu->address).text) == 0)
             return index;
     }
@@ -101,7 +101,7 @@ static void report(struct selection *selection, struct request request)
         print_query(selection, request.fields, request.format);
     for (uint32_t i = 0; request.lists && i < selection->count; i++)
         printf("GPU %" PRIu32 ": %s (UUID: %s)\n", selection->indexes[i], selection->node.name,
-               gpu_uuid(&selection->node.gpus[selection->indexes[i]]).text);
+               node_gpu_uuid(&selection->node.gpus[selection->indexes[i]]).text);
     if (request.fields || request.lists)
         note_emulation();
     else

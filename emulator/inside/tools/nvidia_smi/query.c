@@ -52,7 +52,7 @@ READER(name)
 }
 READER(uuid)
 {
-    return gpu_uuid(gpu);
+    return word_of("%s", node_gpu_uuid(gpu).text);
 }
 READER(bus_id)
 {

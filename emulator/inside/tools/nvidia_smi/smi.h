@@ -31,7 +31,6 @@ _Noreturn void smi_fail(enum smi_status status, const char *format, ...) PRINTF_
 struct word word_of(const char *format, ...) PRINTF_LIKE(1);
 struct word now_as(const char *format);
 
-struct word gpu_uuid(const struct node_gpu *gpu);
 /* With a domain of eight digits: "00000000:1B:00.0". */
 struct word gpu_bus_id(const struct node_gpu *gpu);
 /* Its folder in /sys. */

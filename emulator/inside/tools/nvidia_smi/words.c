@@ -36,15 +36,6 @@ struct word now_as(const char *format)
     return word;
 }
 
-struct word gpu_uuid(const struct node_gpu *gpu)
-{
-    struct word uuid = {"GPU"};
-    for (uint32_t i = 0; i < GPU_UUID_BYTES; i++)
-        uuid = word_of("%s%s%02x", uuid.text, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
-                       gpu->uuid[i]);
-    return uuid;
-}
-
 struct word gpu_bus_id(const struct node_gpu *gpu)
 {
     return word_of("%08X:%02X:%02X.0", gpu->address.domain, gpu->address.bus, gpu->address.device);
