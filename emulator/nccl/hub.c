@@ -51,7 +51,8 @@ static bool is_sound(const struct nccl_client *client, const struct nccl_request
 {
     const uint32_t ranks = client->comm ? client->comm->ranks : NCCL_MOST_RANKS;
 
-    if (client->has_joined == (request->kind == NCCL_REQUEST_JOIN) || request->is_untimed > (request->kind == NCCL_REQUEST_COLLECTIVE) ||
+    if (client->has_joined == (request->kind == NCCL_REQUEST_JOIN) ||
+        request->is_untimed > (request->kind == NCCL_REQUEST_COLLECTIVE) ||
         client->pending >= NCCL_MOST_PENDING || request->part_count > NCCL_MOST_PARTS ||
         (request->part_count > 0) != (request->kind == NCCL_REQUEST_SENDS))
         return false;

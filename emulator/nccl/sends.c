@@ -170,7 +170,8 @@ static bool start_transfers(struct comm *comm, uint32_t rank)
     return true;
 }
 
-/* A call of the shape that all the ranks' calls may yet have, or NULL. An untimed collective is passed over. */
+/* A call of the shape that all the ranks' calls may yet have, or NULL. An untimed collective is passed over.
+ */
 static const struct call *common_shape(const struct comm *comm, uint32_t *complete)
 {
     const struct call *first = NULL;

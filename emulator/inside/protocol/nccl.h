@@ -87,7 +87,7 @@ struct nccl_join {
         key[NCCL_KEY_BYTES]; /* the same for all its ranks, and for no other communicator that is forming */
     uint64_t shared_bytes;   /* the same for all; above 0 */
     uint32_t rank, ranks;
-    uint32_t gpu; /* of this node, as nvidia-smi counts them */
+    uint32_t gpu;           /* of this node, as nvidia-smi counts them */
     uint32_t is_key_reused; /* 1: the program's next run has this key too */
     struct nccl_settings settings;
 };

@@ -53,7 +53,8 @@ static enum gpu_status record(struct gpu_event *event, struct gpu_stream *stream
         return gpu_graph_retain(event->graph);
     }
     uint64_t *time_ps = calloc(1, sizeof *time_ps);
-    event->stamp = time_ps ? task_create(&(struct gpu_work){stamp_time, free, .context = time_ps}, true) : NULL;
+    event->stamp =
+        time_ps ? task_create(&(struct gpu_work){stamp_time, free, .context = time_ps}, true) : NULL;
     if (!event->stamp)
         return GPU_OUT_OF_MEMORY;
     const enum gpu_status status = stream_add(stream, event->stamp);

@@ -65,8 +65,9 @@ static uint32_t find_gpu(const struct node_gpus *node, const char *id)
 {
     for (uint32_t index = 0; index < node->count; index++) {
         const struct node_gpu *gpu = &node->gpus[index];
-        if (strcmp(id, word_of("%" PRIu32, index).text) == 0 || strcasecmp(id, node_gpu_uuid(gpu).text) == 0 ||
-            strcasecmp(id, gpu_bus_id(gpu).text) == 0 || strcasecmp(id, pci_name_of(gpu->address).text) == 0)
+        if (strcmp(id, word_of("%" PRIu32, index).text) == 0 ||
+            strcasecmp(id, node_gpu_uuid(gpu).text) == 0 || strcasecmp(id, gpu_bus_id(gpu).text) == 0 ||
+            strcasecmp(id, pci_name_of(gpu->address).text) == 0)
             return index;
     }
     smi_fail(SMI_NOT_FOUND, "No devices were found for \"%s\"; -L lists them", id);

@@ -45,7 +45,7 @@ int main(int count, char **words, char **environment)
     static const struct {
         const char *name;
         int (*run)(void);
-    } parts[] = {{"devices", list_devices},  {"memory", check_memory},   {"streams", check_streams},
+    } parts[] = {{"devices", list_devices},  {"memory", check_memory},           {"streams", check_streams},
                  {"kernels", check_kernels}, {"environment", print_environment}, {"table", print_table}};
     given_environment = environment;
     for (size_t i = 0; count == 2 && i < sizeof parts / sizeof *parts; i++) {
