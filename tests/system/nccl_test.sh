@@ -10,6 +10,7 @@ MiB=1048576
 declare -A testbeds=(
     [superpod]='fabric: {preset: superpod, nodes: 5, lanes: [{sl: 0}, {sl: 1, weight: 3}, {sl: 2}]}'
     [roce]='fabric: {preset: hopper-1-roce, nodes: 3, rails: 1, lanes: [{sl: 0}, {sl: 3, weight: 3}, {sl: 2}]}'
+    [planes]='fabric: {preset: superpod, nodes: 2, wiring: rail-only}'
     [tenants]='fabric: {preset: fat-tree, radix: 8, nodes: 8, routing: ecmp},
         networks: [{name: red, nodes: "node[0001-0006]"}, {name: blue, nodes: "node[0007-0008]"}]'
 )
@@ -250,6 +251,17 @@ test_4_more_queue_pairs_use_more_paths() {
     expect_between "$(time_us)" "$one_link_us / 2" "$one_link_us * 1.01" "one queue pair for each of two channels"
     settings="NCCL_ALGO=Ring NCCL_IB_QPS_PER_CONNECTION=128" passes "1 5" 1 timed $((1024 * MiB))
     expect_between "$(time_us)" "$one_link_us / 4" "$one_link_us / 2.5" "128 queue pairs"
+}
+
+# A ring of 4 sends 1.5 times the buffer out of each node, half on each rail.
+test_5_a_call_on_several_planes_is_the_scenarios() {
+    use planes
+    settings="NCCL_ALGO=Ring" sent_by 1 "1 2" 2 timed $((256 * MiB))
+    expect_near "$(jq '.[0]' sent)" "0.75 * 256 * $MiB * 4122 / 4096" 1 "the first plane's bytes"
+    expect_near "$(jq '.[1]' sent)" "0.75 * 256 * $MiB * 4122 / 4096" 1 "the second plane's bytes"
+    expect_exit 0 railyard run - --format json <<<"{${testbeds[planes]},
+        jobs: [{name: j, kind: all_reduce, gpus_per_node: 2, size: 256MiB, algorithm: ring}]}"
+    expect_near "$(time_us)" "$(jq .jobs.j.operation_us out)" 1 "the time"
 }
 
 run_tests
