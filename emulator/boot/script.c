@@ -1,13 +1,11 @@
 #include "emulator/boot/script.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "emulator/boot/cloud_config.h"
 #include "emulator/boot/shell.h"
+#include "emulator/cloud/cloud_init.h"
 #include "emulator/inside/protocol/holder.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The steps are a function, so that none runs unless the whole script has arrived. */
 static const char head[] = "steps() {\nstatus=0\n";
@@ -27,24 +25,18 @@ static const char tail[] =
     "date -R >" CLOUD_INIT_FOLDER "/boot-finished\n"
     "exit $status\n";
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncasecmp(text, start, strlen(start)) == 0;
-}
-
 static bool write_steps(const struct machine_boot *boot, struct text *script, struct error *error)
 {
     const char *user_data = text_string(&boot->user_data);
     const char *start = user_data + strspn(user_data, " \t\r\n");
     const int32_t first_line = (int32_t)strcspn(start, "\r\n");
-    if (starts_with(start, BYTE_ORDER_MARK))
+    if (cloud_init_has_byte_order_mark(boot))
         return error_set(error, ERROR_INPUT,
                          "it starts with a byte order mark, which hides its first line from cloud-init; save "
                          "it as UTF-8 without one");
-    const bool has_header = starts_with(start, "#cloud-config") && !starts_with(start, "#cloud-config-");
-    if (has_header || (boot->header_is_optional && *start != '#' && !starts_with(start, "Content-Type:")))
+    if (cloud_init_has_config(boot))
         return cloud_config_write_steps(user_data, script, error);
-    if (!starts_with(start, "#!")) {
+    if (strncmp(start, "#!", 2) != 0) {
         const int32_t most = text_cut(start, 60);
         return error_set(error, ERROR_INPUT,
                          "it starts with \"%.*s\"; Railyard runs only a script that starts with #!, or "

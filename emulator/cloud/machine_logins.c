@@ -4,14 +4,11 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
-#include <yaml.h>
+#include "emulator/cloud/cloud_init.h"
 
-#define CLOUD_CONFIG "#cloud-config"
 #define BLANKS " \t\r\n"
 #define NAME_SEPARATORS ", "
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DEFAULT_USER "default"
 
 enum {
@@ -33,12 +30,20 @@ static bool has_room(struct reading *reading)
     return ++reading->entries <= MOST_ENTRIES && reading->logins->length <= MOST_LOGIN_BYTES;
 }
 
-/* A key that starts with options could name a command. */
+/* Whether it starts "TYPE KEY". One that starts with options could name a command. */
+static bool is_plain_key(const char *key)
+{
+    const char *blanks = key + strspn(key, "-abcdefghijklmnopqrstuvwxyz0123456789@.");
+    const char *data = blanks + strspn(blanks, " \t");
+    return (strncmp(key, "ssh-", 4) == 0 || strncmp(key, "ecdsa-", 6) == 0 || strncmp(key, "sk-", 3) == 0) &&
+           data > blanks && strncmp(data, "AAAA", 4) == 0;
+}
+
 static void add_keys(struct reading *reading, const char *user, const char *keys)
 {
     while (*(keys += strspn(keys, BLANKS)) && has_room(reading)) {
         const int length = (int)strcspn(keys, "\r\n");
-        if (fnmatch("@(ssh|ecdsa|sk)-+([-a-z0-9@.])+([ \t])AAAA*", keys, FNM_EXTMATCH) == 0)
+        if (is_plain_key(keys))
             text_print(reading->logins, "%s %.*s\n", user, length, keys);
         else
             text_print(reading->notes, "a key of %s is left out: it is not \"TYPE KEY [COMMENT]\"\n", user);
@@ -46,23 +51,9 @@ static void add_keys(struct reading *reading, const char *user, const char *keys
     }
 }
 
-static const char *scalar(const yaml_node_t *node)
+static const yaml_node_t *member(struct reading *reading, const yaml_node_t *map, const char *name)
 {
-    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
-}
-
-static const yaml_node_t *member(struct reading *reading, const yaml_node_t *map, const char *pattern)
-{
-    const yaml_node_t *value = NULL;
-    if (!map || map->type != YAML_MAPPING_NODE)
-        return NULL;
-    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < map->data.mapping.pairs.top;
-         pair++) {
-        const char *key = scalar(yaml_document_get_node(&reading->document, pair->key));
-        if (key && fnmatch(pattern, key, 0) == 0)
-            value = yaml_document_get_node(&reading->document, pair->value);
-    }
-    return value;
+    return cloud_init_member(&reading->document, map, name);
 }
 
 /* Whatever is no list stands for a list of itself. NULL after the last. */
@@ -80,20 +71,23 @@ static const yaml_node_t *item(struct reading *reading, const yaml_node_t *list,
 
 static const yaml_node_t *keys_of(struct reading *reading, const yaml_node_t *map)
 {
-    return member(reading, map, "ssh[-_]authorized[-_]keys");
+    const yaml_node_t *keys = member(reading, map, "ssh_authorized_keys");
+    return keys ? keys : member(reading, map, "ssh-authorized-keys");
 }
 
 static void add_listed_keys(struct reading *reading, const char *user, const yaml_node_t *map)
 {
     const yaml_node_t *keys = keys_of(reading, map);
     const yaml_node_t *key;
+    if (!keys && member(reading, map, "<<"))
+        text_print(reading->notes, "any keys that `<<` would give %s are left out: list them\n", user);
     for (ptrdiff_t i = 0; (key = item(reading, keys, i)); i++)
-        add_keys(reading, user, scalar(key) ? scalar(key) : "?");
+        add_keys(reading, user, cloud_init_text(key) ? cloud_init_text(key) : "?");
 }
 
 static const char *name_of(struct reading *reading, const yaml_node_t *user)
 {
-    return scalar(user) ? scalar(user) : scalar(member(reading, user, "name"));
+    return cloud_init_text(user) ? cloud_init_text(user) : cloud_init_text(member(reading, user, "name"));
 }
 
 static bool add_user(struct reading *reading, const char *name, const yaml_node_t *entry)
@@ -132,8 +126,8 @@ static void add_config(struct reading *reading, const yaml_node_t *root)
     bool has_default = !users || chosen;
     const yaml_node_t *user;
     for (ptrdiff_t i = 0; (user = item(reading, users, i)); i++) {
-        if (scalar(user))
-            has_default |= add_names(reading, scalar(user), NULL);
+        if (cloud_init_text(user))
+            has_default |= add_names(reading, cloud_init_text(user), NULL);
         else
             add_user(reading, name_of(reading, user), user);
     }
@@ -150,28 +144,19 @@ static void add_config(struct reading *reading, const yaml_node_t *root)
 static void add_user_data(struct reading *reading)
 {
     const char *data = text_string(&reading->boot->user_data);
-    yaml_parser_t parser;
-    const char *start = data + strspn(data, BYTE_ORDER_MARK BLANKS);
-    const bool is_config = strncasecmp(start, CLOUD_CONFIG, strlen(CLOUD_CONFIG)) == 0;
-    if (!is_config && !(reading->boot->header_is_optional && strncmp(start, "#!", 2) != 0)) {
+    struct error error;
+    if (!cloud_init_has_config(reading->boot)) {
         if (strstr(data, "ssh_authorized_keys"))
-            text_print(reading->notes,
-                       "no user is taken from the user data: it does not start with " CLOUD_CONFIG "\n");
-        return;
-    }
-    if (!yaml_parser_initialize(&parser)) {
-        reading->logins->failed = true;
-        return;
-    }
-    yaml_parser_set_input_string(&parser, (const unsigned char *)data, strlen(data));
-    if (yaml_parser_load(&parser, &reading->document)) {
+            text_print(reading->notes, "no user is taken from the user data: it %s\n",
+                       cloud_init_has_byte_order_mark(reading->boot)
+                           ? "starts with a byte order mark, which hides its first line from cloud-init"
+                           : "does not start with #cloud-config");
+    } else if (cloud_init_load(data, &reading->document, &error)) {
         add_config(reading, yaml_document_get_root_node(&reading->document));
         yaml_document_delete(&reading->document);
     } else {
-        text_print(reading->notes, "no user is taken from the user data: line %zu: %s\n",
-                   parser.problem_mark.line + 1, parser.problem ? parser.problem : "out of memory");
+        text_print(reading->notes, "no user is taken from the user data: %s\n", error.message);
     }
-    yaml_parser_delete(&parser);
 }
 
 void machine_write_logins(const struct machine_boot *boot, struct text *logins, struct text *notes)

@@ -35,6 +35,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"steps", .run_text = fuzz_steps},
     {"token", .run = fuzz_token},
     {"units", .run_text = fuzz_units},
+    {"user-data", .run_text = fuzz_user_data},
     {0},
 };
 

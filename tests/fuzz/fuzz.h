@@ -68,5 +68,6 @@ void fuzz_ssh_key(const char *text);
 void fuzz_steps(const char *text);
 void fuzz_token(struct fuzz_input input);
 void fuzz_units(const char *text);
+void fuzz_user_data(const char *text);
 
 #endif

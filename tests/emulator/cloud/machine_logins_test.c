@@ -17,7 +17,11 @@ static const struct {
     {HEAD "ssh_authorized_keys: [" KEY " me@home]", "ubuntu\nubuntu " KEY " me@home\n", ""},
     {HEAD "users: [default, {name: al, ssh-authorized-keys: " KEY "}]", "al\nal " KEY "\nubuntu\n", ""},
     {"#cloud-config\r\nuser: bo\r\nssh_authorized_keys:\r\n  - " KEY "\r\n", "bo\nbo " KEY "\n", ""},
-    {"\xef\xbb\xbf" HEAD "users: [al]", "al\n", ""},
+    {"\xef\xbb\xbf" HEAD "ssh_authorized_keys: [" KEY "]", "", "byte order mark"},
+    {"#cloud-config-archive\nssh_authorized_keys: [" KEY "]", "", "does not start with #cloud-config"},
+    {HEAD "users: [al]\n---\nusers: [bo]", "", "line 3: cloud-config must be one YAML document"},
+    {HEAD "- ssh_authorized_keys: [" KEY "]", "", "must be a map"},
+    {HEAD "k: &k {ssh_authorized_keys: [" KEY "]}\nusers: [{<<: *k, name: al}]", "al\n", "`<<`"},
     {HEAD "users: 'al, default,bo'", "al\nbo\nubuntu\n", ""},
     {HEAD "users: [al]\nssh_authorized_keys: [" KEY "]", "al\n", "does not list `default`"},
     {HEAD "users: [{name: ../al, ssh_authorized_keys: [" KEY "]}]", "", "no valid `name`"},
@@ -73,11 +77,27 @@ static void damaged_user_data_gives_only_names_and_plain_keys(void **state)
     }
 }
 
+static void a_long_word_is_no_key(void **state)
+{
+    struct text data = {0};
+    struct text logins = {0};
+    struct text notes = {0};
+    (void)state;
+    text_print(&data, HEAD "ssh_authorized_keys: [ssh-%060000d]", 0);
+    read_logins(text_string(&data), &logins, &notes);
+    assert_string_equal(text_string(&logins), "ubuntu\n");
+    assert_non_null(strstr(text_string(&notes), "left out"));
+    text_free(&data);
+    text_free(&logins);
+    text_free(&notes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(user_data_gives_users_and_keys_or_a_note),
         cmocka_unit_test(damaged_user_data_gives_only_names_and_plain_keys),
+        cmocka_unit_test(a_long_word_is_no_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
