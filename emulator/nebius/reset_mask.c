@@ -1,7 +1,10 @@
 /* A mask is read into a tree of JSON objects. A place in a message matches a list of the tree's nodes. */
 #include "emulator/nebius/reset_mask.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "fabric-model/base/suggest.h"
 
 #define WILDCARD "*"
 #define BLANKS " \t\r\n"
@@ -171,6 +174,70 @@ static json_t *update_message(const struct nebius_field *fields, json_t *base, j
     return message;
 }
 
+static const struct nebius_field *field_named(const struct nebius_field *fields, const char *name)
+{
+    while (fields->name && strcmp(fields->name, name) != 0)
+        fields++;
+    return fields->name ? fields : NULL;
+}
+
+/* A newer SDK names fields that are unknown here, but it also names or sends each one that is known. So an
+ * unknown name is a slip if it is like that of a field which the update would leave alone. */
+static bool check_unknown(const struct nebius_field *fields, const char *name, const json_t *node,
+                          const json_t *change, struct nebius_error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct nebius_field *field = fields; field->name; field++) {
+        if (field->unprefixed && field_named(field->fields, name))
+            return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT,
+                                 "x-resetmask: unknown field \"%s\"; did you mean \"%s.%s\"?", name,
+                                 field->name, name);
+        if (!json_object_get(node, field->name) && !json_object_get(change, field->name))
+            suggestion_consider(&suggestion, field->name);
+    }
+    return !*suggestion_hint(&suggestion) ||
+           nebius_refuse(error, NEBIUS_INVALID_ARGUMENT, "x-resetmask: unknown field \"%s\"%s", name,
+                         suggestion_hint(&suggestion));
+}
+
+static bool check_names(const struct nebius_field *fields, json_t *node, const json_t *change,
+                        struct nebius_error *error);
+
+/* The wildcard is held against the first item. */
+static bool check_items(const struct nebius_field *field, json_t *node, const json_t *items,
+                        struct nebius_error *error)
+{
+    const char *index;
+    json_t *below;
+    json_object_foreach (node, index, below) {
+        if (strcmp(index, WILDCARD) != 0 && index[strspn(index, "0123456789")])
+            return nebius_refuse(error, NEBIUS_INVALID_ARGUMENT,
+                                 "x-resetmask: %s is a list, so an index or * must stand before \"%s\"",
+                                 field->name, index);
+        if (!check_names(field->fields, below, json_array_get(items, strtoull(index, NULL, 10)), error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_names(const struct nebius_field *fields, json_t *node, const json_t *change,
+                        struct nebius_error *error)
+{
+    const char *name;
+    json_t *below;
+    json_object_foreach (node, name, below) {
+        const struct nebius_field *field = field_named(fields, name);
+        const json_t *given = json_object_get(change, name);
+        if (!field && strcmp(name, WILDCARD) != 0 && !check_unknown(fields, name, node, change, error))
+            return false;
+        if (field && field->fields &&
+            !(field->repeated ? check_items(field, below, given, error)
+                              : check_names(field->fields, below, given, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool read_mask(const char *mask, json_t *roots, struct nebius_error *error)
 {
     struct reader reader = {.mask = mask, .next = mask, .error = error};
@@ -199,7 +266,8 @@ json_t *nebius_updated(const struct nebius_field *fields, json_t *resource, json
 {
     json_t *roots = json_pack("[{}]");
     json_t *updated = NULL;
-    const bool ok = !mask || read_mask(mask, roots, error);
+    const bool ok = !mask || (read_mask(mask, roots, error) &&
+                              check_names(fields, json_array_get(roots, 0), change, error));
     if (ok && roots)
         updated = mask ? update_resource(fields, resource, change, roots)
                        : nebius_message_merge(fields, resource, change);

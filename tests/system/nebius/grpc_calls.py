@@ -178,7 +178,7 @@ def check_reset_masks(client: Client, cluster: str) -> None:
     spec = client.get(INSTANCES, made)["spec"]
     found = update("", {"hostname": ""}, labels={"c": "3"})
     assert found["spec"] == spec and found["metadata"]["labels"] == {"c": "3"}
-    found = update('metadata.(parent_id, "labels"), spec.(hostname,of_a_later_version.x)', {})
+    found = update('metadata.(parent_id, "labels"), spec.(hostname,hostnames,of_a_later_version.x)', {})
     del spec["hostname"]
     assert found["spec"] == spec and "labels" not in found["metadata"] and found["metadata"]["parent_id"] == PROJECT
     found = update("spec.secondary_disks.1.device_id", {"secondary_disks": [{}, {}]})
@@ -192,7 +192,10 @@ def check_reset_masks(client: Client, cluster: str) -> None:
 
     bare = {"metadata": {"id": made}, "spec": {}}
     for text, mask in [("cannot change", "spec.gpu_cluster"), ("value is required", "spec"), ("character 6", "spec..a"),
-                       ("or )", "spec.(a"), ("too deeply", "(" * 99), ("too many", ".".join(["(a,b)"] * 20))]:
+                       ("or )", "spec.(a"), ("too deeply", "(" * 99), ("too many", ".".join(["(a,b)"] * 20)),
+                       ('mean "hostname"', "spec.hostnme"), ('mean "secondary_disks"', "spec.secondaryDisks"),
+                       ('mean "metadata.labels"', "labels"), ('mean "device_id"', "spec.secondary_disks.*.deviceid"),
+                       ("an index or *", "spec.secondary_disks.device_id")]:
         client.refused("INVALID_ARGUMENT", text, method, bare if mask != "spec" else {"metadata": {"id": made}},
                        x_resetmask=mask)
     client.refused("ABORTED", "resource_version", method, {"metadata": {"id": made, "resource_version": 1}})
