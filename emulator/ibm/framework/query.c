@@ -61,6 +61,21 @@ static bool is_filter(const struct ibm_kind *kind, const char *parameter)
            filter_field(kind, parameter, &part);
 }
 
+/* The parsed query holds only the last value of each parameter. */
+static bool has_one_value(const struct ibm_call *call, const char *parameter, const json_t *last)
+{
+    bool same = true;
+
+    for (const char *at = strchrnul(call->request->target, '?'); same && *at; at = strchrnul(at + 1, '&')) {
+        json_t *field = http_parse_form(at + 1, strcspn(at + 1, "&"));
+        const json_t *value = json_object_get(field, parameter);
+
+        same = !value || json_equal(value, last);
+        json_decref(field);
+    }
+    return same;
+}
+
 bool ibm_check_filters(struct ibm_call *call, const struct ibm_kind *kind, bool *filtered)
 {
     const char *taken = kind->flags & IBM_SORTED ? "sort" : "";
@@ -75,6 +90,8 @@ bool ibm_check_filters(struct ibm_call *call, const struct ibm_kind *kind, bool 
         if (field && field->type == IBM_BOOLEAN && !is_listed("true false", json_string_value(wanted)))
             return ibm_bad_parameter(call, parameter, "true or false");
         if (is_filter(kind, parameter)) {
+            if (!has_one_value(call, parameter, wanted))
+                return ibm_bad_parameter(call, parameter, "given once");
             taken = ibm_print(call, "%s %s", taken, parameter);
             *filtered = true;
         }

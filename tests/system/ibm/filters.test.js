@@ -124,6 +124,9 @@ test('a parameter that would be passed over is refused by name', async () => {
     const error = await api.refused(400, 'bad_field', 'GET', route, undefined, { query: { [name]: 'x' } });
     assert.deepEqual(error.target, { name, type: 'parameter' });
   }
+  const twice = await api.refused(400, 'bad_field', 'GET', '/volumes?tag=x&tag=scratch');
+  assert.deepEqual(twice.target, { name: 'tag', type: 'parameter' });
+  assert.equal((await api.get('/volumes?tag=x&tag=%78')).total_count, 1);
   const groups = (query) => api.get(`${api.url}/v2/resource_groups`, query);
   assert.deepEqual((await groups({ name: 'blue', default: true })).resources, []);
   assert.equal((await groups({ default: true })).resources[0].name, 'Default');
