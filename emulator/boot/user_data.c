@@ -33,7 +33,7 @@ struct user_data {
     struct cloud *cloud;
     char folder[PATH_MAX];
     bool may_run;
-    json_t *outcomes; /* by id, of the instances that this testbed has seen running */
+    json_t *outcomes; /* by id, of the running instances */
     LIST_HEAD(, run) runs;
     uint64_t revision; /* of the tenancy, when the machines were last gone through */
     struct subscription subscription;
@@ -231,11 +231,15 @@ static void on_timer(uv_timer_t *timer)
         return;
     }
     user_data->revision = cloud->nodes->tenancy.revision;
+    /* A stopped instance is forgotten, so user data that has not run is read again at its next start. */
+    json_t *running = json_object();
     for (uint32_t node = 0; node < cloud->simulation->fabric->node_count; node++) {
         const struct machine *machine = machines_on_node(cloud->machines, node);
         if (machine)
-            (void)outcome_of(user_data, machine);
+            json_object_set(running, machine->id, outcome_of(user_data, machine));
     }
+    json_object_clear(user_data->outcomes);
+    json_object_update_new(user_data->outcomes, running);
 }
 
 static void on_changed(void *context)

@@ -11,6 +11,10 @@
 #include "fabric-model/base/suggest.h"
 #include "fabric-model/base/text.h"
 
+enum {
+    MAX_LIST_ITEMS = 1000, /* the rules compare each item with every other */
+};
+
 json_t *nebius_at(const json_t *message, const char *path)
 {
     const size_t length = strcspn(path, ".");
@@ -144,6 +148,8 @@ static json_t *read_value(const struct nebius_field *field, json_t *given, const
 static json_t *read_list(const struct nebius_field *field, const json_t *given, const char *path,
                          struct nebius_error *error)
 {
+    if (json_array_size(given) > MAX_LIST_ITEMS)
+        return expected("a list of at most 1000 items", path, error);
     json_t *list = json_is_array(given) ? made(json_array(), error) : expected("a list", path, error);
     for (size_t i = 0; list && i < json_array_size(given); i++) {
         json_t *item = read_value(field, json_array_get(given, i), path, error);

@@ -64,6 +64,7 @@ test_values_at_and_past_their_limits() {
     refused 3 'not "ETH_0"' vm a --network-interfaces "[$(nic '' ETH_0)]"
     refused 3 'at most 60' vm a --network-interfaces "[$(nic '' "$(repeat e 61)")]"
     refused 3 'given twice' vm a --network-interfaces "[$(nic), $(nic)]"
+    refused 2 'at most 1000 items' vm a --secondary-disks "[$(repeat '{},' 1000){}]"
     refused 3 'at most 32768' vm a --cloud-init-user-data "$(repeat x 32769)"
     refused 3 'at most 20' vm a --boot-disk-device-id "$(repeat d 21)"
     refused 3 '1024 bytes' vm "$(repeat n 1025)"
@@ -91,6 +92,13 @@ test_values_at_and_past_their_limits() {
     ok change -f whole.json
     ok change "$id" --reservation-policy-policy AUTO
     refused 17 'stop the instance' change "$id" --network-interfaces "[$(nic)]"
+
+    # User data that an update gives is looked at in the next start.
+    id=$(id_of vm plain)
+    expect_exit 0 railyard user-data plain
+    ok change "$id" --stopped --cloud-init-user-data '#!/bin/true'
+    ok nebius compute instance start "$id"
+    refused 1 'without --run-user-data' railyard user-data plain
 }
 
 test_disks_filesystems_and_images() {
