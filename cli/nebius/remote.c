@@ -1,6 +1,7 @@
 /* The client's side of the `nebius` request. */
 #include "cli/nebius/remote.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <uv.h>
 
@@ -86,6 +87,8 @@ bool nebius_remote_run(struct nebius_remote *remote, struct nebius_error *error)
             return false;
         uv_sleep(PAUSE_MS);
     }
+    if (nebius_at(remote->reply, "warning"))
+        (void)fprintf(stderr, "Warning: %s\n", nebius_text(remote->reply, "warning"));
     const bool waits = json_object_get(remote->reply, "operation") &&
                        !json_is_true(nebius_at(options, "async")) &&
                        remote->request->command->verb != NEBIUS_OPERATION_GET;

@@ -15,6 +15,7 @@ struct machine_boot {
     const char *image_users;  /* who gets those keys, separated by spaces; a static string or NULL */
     const char *default_user; /* cloud-init's `default` user; a static string or NULL */
     struct text user_data;    /* as it was given */
+    const char *caveat;       /* for whoever logs in from the host; a static string or NULL */
     struct instance_gpus gpus;
     bool header_is_optional; /* user data that is no script is cloud-config, even without its first line */
 };
@@ -48,11 +49,5 @@ bool machines_find_public(struct machines *machines, uint32_t address, struct ma
  * connection from outside its VPC. */
 bool machine_admits(struct machines *machines, uint32_t node, struct filter_connection connection,
                     struct error *error);
-
-/* Inside a transaction. Takes a public address that no provider has given out, until the record `owner` is
- * deleted. False when all are taken. */
-bool machine_claim_public_address(struct store *store, const char *owner, uint32_t *address);
-/* Inside a transaction. The record that took the address, or NULL. */
-const struct store_record *machine_public_claimant(struct store *store, uint32_t address);
 
 #endif

@@ -151,13 +151,13 @@ static void write_host(const struct machine *machine, const char *name, bool wit
                    i);
 }
 
-/* NAME for each machine in the node's VPC, and NAME-railI for those that are also in its cluster. One with a
- * host name is listed by both that and its name. */
 static const char *instance_id(void *context, uint32_t node)
 {
     return machines_on_node(context, node)->id;
 }
 
+/* NAME for each machine in the node's VPC, and NAME-railI for those that are also in its cluster. One with a
+ * host name is listed by both that and its name. */
 static void write_hosts(void *context, uint32_t node, struct text *hosts)
 {
     const struct machines *machines = context;
@@ -242,6 +242,8 @@ static bool write_logins(void *context, uint32_t node, struct text *logins, stru
 {
     struct machine_boot boot;
     const bool ok = machine_read_boot(context, machines_on_node(context, node), &boot, error);
+    if (ok && boot.caveat)
+        text_print(notes, "%s\n", boot.caveat);
     if (ok)
         machine_write_logins(&boot, logins, notes);
     machine_boot_free(&boot);

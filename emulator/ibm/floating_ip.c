@@ -3,14 +3,35 @@
 #include "emulator/ibm/vpc.h"
 
 #include "emulator/cloud/cloud.h"
-#include "emulator/cloud/machine_boot.h"
+#include "fabric-model/base/array.h"
+
+#define ADDRESS_CLAIMS "ibm.floating_ips"
+
+/* RFC 5737's ranges for documentation: a script that connects to a floating IP reaches nobody's machine. */
+static const struct ipv4_prefix public_ranges[] = {
+    {IPV4(203, 0, 113, 0), 24},
+    {IPV4(198, 51, 100, 0), 24},
+    {IPV4(192, 0, 2, 0), 24},
+};
 
 static bool take_address(struct ibm_call *call, json_t *ip)
 {
-    uint32_t address;
-    return machine_claim_public_address(ibm_cloud(call)->store, ibm_id(ip), &address)
-               ? ibm_set_string(call, ip, "address", ipv4_name(address).text)
-               : ibm_refuse(call, 400, "over_quota", NULL, "every floating IP address is taken; release one");
+    struct store *store = ibm_cloud(call)->store;
+    for (size_t i = 0; i < ARRAY_LENGTH(public_ranges); i++) {
+        int64_t network = public_ranges[i].address;
+        int64_t broadcast = network + (int64_t)ipv4_prefix_size(public_ranges[i]) - 1;
+        int64_t address;
+        if (store_lowest_free(store, ADDRESS_CLAIMS, network + 1, broadcast - 1, &address) &&
+            store_claim(store, ADDRESS_CLAIMS, address, ibm_id(ip)) == STORE_OK)
+            return ibm_set_string(call, ip, "address", ipv4_name((uint32_t)address).text);
+    }
+    return ibm_refuse(call, 400, "over_quota", NULL, "every floating IP address is taken; release one");
+}
+
+json_t *ibm_floating_ip_at(struct ibm_call *call, uint32_t address)
+{
+    const struct store_record *ip = store_claimant(ibm_cloud(call)->store, ADDRESS_CLAIMS, address);
+    return ip ? ibm_find(call, &ibm_floating_ip_kind, ip->id) : NULL;
 }
 
 static bool refuse_bound(struct ibm_call *call, const json_t *ip, const json_t *target)

@@ -63,8 +63,7 @@ static bool add_owner(struct ibm_call *call, void *context)
 {
     const struct owner_request *request = context;
     struct machine_owner *owner = request->owner;
-    const struct store_record *ip = machine_public_claimant(ibm_cloud(call)->store, request->address);
-    const char *target = ibm_string(ibm_find(call, &ibm_floating_ip_kind, ip ? ip->id : NULL), "target");
+    const char *target = ibm_string(ibm_floating_ip_at(call, request->address), "target");
     const json_t *attachment = ibm_follow(call, ibm_find(call, &ibm_vni_kind, target), "target");
     const json_t *instance = attachment ? ibm_follow(call, attachment, "_parent") : NULL;
     if (instance && ibm_is(instance, "_vni", target)) {

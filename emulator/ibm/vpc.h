@@ -40,6 +40,8 @@ json_t *ibm_vni_bind(struct ibm_call *call, json_t *attachment);
 /* These change the VNI's "security_groups"; it then needs ibm_save(). It may leave any group but its last. */
 bool ibm_vni_join(struct ibm_call *call, json_t *vni, const json_t *group);
 bool ibm_vni_leave(struct ibm_call *call, json_t *vni, const json_t *group);
+/* NULL when no floating IP has the address. */
+json_t *ibm_floating_ip_at(struct ibm_call *call, uint32_t address);
 /* Binds a free floating IP to a VNI or a public gateway in its zone. */
 bool ibm_floating_ip_bind(struct ibm_call *call, json_t *ip, const json_t *target);
 

@@ -4,6 +4,7 @@
 #include "emulator/cloud/machine_boot.h"
 #include "emulator/nebius/allocation.h"
 #include "emulator/nebius/instance.h"
+#include "emulator/nebius/interface.h"
 
 static bool describe(void *store, const char *id, struct machine_boot *boot, struct error *error)
 {
@@ -13,6 +14,7 @@ static bool describe(void *store, const char *id, struct machine_boot *boot, str
     if (!instance)
         return true;
     text_print(&boot->user_data, "%s", nebius_text(instance->body, "spec.cloud_init_user_data"));
+    boot->caveat = nebius_interfaces_caveat(instance);
     boot->gpus = nebius_instance_gpus(instance);
     return true;
 }

@@ -35,6 +35,16 @@ struct machine_interface nebius_interface_at(uint32_t address)
     };
 }
 
+const char *nebius_interfaces_caveat(const struct store_record *instance)
+{
+    const json_t *specs = nebius_at(instance->body, "spec.network_interfaces");
+    for (size_t i = 0; i < json_array_size(specs); i++) {
+        if (json_object_get(json_array_get(specs, i), "security_groups"))
+            return "Nebius's security groups are not emulated, so every port of this instance is open";
+    }
+    return NULL;
+}
+
 static const char *cidr_of(const struct store_record *allocation)
 {
     return nebius_text(allocation->body, "status.details.allocated_cidr");
@@ -186,5 +196,7 @@ bool nebius_interfaces_update(struct nebius_call *call, struct store_record *ins
              update_aliases(&interface);
     }
     json_decref(old);
-    return ok && delete_unused(call, instance);
+    const char *caveat = nebius_interfaces_caveat(instance);
+    return ok && delete_unused(call, instance) &&
+           (!caveat || nebius_set(call, call->reply, "warning", json_string(caveat)));
 }

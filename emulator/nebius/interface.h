@@ -12,5 +12,7 @@
 bool nebius_interfaces_update(struct nebius_call *call, struct store_record *instance, const json_t *before,
                               bool runs);
 struct machine_interface nebius_interface_at(uint32_t address);
+/* Says that the instance's security groups filter nothing. NULL when it has none. */
+const char *nebius_interfaces_caveat(const struct store_record *instance);
 
 #endif

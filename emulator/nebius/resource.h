@@ -17,7 +17,7 @@ struct nebius_call {
     const struct nebius_kind *kind;
     json_t *body;           /* the request */
     const char *reset_mask; /* of an update by gRPC's rules, or NULL */
-    json_t *reply;          /* gains "output", "operation" or both */
+    json_t *reply;          /* gains any of "output", "operation" and "warning" */
     bool changed;           /* so it belongs in the history */
     struct nebius_error *error;
 };

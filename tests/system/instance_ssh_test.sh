@@ -115,12 +115,15 @@ test_7_nebius_takes_users_from_cloud_init_and_runs_none_of_it() {
     expect_exit 0 railyard nebius compute instance create --name login --resources-platform gpu-h100-sxm \
         --resources-preset 8gpu-128vcpu-1600gb --boot-disk-attach-mode READ_WRITE --boot-disk-managed-disk-name boot \
         --boot-disk-managed-disk-type network_ssd --boot-disk-managed-disk-size-gibibytes 10 \
-        --network-interfaces "[{\"name\": \"eth0\", \"subnet_id\": \"$(<out)\", \"ip_address\": {}, \"public_ip_address\": {}}]" \
+        --network-interfaces "[{\"name\": \"eth0\", \"subnet_id\": \"$(<out)\", \"ip_address\": {}, \"public_ip_address\": {},
+            \"security_groups\": [{\"id\": \"vpcsecuritygroup-e00closed\"}]}]" \
         --format 'jsonpath={.status.network_interfaces[0].public_ip_address.address}' --cloud-init-user-data "
 users: [{name: alice, ssh_authorized_keys: [$(<other.key.pub), 'command=\"true\" $(<blue.key.pub)']}]
 runcmd: [touch $scratch/ran]"
+    expect_text err "security groups are not emulated"
     address=$(cut -d/ -f1 out)
     expect_exit 0 login other "alice@$address" 'whoami; hostname' </dev/null
+    expect_text err "security groups are not emulated"
     [[ $(xargs <out) == "alice login" && ! -e ran ]] || fail "$(cat out; ls)"
     expect_refusal "a key of alice is left out" blue "alice@$address"
 }
