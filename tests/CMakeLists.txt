@@ -56,6 +56,8 @@ add_executable(mpi-all-reduce ${PROJECT_SOURCE_DIR}/examples/all_reduce.c)
 target_link_libraries(mpi-all-reduce PRIVATE railyard_warnings PkgConfig::MPI)
 add_executable(nccl-timing system/node/nccl_timing.c)
 target_link_libraries(nccl-timing PRIVATE railyard_warnings PkgConfig::MPI dropin_nccl dropin_cudart)
+add_executable(deadlines system/node/deadlines.c)
+target_link_libraries(deadlines PRIVATE railyard_warnings dropin_nccl)
 
 set(environment
     RAILYARD=$<TARGET_FILE:railyard>

@@ -8,9 +8,13 @@ require_guests
 fabric='fabric: {preset: superpod, nodes: 2}'
 programs=$(dirname "$RAILYARD")
 
+start() {
+    railyard status >out 2>&1 || expect_exit 0 railyard up - --gpus --listen 127.0.0.1:0 <<<"{$fabric}"
+}
+
 # time_calls MPIRUN_WORD...: on two GPUs of each node, with MPI itself on a rail. What the ranks print goes to the file `output`.
 time_calls() {
-    railyard status >out 2>&1 || expect_exit 0 railyard up - --gpus --listen 127.0.0.1:0 <<<"{$fabric}"
+    start
     expect_exit 0 on 1 mpirun --allow-run-as-root --oversubscribe --bind-to none --host node0001:2,node0002:2 \
         --mca plm_rsh_agent "$RAILYARD rsh" --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include rail0 \
         --mca mpi_yield_when_idle 1 "$@"
@@ -40,6 +44,14 @@ test_no_wall_time_enters_a_timed_loop() {
     # The model is now well behind the wall clock. It follows that again once every rank has slept for 0.5 s.
     expect_between "$(printed 0 2)" 0.99 3 "the real seconds of a sleep of one"
     expect_between "$(printed 0 3)" 0.01 "$(printed 0 2)" "the seconds that the program saw"
+}
+
+test_no_deadline_comes_early_on_a_clock_that_lags() {
+    start
+    expect_exit 0 on 1 "$programs/deadlines"
+    expect_text out lag
+    expect_text out await_timer
+    awk '$1 < 19.9 { exit 1 }' out || fail "each should be 20 ms or more: $(cat out)"
 }
 
 test_the_wall_clock_comes_with_a_warning() {

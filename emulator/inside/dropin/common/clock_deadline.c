@@ -4,24 +4,15 @@
  */
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/timerfd.h>
+#include <threads.h>
 #include <time.h>
 
 #include "emulator/inside/dropin/common/clock_parts.h"
 #include "fabric-model/base/time.h"
 
 STAND_IN(clock_nanosleep);
-STAND_IN(pthread_cond_clockwait);
-STAND_IN(pthread_cond_timedwait);
-STAND_IN(sem_clockwait);
-STAND_IN(sem_timedwait);
-
-#ifdef __x86_64__
-/* Before glibc 2.36, dlsym() finds the version for an older kind of condition variable. */
-__attribute__((constructor)) static void find_current_timedwait(void)
-{
-    next_pthread_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
-}
-#endif
+STAND_IN(timerfd_settime);
 
 /* One that is invalid, or stands for never, is left as it is. */
 static const struct timespec *on_wall_clock(const struct timespec *deadline, struct timespec *moved)
@@ -31,7 +22,8 @@ static const struct timespec *on_wall_clock(const struct timespec *deadline, str
         deadline->tv_nsec < 0 || deadline->tv_nsec >= second_ns)
         return deadline;
     const int64_t time_ns = deadline->tv_sec * second_ns + deadline->tv_nsec + clock_lag_ns();
-    *moved = time_ns > 0 ? (struct timespec){time_ns / second_ns, time_ns % second_ns} : (struct timespec){0};
+    *moved =
+        time_ns > 0 ? (struct timespec){time_ns / second_ns, time_ns % second_ns} : (struct timespec){0, 1};
     return moved;
 }
 
@@ -42,28 +34,49 @@ int own_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
     return HIDDEN(clock_nanosleep)(clock, flags, is_deadline ? on_wall_clock(time, &moved) : time, left);
 }
 
-int own_pthread_cond_clockwait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex,
-                               clockid_t clock, const struct timespec *restrict deadline)
+/* A time of zero disarms the timer. */
+int own_timerfd_settime(int timer, int flags, const struct itimerspec *setting, struct itimerspec *old)
 {
+    if (!(flags & TFD_TIMER_ABSTIME) || !setting || (!setting->it_value.tv_sec && !setting->it_value.tv_nsec))
+        return HIDDEN(timerfd_settime)(timer, flags, setting, old);
     struct timespec moved;
-    return HIDDEN(pthread_cond_clockwait)(condition, mutex, clock, on_wall_clock(deadline, &moved));
+    const struct itimerspec on_wall = {setting->it_interval, *on_wall_clock(&setting->it_value, &moved)};
+    return HIDDEN(timerfd_settime)(timer, flags, &on_wall, old);
 }
 
-int own_pthread_cond_timedwait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex,
-                               const struct timespec *restrict deadline)
-{
-    struct timespec moved;
-    return HIDDEN(pthread_cond_timedwait)(condition, mutex, on_wall_clock(deadline, &moved));
-}
+#define LIST(...) __VA_ARGS__
 
-int own_sem_clockwait(sem_t *restrict semaphore, clockid_t clock, const struct timespec *restrict deadline)
-{
-    struct timespec moved;
-    return HIDDEN(sem_clockwait)(semaphore, clock, on_wall_clock(deadline, &moved));
-}
+/* A wait whose deadline follows these parameters, which the arguments name. */
+#define TIMED_WAIT(name, parameters, ...)                                                                    \
+    STAND_IN(name);                                                                                          \
+    int own_##name(LIST parameters, const struct timespec *deadline)                                         \
+    {                                                                                                        \
+        struct timespec moved;                                                                               \
+        return HIDDEN(name)(__VA_ARGS__, on_wall_clock(deadline, &moved));                                   \
+    }
 
-int own_sem_timedwait(sem_t *restrict semaphore, const struct timespec *restrict deadline)
+/* clang-format off */
+TIMED_WAIT(cnd_timedwait, (cnd_t *condition, mtx_t *mutex), condition, mutex)
+TIMED_WAIT(mtx_timedlock, (mtx_t *mutex), mutex)
+TIMED_WAIT(pthread_clockjoin_np, (pthread_t thread, void **result, clockid_t clock), thread, result, clock)
+TIMED_WAIT(pthread_cond_clockwait, (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock),
+           condition, mutex, clock)
+TIMED_WAIT(pthread_cond_timedwait, (pthread_cond_t *condition, pthread_mutex_t *mutex), condition, mutex)
+TIMED_WAIT(pthread_mutex_clocklock, (pthread_mutex_t *mutex, clockid_t clock), mutex, clock)
+TIMED_WAIT(pthread_mutex_timedlock, (pthread_mutex_t *mutex), mutex)
+TIMED_WAIT(pthread_rwlock_clockrdlock, (pthread_rwlock_t *lock, clockid_t clock), lock, clock)
+TIMED_WAIT(pthread_rwlock_clockwrlock, (pthread_rwlock_t *lock, clockid_t clock), lock, clock)
+TIMED_WAIT(pthread_rwlock_timedrdlock, (pthread_rwlock_t *lock), lock)
+TIMED_WAIT(pthread_rwlock_timedwrlock, (pthread_rwlock_t *lock), lock)
+TIMED_WAIT(pthread_timedjoin_np, (pthread_t thread, void **result), thread, result)
+TIMED_WAIT(sem_clockwait, (sem_t *semaphore, clockid_t clock), semaphore, clock)
+TIMED_WAIT(sem_timedwait, (sem_t *semaphore), semaphore)
+/* clang-format on */
+
+#ifdef __x86_64__
+/* Before glibc 2.36, dlsym() finds the version for an older kind of condition variable. */
+__attribute__((constructor)) static void find_current_timedwait(void)
 {
-    struct timespec moved;
-    return HIDDEN(sem_timedwait)(semaphore, on_wall_clock(deadline, &moved));
+    next_pthread_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
 }
+#endif
