@@ -180,27 +180,35 @@ static json_t *describe_run(const struct run *run, const struct port_counters *c
     return results;
 }
 
-json_t *run_results(const struct run *run, struct report_files *files, struct error *error)
+/* NULL when memory runs out. */
+static struct port_counters *count_since_start(const struct run *run, const struct port_counters *now)
 {
     const uint32_t port_count = run->simulation->fabric->port_count;
-    const struct port_counters *now = simulation_counters(run->simulation);
     struct port_counters *counters = malloc(port_count * sizeof *counters);
 
-    assert(run->batch->unfinished == 0 && run->batch->count == run->scenario->job_count);
     assert(port_count >= run->port_count_before);
     for (uint32_t i = 0; counters && i < port_count; i++) {
         counters[i] = now[i];
         if (i < run->port_count_before)
             port_counters_subtract(&counters[i], &run->counters_before[i]);
     }
+    return counters;
+}
 
+json_t *run_results(const struct run *run, struct report_files *files, struct error *error)
+{
+    assert(run->batch->unfinished == 0 && run->batch->count == run->scenario->job_count);
+
+    const struct port_counters *now = simulation_counters(run->simulation);
+    struct port_counters *gains = run->counters_before ? count_since_start(run, now) : NULL;
+    const struct port_counters *counters = run->counters_before ? gains : now;
     json_t *results = counters ? describe_run(run, counters) : NULL;
 
     if (results && files && !write_files(run, counters, results, files)) {
         json_decref(results);
         results = NULL;
     }
-    free(counters);
+    free(gains);
     if (!results)
         (void)error_out_of_memory(error);
     return results;

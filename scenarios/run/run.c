@@ -8,22 +8,33 @@
 #include "scenarios/run/cross_check.h"
 #include "scenarios/run/memory_cap.h"
 
+/* A simulation in which nothing has happened has counted nothing, and a large fabric's counters are many. */
+static bool keep_counters(struct run *run)
+{
+    struct simulation *simulation = run->simulation;
+    const size_t counter_bytes = simulation->fabric->port_count * sizeof *run->counters_before;
+
+    if (simulation->timeline.now_ps == 0 && simulation->faults_struck == 0 && simulation->jobs_added == 0)
+        return true;
+    run->counters_before = malloc(counter_bytes);
+    if (!run->counters_before)
+        return false;
+    run->port_count_before = simulation->fabric->port_count;
+    memcpy(run->counters_before, simulation_counters(simulation), counter_bytes);
+    return true;
+}
+
 bool run_start(struct run *run, const struct scenario *scenario, struct simulation *simulation,
                struct error *error)
 {
-    const size_t counter_bytes = simulation->fabric->port_count * sizeof *run->counters_before;
-
     *run = (struct run){
         .scenario = scenario,
         .simulation = simulation,
-        .counters_before = malloc(counter_bytes),
-        .port_count_before = simulation->fabric->port_count,
         .growth_before = growth_baseline_take(simulation),
         .started_ps = simulation->timeline.now_ps,
     };
-    if (!run->counters_before)
+    if (!keep_counters(run))
         return error_out_of_memory(error);
-    memcpy(run->counters_before, simulation_counters(simulation), counter_bytes);
     if (!simulation_add_faults(simulation, scenario->faults, scenario->fault_count, error))
         return false;
     run->batch = job_batch_start(simulation, scenario->jobs, scenario->job_count, error);

@@ -16,7 +16,7 @@ struct run {
     const struct scenario *scenario;
     struct simulation *simulation;
     struct job_batch *batch;
-    struct port_counters *counters_before; /* results count only what happened since */
+    struct port_counters *counters_before; /* results count only what happened since; NULL for all zero */
     uint32_t port_count_before;            /* of those; the fabric may grow */
     struct growth_baseline growth_before;
     uint64_t started_ps;
