@@ -77,16 +77,28 @@ static bool may_stay_empty(const char *folder)
     return false;
 }
 
+/* It takes its name only once it is whole, since a node may be stopped at any moment. */
+static void make_upper(const char *folder, const struct stat *status, const char *layer)
+{
+    const struct path upper = path_join(layer, "upper");
+    if (access(upper.text, F_OK) == 0)
+        return;
+    struct path scratch = path_join(layer, "draft-XXXXXX");
+    must(mkdtemp(scratch.text) != NULL, "copy %s to the instance's disk", folder);
+    const struct path draft = path_join(scratch.text, "upper");
+    copy_folder(folder, status, draft.text);
+    copy_system_folders(folder, draft.text);
+    must(rename(draft.text, upper.text) == 0 && rmdir(scratch.text) == 0, "keep the copy of %s", folder);
+}
+
 static void overlay(const char *folder, const struct stat *status, const char *target)
 {
     const int lower = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (lower < 0)
         return;
     const struct path layer = layer_of(folder);
-    const struct path upper = path_join(layer.text, "upper");
     make_folders(path_join(layer.text, "work").text);
-    if (copy_folder(folder, status, upper.text))
-        copy_system_folders(folder, upper.text);
+    make_upper(folder, status, layer.text);
     char options[256];
     (void)snprintf(options, sizeof options,
                    "lowerdir=/proc/self/fd/%d,upperdir=%.32s/upper,workdir=%.32s/work,userxattr", lower,
