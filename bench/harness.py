@@ -16,7 +16,10 @@ Row = dict[str, str]
 
 
 def output_of(*command: str) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=PATIENCE_S).stdout
+    done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=PATIENCE_S)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} exited {done.returncode}:\n{done.stderr}")
+    return done.stdout
 
 
 def run_jobs(program: str, scenario: Mapping[str, object], *options: str) -> dict[str, Any]:
