@@ -33,6 +33,8 @@ static const struct key_spec parallel_keys[] = {
     WAYS_KEY(cp, "Context parallelism: the GPUs that share each sequence's attention."),
     WAYS_KEY(vp, "The chunks of the model in each stage; more than one interleaves the pipeline."),
     WAYS_KEY(ep, "Expert parallelism: the GPUs that share a layer's experts."),
+    {"dp", KEY_COUNT, KEY_FIELD(struct parallelism, stated_dp), .least = 1, .most = UINT32_MAX,
+     .description = "Data parallelism, which takes the GPUs that are left. If it is given, it is checked."},
     {"fsdp", KEY_ON_OFF, KEY_FIELD(struct parallelism, fsdp),
      .description = "Whether data parallelism shards the parameters too, and gathers them for each pass."},
     {0},

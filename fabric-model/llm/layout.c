@@ -59,6 +59,10 @@ static bool divides_gpus(const struct layout *layout, struct error *error)
     if (layout->gpus % replica)
         return REFUSE("tp %u x pp %u x cp %u is %" PRIu64 ", which does not divide the job's %u GPUs",
                       parallel->tp, parallel->pp, parallel->cp, replica, layout->gpus);
+    if (parallel->stated_dp && parallel->stated_dp != layout_dp(layout))
+        return REFUSE("dp is %u, but the job's %u GPUs over tp %u x pp %u x cp %u leave %u",
+                      parallel->stated_dp, layout->gpus, parallel->tp, parallel->pp, parallel->cp,
+                      layout_dp(layout));
     if (layout_dp(layout) * parallel->cp % parallel->ep)
         return REFUSE("ep %u does not divide dp %u x cp %u", parallel->ep, layout_dp(layout), parallel->cp);
     return true;
@@ -130,7 +134,7 @@ static struct layout nearest(const struct layout *asked)
 {
     struct layout best = *asked;
 
-    best.parallel = (struct parallelism){1, 1, 1, 1, 1, asked->parallel.fsdp};
+    best.parallel = (struct parallelism){1, 1, 1, 1, 1, .fsdp = asked->parallel.fsdp};
     best.micro_batch = 1;
     best.global_batch = asked->gpus;
     for (uint32_t tp = 1; tp <= MIN(asked->gpus, asked->shape.heads); tp++)

@@ -10,6 +10,7 @@
 
 struct parallelism {
     uint32_t tp, pp, cp, vp, ep;
+    uint32_t stated_dp; /* 0, or what layout_dp() must give */
     bool fsdp;
 };
 

@@ -188,6 +188,14 @@ test_a_refusal_offers_a_layout_that_runs() {
     done
 }
 
+test_a_stated_dp_is_checked() {
+    scenario 3 "$small, parallel: {tp: 4, dp: 6}, global_batch: 24"
+    run
+    scenario 3 "$small, parallel: {tp: 4, dp: 8}, global_batch: 24"
+    expect_exit 2 railyard run s.yaml
+    expect_text err "dp is 8, but the job's 24 GPUs over tp 4 x pp 1 x cp 1 leave 6"
+}
+
 test_a_model_that_does_not_fit_says_so() {
     scenario 1 'model: llama-3.1-70b, sequence: 8192, parallel: {tp: 8}, global_batch: 1'
     run
