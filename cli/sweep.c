@@ -253,6 +253,29 @@ static bool report_shard(const struct request *request)
     return true;
 }
 
+/* Some releases share a version, and so their runs' fingerprints. The earlier ones wrote no `assumptions`. */
+static void warn_of_earlier_runs(const struct sweep *sweep, const json_t *summary)
+{
+    const json_t *points = json_object_get(summary, "points");
+    uint32_t count = 0;
+
+    for (size_t point = 0; point < json_array_size(points); point++) {
+        const json_t *runs = json_object_get(json_array_get(points, point), "runs");
+
+        for (size_t i = 0; i < json_array_size(runs); i++) {
+            const json_t *run = json_array_get(runs, i);
+
+            count += json_object_get(run, "file") && !json_object_get(run, "assumptions");
+        }
+    }
+    if (count > 0)
+        (void)fprintf(
+            stderr,
+            "railyard: an earlier release made %u of the %u run%s in %s, and this one's figures and "
+            "verdicts may differ; to run them all afresh, give the scenario and another --out\n",
+            count, sweep->grid.run_count, plural(sweep->grid.run_count), sweep->folder);
+}
+
 static bool report(const struct request *request, struct error *error)
 {
     const struct sweep *sweep = &request->sweep;
@@ -267,6 +290,7 @@ static bool report(const struct request *request, struct error *error)
 
     if (saved && has(request, "out"))
         (void)fprintf(stderr, "railyard: wrote " SWEEP_CSV " and " SWEEP_SVG " in %s\n", sweep->folder);
+    warn_of_earlier_runs(sweep, summary);
     if (invocation_wants_json(invocation))
         report_json(summary, &text);
     else
