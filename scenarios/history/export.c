@@ -6,6 +6,7 @@
 #include "emulator/cloud/history.h"
 #include "fabric-model/engine/engine.h"
 #include "scenarios/history/growth.h"
+#include "scenarios/history/ratio.h"
 #include "scenarios/history/record.h"
 #include "scenarios/sections/sections.h"
 #include "scenarios/steps/call.h"
@@ -116,8 +117,10 @@ static bool add_sections(json_t *scenario, const json_t *history)
     json_t *steps = growth_steps_tidy(json_object_get(history, "steps"));
     json_t *events = json_object_get(history, "events");
     json_t *jobs = json_object_get(history, "jobs");
+    const bool is_early = !json_object_get(setting, "engine");
     const bool ok =
-        steps && pin_nodes(jobs, steps) && (!setting || json_object_update(scenario, setting) == 0) &&
+        steps && pin_nodes(jobs, steps) && (!is_early || ratio_migrate_setting(setting)) &&
+        (!setting || json_object_update(scenario, setting) == 0) &&
         (json_array_size(steps) == 0 || json_object_set_new(scenario, "steps", escape_steps(steps)) == 0) &&
         (!events || json_object_set(scenario, "events", events) == 0) &&
         (!jobs || (json_object_set(scenario, "jobs", jobs) == 0 &&

@@ -5,6 +5,7 @@
 
 #include "emulator/datapaths.h"
 #include "fabric-model/formats/format.h"
+#include "scenarios/history/ratio.h"
 #include "scenarios/sections/load.h"
 
 #define SCENARIO_PROPERTY "testbed.scenario"
@@ -12,6 +13,19 @@
 #define PRIVATE_TMP_PROPERTY "testbed.private_tmp"
 #define GPUS_PROPERTY "testbed.gpus"
 #define PORT_PROPERTY "testbed.port"
+
+static struct scenario *restore(struct store *store, const json_t *stored, struct error *error)
+{
+    /* Only the releases before emulated GPUs left this property out. */
+    if (store_property(store, GPUS_PROPERTY))
+        return scenario_restore(stored, NULL, error);
+    json_t *snapshot = json_deep_copy(stored);
+    struct scenario *scenario = NULL;
+    if ((snapshot || error_out_of_memory(error)) && ratio_migrate_snapshot(snapshot, error))
+        scenario = scenario_restore(snapshot, NULL, error);
+    json_decref(snapshot);
+    return scenario;
+}
 
 bool resume_load(struct store *store, struct scenario **scenario, struct error *error)
 {
@@ -21,7 +35,7 @@ bool resume_load(struct store *store, struct scenario **scenario, struct error *
         return store_ok(store, error);
     const struct datapath *datapath =
         datapath_find(json_string_value(store_property(store, DATAPATH_PROPERTY)), error);
-    *scenario = datapath ? scenario_restore(snapshot, NULL, error) : NULL;
+    *scenario = datapath ? restore(store, snapshot, error) : NULL;
     if (!*scenario)
         return error_prefix(error,
                             "cannot resume the stored scenario (`railyard down --purge` discards it): ");

@@ -74,6 +74,19 @@ test_a_history_with_a_reservation_replays() {
     expect_exit 0 railyard down --purge
 }
 
+# Release 6327b6f took "1:2" for twice the uplinks: each of this store's 2 leaves has 2 nodes and 4 uplinks.
+test_a_store_keeps_the_fabric_that_its_ratio_meant() {
+    resume "$kept/one-to-two/testbed.db.gz"
+    expect_exit 0 railyard down
+    cloud_up --listen 127.0.0.1:0
+    apply_text '{}'
+    expect_json out '.fabric.links == 2 * (2 + 4)'
+    railyard history >exported.yaml
+    expect_exit 0 railyard down --purge
+    expect_exit 0 railyard run exported.yaml --format json
+    expect_json out '.fabric.links == 2 * (2 + 4)'
+}
+
 test_a_lab_goes_on_where_it_was_left() {
     local release
     for release in "${releases[@]}"; do
@@ -97,6 +110,7 @@ test_an_unfinished_sweep_of_this_version_is_finished() {
         jq --arg version "$(railyard --version)" '.railyard = ($version | split(" ")[1])' \
             "$release/sweep/grid.json" >sweep/grid.json
         expect_exit 0 railyard sweep --out sweep
+        expect_text err "an earlier release made 3 of the 4 runs"
         diff <(jq "$jobs" kept.json) <(jq "$jobs" "${runs[0]}") || fail "$release has other jobs when run again"
     done
 }
