@@ -14,6 +14,8 @@
 bool iblinkinfo_sniff(const char *bytes, size_t length);
 /* Whether one line, without its line end, is a device's header or a port's row. */
 bool iblinkinfo_is_line(const char *line);
+/* Whether the reader made the GUID up for a device with no row. It means nothing in another listing. */
+bool iblinkinfo_made_up(uint64_t guid);
 
 /* The output for a whole fabric, also with --switches-only. Errors start with `file_name` and the line. */
 struct fabric *iblinkinfo_read(const char *bytes, size_t length, const char *file_name,

@@ -27,6 +27,11 @@ struct reader {
     struct error *error;
 };
 
+bool iblinkinfo_made_up(uint64_t guid)
+{
+    return guid >> 32 == MADE_UP_GUID >> 32;
+}
+
 static int order_of(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);

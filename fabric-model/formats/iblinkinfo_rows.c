@@ -167,7 +167,8 @@ static bool parse_row(struct parser *parser, const char *line, struct link_row *
         return refuse_row(parser);
     if (!parse_near(parser, line, link, row))
         return false;
-    if (down && down < slash)
+    row->is_down = down && down < slash;
+    if (row->is_down)
         return true;
     if (!take_width(&at, &row->end.width) || !take_speed(&at, &row->end.speed))
         return refuse(

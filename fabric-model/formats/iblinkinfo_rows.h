@@ -14,8 +14,9 @@ struct row_port {
 struct link_row {
     struct row_port near, far;  /* the far number is 0 without a cable */
     bool is_switch, is_adapter; /* of the near device; -l says neither */
-    bool is_implied;            /* by the row of its far end, and not listed itself */
-    struct dump_end end;        /* the line, and the link's rate and state */
+    bool is_down;
+    bool is_implied;     /* by the row of its far end, and not listed itself */
+    struct dump_end end; /* the line, and the link's rate and state */
 };
 
 struct link_rows {

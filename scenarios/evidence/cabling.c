@@ -42,6 +42,11 @@ bool listing_load(struct listing *listing, const struct part *part, const struct
     if (ok && !listing->is_partial) {
         fabric_destroy(listing->fabric);
         ok = load_whole(listing, text.bytes, options, error);
+    } else if (ok) {
+        struct dump dump = {.file_name = part->file_name};
+
+        ok = link_rows_parse(&listing->rows, &dump, text.bytes, text.length, error);
+        dump_free(&dump);
     }
     text_free(&text);
     return ok;
@@ -53,6 +58,7 @@ void listing_free(struct listing *listing)
         scenario_destroy(listing->scenario);
     else
         fabric_destroy(listing->fabric);
+    free(listing->rows.items);
     *listing = (struct listing){0};
 }
 
@@ -99,10 +105,15 @@ void cabling_apply(struct fabric *fabric, uint32_t port, const struct link_info 
         set_cable(fabric, port, &state);
 }
 
+/* LIDs repeat between subnets, so they count only for a cable that was listed with no GUID at all. */
 static uint32_t same_port(const struct port_index *index, const struct fabric *other, uint32_t port)
 {
-    return port_index_find(index, other->ports[port].guid, other->ports[port].lid,
-                           fabric_port_number(other, port));
+    const struct port *near = &other->ports[port];
+    const bool has_guid = !iblinkinfo_made_up(near->guid);
+
+    if (!has_guid && !iblinkinfo_made_up(other->ports[near->peer].guid))
+        return NO_INDEX;
+    return port_index_find(index, has_guid ? near->guid : 0, near->lid, fabric_port_number(other, port));
 }
 
 /* A listing that knows one end's address may have made up the other's, so one end decides unless both are
@@ -122,6 +133,9 @@ static uint32_t same_cable(const struct fabric *fabric, const struct port_index 
 /* A cable between two devices that have both vanished may be sound: they are only out of reach. */
 static void take_down_missing(struct fabric *fabric, const bool *listed_ports, const bool *listed_devices)
 {
+    for (uint32_t device = 0; device < fabric->device_count; device++)
+        if (listed_devices[device] && fabric->devices[device].kind == DEVICE_SWITCH)
+            fabric_switch_enable(fabric, device, true);
     for (uint32_t port = 0; port < fabric->port_count; port++) {
         const struct port *near = &fabric->ports[port];
 
@@ -137,12 +151,104 @@ static void take_down_missing(struct fabric *fabric, const bool *listed_ports, c
     }
 }
 
+static void take_down_rows(struct fabric *fabric, const struct port_index *index,
+                           const struct link_rows *rows)
+{
+    for (uint32_t i = 0; i < rows->count; i++) {
+        const struct row_port *near = &rows->items[i].near;
+        const uint32_t port = port_index_find(index, near->guid, near->lid, near->number);
+
+        if (rows->items[i].is_down && port != NO_INDEX && fabric->ports[port].peer != NO_INDEX)
+            fabric_link_enable(fabric, port, false);
+    }
+}
+
+/* A cable with an end that `later` has cabled elsewhere was moved, or its adapter replaced, and stays up. */
+static bool take_down_unplugged(struct fabric *fabric, const struct port_index *index,
+                                const struct listing *later)
+{
+    const struct fabric *other = later->fabric;
+    bool *listed_ports = calloc(fabric->port_count + (size_t)fabric->device_count + 1, sizeof *listed_ports);
+
+    if (!listed_ports)
+        return false;
+
+    bool *listed_devices = listed_ports + fabric->port_count;
+
+    for (uint32_t i = 0; i < other->port_count; i++) {
+        const uint32_t port = other->ports[i].peer == NO_INDEX ? NO_INDEX : same_port(index, other, i);
+
+        if (port == NO_INDEX || fabric->ports[port].peer == NO_INDEX)
+            continue;
+        listed_ports[port] = listed_ports[fabric->ports[port].peer] = true;
+        listed_devices[fabric->ports[port].device] = true;
+        fabric_link_enable(fabric, port, true);
+    }
+    if (!later->is_partial)
+        take_down_missing(fabric, listed_ports, listed_devices);
+    take_down_rows(fabric, index, &later->rows);
+    free(listed_ports);
+    return true;
+}
+
+/* The merged fabric cannot show that a cable which it lacks has gone down, so the listing's own does. */
+static bool follow_cables(struct listing *listing, const struct listing *end)
+{
+    struct port_index index = {0};
+    bool ok = port_index_build(&index, listing->fabric);
+
+    for (const struct listing *later = listing + 1; ok && later < end; later++)
+        ok = take_down_unplugged(listing->fabric, &index, later);
+    port_index_free(&index);
+    return ok;
+}
+
+struct trend {
+    uint32_t shared, faster, slower;
+};
+
+/* Of the cables of `other`, against the same ones in `fabric`. */
+static struct trend compare_cables(const struct fabric *fabric, const struct port_index *index,
+                                   const struct fabric *other)
+{
+    struct trend trend = {0};
+
+    for (uint32_t i = 0; i < other->port_count; i++) {
+        const uint32_t port =
+            fabric_port_leads_cable(other, i) ? same_cable(fabric, index, other, i) : NO_INDEX;
+
+        if (port == NO_INDEX)
+            continue;
+
+        const uint64_t own_bps = fabric->ports[port].enabled ? fabric->ports[port].rate_bps : 0;
+        const uint64_t other_bps = other->ports[i].enabled ? other->ports[i].rate_bps : 0;
+
+        trend.shared++;
+        trend.faster += other_bps > own_bps;
+        trend.slower += other_bps < own_bps;
+    }
+    return trend;
+}
+
+bool cabling_only_improved(const struct listing *earlier, const struct listing *later)
+{
+    struct port_index index = {0};
+    struct trend trend = {0};
+
+    if (port_index_build(&index, earlier->fabric))
+        trend = compare_cables(earlier->fabric, &index, later->fabric);
+    port_index_free(&index);
+    return trend.shared == fabric_cable_count(earlier->fabric) && !trend.slower &&
+           (trend.faster || (!earlier->is_partial && trend.shared < fabric_cable_count(later->fabric)));
+}
+
 static bool merge_listing(struct fabric *fabric, const struct port_index *index, struct listing *listing,
                           bool is_later, struct text *notes)
 {
     const struct fabric *other = listing->fabric;
     bool *listed_ports = calloc(fabric->port_count + (size_t)fabric->device_count + 1, sizeof *listed_ports);
-    uint32_t shared = 0;
+    const struct trend trend = compare_cables(fabric, index, other);
+    const uint32_t mended = is_later ? trend.faster : trend.slower;
 
     if (!listed_ports)
         return false;
@@ -167,14 +273,22 @@ static bool merge_listing(struct fabric *fabric, const struct port_index *index,
         set_cable(fabric, port, &state);
         listed_ports[port] = listed_ports[peer] = true;
         listed_devices[fabric->ports[port].device] = listed_devices[fabric->ports[peer].device] = true;
-        shared++;
     }
     if (is_later && !listing->is_partial)
         take_down_missing(fabric, listed_ports, listed_devices);
-    if (!is_later && !listing->is_partial && shared > 0 && shared < fabric_cable_count(fabric))
+    if (is_later)
+        take_down_rows(fabric, index, &listing->rows);
+    if (!is_later && !listing->is_partial && trend.shared > 0 && trend.shared < fabric_cable_count(fabric))
         text_print(notes,
                    "%s lacks %u of the cables in a later listing, which are taken to have come up since.\n",
-                   listing->part->file_name, fabric_cable_count(fabric) - shared);
+                   listing->part->file_name, fabric_cable_count(fabric) - trend.shared);
+    if (mended)
+        text_print(notes,
+                   "%u cable%s faster in %s than in %s, which is taken for a repair. If there was none, give "
+                   "the earlier snapshot first.\n",
+                   mended, mended == 1 ? " is" : "s are",
+                   is_later ? listing->part->file_name : "a later listing",
+                   is_later ? "an earlier listing" : listing->part->file_name);
     free(listed_ports);
     return true;
 }
@@ -188,11 +302,14 @@ bool cabling_merge(struct listing *listings, uint32_t count, struct listing *cho
         listing->stands_alone =
             listing->new_cables && (listing > chosen || listing->is_partial ||
                                     listing->new_cables == fabric_cable_count(listing->fabric));
-        if (listing->new_cables)
-            text_print(notes, "%s has %u cable%s that %s has not%s.\n", listing->part->file_name,
-                       listing->new_cables, plural(listing->new_cables), chosen->part->file_name,
-                       listing->stands_alone ? ", so it was also judged by itself"
-                                             : ", which are taken to have been moved since");
+        if (!listing->new_cables)
+            continue;
+        text_print(notes, "%s has %u cable%s that %s has not%s.\n", listing->part->file_name,
+                   listing->new_cables, plural(listing->new_cables), chosen->part->file_name,
+                   listing->stands_alone ? ", so it was also judged by itself"
+                                         : "; any with an end that is now cabled elsewhere was moved");
+        if (!follow_cables(listing, listings + count))
+            return false;
     }
     return true;
 }

@@ -20,7 +20,8 @@ struct inputs {
     struct listing listings[MAX_LISTINGS];
     uint32_t listing_count;
     const struct evidence_file *first_counted, *last_counted; /* of those with counters */
-    const struct evidence_file *design;                       /* a file with no parts, to replay logs on */
+    const struct evidence_file *first_listed, *last_listed;
+    const struct evidence_file *design; /* a file with no parts, to replay logs on */
     bool has_logs;
 };
 
@@ -99,6 +100,8 @@ static bool read_part(struct evidence *evidence, struct inputs *inputs, const st
 
     struct listing *listing = &inputs->listings[inputs->listing_count++];
 
+    inputs->first_listed = inputs->first_listed ? inputs->first_listed : file;
+    inputs->last_listed = file;
     if (!listing_load(listing, part, options, error))
         return false;
     text_print(&evidence->notes, "%s", text_string(&listing->fabric->import_notes));
@@ -156,8 +159,13 @@ static bool read_inputs(struct evidence *evidence, struct inputs *inputs,
     return true;
 }
 
-/* As `diagnose after.txt before.txt` gives: counters only fell, and the file named last is the older. */
-static bool is_backwards(const struct inputs *inputs, const struct growth *growth)
+static bool is_older(const struct evidence_file *file, const struct evidence_file *other)
+{
+    return file->modified_s > 0 && file->modified_s < other->modified_s;
+}
+
+/* As `diagnose after.txt before.txt` gives: things only got better, and the file named last is the older. */
+static bool note_backwards(const struct inputs *inputs, const struct growth *growth, struct text *notes)
 {
     uint32_t fell = 0;
     uint32_t rose = 0;
@@ -166,8 +174,16 @@ static bool is_backwards(const struct inputs *inputs, const struct growth *growt
         fell |= growth->ports[i].cleared | growth->ports[i].wrapped;
         rose |= growth->ports[i].risen;
     }
-    return fell && !rose && inputs->last_counted->modified_s > 0 &&
-           inputs->last_counted->modified_s < inputs->first_counted->modified_s;
+
+    const struct evidence_file *first = fell ? inputs->first_counted : inputs->first_listed;
+    const struct evidence_file *last = fell ? inputs->last_counted : inputs->last_listed;
+
+    if (rose || !first || !is_older(last, first) ||
+        (!fell && !cabling_only_improved(inputs->listings, &inputs->listings[inputs->listing_count - 1])))
+        return false;
+    text_print(notes, "%s is older than %s and has %s, so the files were read from last to first.\n",
+               last->name, first->name, fell ? "lower counts" : "better links");
+    return true;
 }
 
 static void reverse_listings(struct inputs *inputs)
@@ -235,14 +251,10 @@ static void note_gaps(struct evidence *evidence, const struct inputs *inputs, co
 static bool judge_inputs(struct evidence *evidence, struct inputs *inputs, json_t *findings,
                          struct error *error)
 {
-    static const struct growth no_counters;
     struct survey survey = {0};
     bool ok = survey_inputs(&survey, inputs, false, error);
 
-    if (ok && is_backwards(inputs, &survey.growth)) {
-        text_print(&evidence->notes,
-                   "%s is older than %s and has lower counts, so the files were read from last to first.\n",
-                   inputs->last_counted->name, inputs->first_counted->name);
+    if (ok && note_backwards(inputs, &survey.growth, &evidence->notes)) {
         survey_free(&survey);
         reverse_listings(inputs);
         ok = survey_inputs(&survey, inputs, true, error);
@@ -256,8 +268,8 @@ static bool judge_inputs(struct evidence *evidence, struct inputs *inputs, json_
         ok = error_out_of_memory(error);
     ok = ok && judge_evidence(&survey.growth, survey.listed, findings, reported, error);
     for (uint32_t i = 0; ok && i < inputs->listing_count; i++)
-        if (inputs->listings[i].stands_alone)
-            ok = judge_evidence(&no_counters, &inputs->listings[i], findings, reported, error);
+        if (inputs->listings[i].new_cables)
+            ok = judge_listing(&inputs->listings[i], findings, error);
     if (ok) {
         remark_on_counters(&survey.growth, survey.listed, reported, &evidence->notes);
         note_gaps(evidence, inputs, &survey);

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "fabric-model/analysis/tiers.h"
 #include "scenarios/evidence/loose.h"
 #include "scenarios/input/utf8.h"
 #include "scenarios/json/fields.h"
@@ -12,6 +14,8 @@
 #define UNKNOWN_AGE " These counts are of unknown age: take a second snapshot to see whether they still rise."
 #define STOPPED                                                                                              \
     " A counter has stopped at its limit, so the true count may be higher: clear it and look again."
+#define NO_ROUTES                                                                                            \
+    " The files hold no routes, so this may instead be the way to a hot spot at a NIC further on."
 
 enum {
     WORD_BYTES = 4, /* the unit of PortXmitData and PortRcvData */
@@ -182,6 +186,9 @@ static bool hear(struct hearing *hearing, bool is_partial, bool is_loose, json_t
         const struct basis basis = basis_of(hearing, finding);
         const char *age = explain_age(&basis, &finding->evidence);
 
+        if (finding->kind == FINDING_UNEVEN_ROUTING && finding->place_count &&
+            finding->places[0].kind == PLACE_PORT)
+            text_print(&finding->evidence, NO_ROUTES);
         if (is_loose)
             drop_unknown_ends(hearing->fabric, finding);
 
@@ -328,5 +335,43 @@ bool judge_evidence(const struct growth *growth, struct listing *listed, json_t 
          (judge_sums(growth, findings, reported) || error_out_of_memory(error));
     fabric_destroy(loose);
     free(ports);
+    return ok;
+}
+
+/* Whether `other` has the same kind, and no place that `finding` lacks. */
+static bool covers(const json_t *finding, const json_t *other)
+{
+    const json_t *places = json_object_get(finding, "where");
+    const json_t *others = json_object_get(other, "where");
+    size_t shared = 0;
+
+    if (!json_equal(json_object_get(finding, "kind"), json_object_get(other, "kind")))
+        return false;
+    for (size_t i = 0; i < json_array_size(others); i++)
+        for (size_t at = 0; at < json_array_size(places); at++)
+            shared += json_equal(json_array_get(others, i), json_array_get(places, at)) != 0;
+    return shared == json_array_size(others);
+}
+
+bool judge_listing(struct listing *listing, json_t *findings, struct error *error)
+{
+    static const struct growth no_counters;
+    const bool is_apart = listing->new_cables == fabric_cable_count(listing->fabric);
+    const size_t known = is_apart ? 0 : json_array_size(findings);
+    json_t *own = json_array();
+    bool unused = false;
+    bool ok =
+        (own || error_out_of_memory(error)) && judge_evidence(&no_counters, listing, own, &unused, error);
+
+    for (size_t i = 0; ok && i < json_array_size(own); i++) {
+        json_t *finding = json_array_get(own, i);
+        bool is_new = listing->stands_alone ||
+                      strcmp(string_at(finding, "kind"), finding_kind_name(FINDING_LINK_DOWN)) == 0;
+
+        for (size_t at = 0; is_new && at < known; at++)
+            is_new = !covers(finding, json_array_get(findings, at));
+        ok = !is_new || json_array_append(findings, finding) == 0 || error_out_of_memory(error);
+    }
+    json_decref(own);
     return ok;
 }

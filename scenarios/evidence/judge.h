@@ -13,5 +13,7 @@
  */
 bool judge_evidence(const struct growth *growth, struct listing *listed, json_t *findings, bool *reported,
                     struct error *error);
+/* Adds what only a listing with cables of its own shows: those that went down or, if it stands alone, all. */
+bool judge_listing(struct listing *listing, json_t *findings, struct error *error);
 
 #endif

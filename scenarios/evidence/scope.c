@@ -33,6 +33,10 @@ static void note_missing_tools(const uint32_t read[PART_KINDS], struct text *gap
     else if (read[PART_IBLINKINFO] || read[PART_IBNETDISCOVER])
         text_print(gaps,
                    "Cables that are down, which look like unused ports: give an earlier listing first.\n");
+    if (read[PART_IBLINKINFO] || read[PART_IBNETDISCOVER])
+        text_print(gaps,
+                   "Any other plane or subnet: a tool sees only that of the adapter it ran on, which -C "
+                   "chooses.\n");
     if (!read[PART_IBQUERYERRORS] && !read[PART_PERFQUERY])
         text_print(gaps, "Errors, flaps and congestion: add the output of `ibqueryerrors`.\n");
     if (!read[PART_NCCL_TESTS])

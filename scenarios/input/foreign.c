@@ -130,7 +130,11 @@ static void squeeze(const char *text, char head[HEAD_BYTES])
 static bool has_section(const char *text)
 {
     static const char *const keys[] = {"fabric", "jobs", "events", "expect", "preset"};
+    const char *start = text + strspn(text, " \t\n");
 
+    /* A page's scripts may have the same keys. */
+    if (*start == '<' && start[1] != '<')
+        return false;
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
         for (const char *at = text; (at = strcasestr(at, keys[i])); at++) {
             const char *before = at;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric-model/base/units.h"
 #include "scenarios/input/utf8.h"
@@ -142,6 +143,17 @@ static void note_oddities(struct setup *setup)
     }
 }
 
+static bool crosses_fabric(const struct replay *replay)
+{
+    const struct hardware *hardware = &replay->scenario->fabric->hardware;
+    const struct index_list *nodes = &replay->nodes;
+
+    for (uint32_t i = 1; i < nodes->count; i++)
+        if (hardware_domain_of(hardware, nodes->items[i]) != hardware_domain_of(hardware, nodes->items[0]))
+            return true;
+    return false;
+}
+
 static void note_clues(const struct replay *replay)
 {
     const struct logged_header *header = &replay->setup->run->header;
@@ -157,9 +169,27 @@ static void note_clues(const struct replay *replay)
     if (header->fewest_nics && header->fewest_nics < nics)
         setup_note(replay->setup, "NCCL lists only %u NIC%s on some node, where the fabric has %u.",
                    header->fewest_nics, plural(header->fewest_nics), nics);
-    if (!replay->scenario->fabric->design)
-        setup_note(replay->setup,
-                   "An imported fabric keeps its cables, so fewer NICs or uplinks are not tried.");
+}
+
+/* What a run without a gap may still hide. */
+static void note_blind_spots(const struct replay *replay)
+{
+    struct setup *setup = replay->setup;
+    const struct fabric *fabric = replay->scenario->fabric;
+    const uint32_t nics = fabric->nodes[replay->nodes.items[0]].nic_count;
+
+    if (!crosses_fabric(replay))
+        setup_note(setup, "NVLink carries all of this replay, so it says nothing of the NICs or the fabric.");
+    else if (setup->gpus_per_node < MIN(nics, fabric->hardware.gpu.per_node))
+        setup_note(
+            setup,
+            "With %u GPU%s a node, the run does not load all %u NICs, and a fault in an idle one would "
+            "not show.",
+            setup->gpus_per_node, plural(setup->gpus_per_node), nics);
+    else if (setup->nodes == 2 && setup->collective == COLLECTIVE_ALL_REDUCE &&
+             setup->algorithm != ALGORITHM_RING)
+        setup_note(setup, "An all-reduce on two nodes can leave the NICs time to spare, so a narrow slot or "
+                          "GPUDirect being off may not show. Run it on four nodes or more.");
 }
 
 /* Returns the verdict, or NULL with the error filled. */
@@ -175,15 +205,18 @@ static const char *compare(const struct replay *replay, json_t **result, struct 
     put(result, "nodes", json_integer(setup->nodes));
     put(result, "replayed_on", replay_describe(replay));
     put(result, "rows", list_rows(setup, points, count));
+    note_clues(replay);
     if (has_gap(setup, points, count)) {
         json_t *causes = rank_causes(replay, points, count, error);
 
         if (!causes)
             return NULL;
         put(result, "causes", causes);
-        note_clues(replay);
+        if (setup->nodes > 1 && !replay->scenario->fabric->design)
+            setup_note(setup, "An imported fabric keeps its cables, so fewer NICs or uplinks are not tried.");
         return "gap";
     }
+    note_blind_spots(replay);
     if (stops_early(setup->run))
         error_format(error, ERROR_INPUT,
                      "its rows are as expected, but a run that hung would end like this; keep the log down "

@@ -177,6 +177,12 @@ static bool choose_nodes(struct replay *replay, enum given given, struct error *
                          replay->nodes.count);
     if (missing)
         setup_note(setup, "The fabric has no node %s, so the replay takes its first nodes.", missing);
+    if (!replay->has_own_nodes && setup->nodes > 1 && hardware_has_racks(&fabric->hardware))
+        setup_note(
+            setup,
+            "The nodes are taken to fill one NVLink rack of %u after another. If they were spread over "
+            "more racks, give a fabric that has their names.",
+            fabric->hardware.nvlink.domain_nodes);
     return true;
 }
 

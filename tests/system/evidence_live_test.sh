@@ -90,6 +90,10 @@ test_a_hot_spot_is_found_in_saved_counters_and_perfquery_agrees() {
     [[ $(found .fault saved.txt) == '[["lossy_link",["leaf001/2","node0002/0"]]]' ]] || fail "no lossy link in $(cat out)"
     save saved.txt "ibnetdiscover; pdsh -R exec -w 'node[0001-0004]' railyard-rsh %h perfquery"
     [[ $(found .fault saved.txt) == '[["lossy_link",["leaf001/2","node0002/0"]]]' ]] || fail "pdsh's output gave $(cat out)"
+    save before.txt 'iblinkinfo --switches-only'
+    apply_text 'events: [{link: node0002/3, state: down}]'
+    save after.txt 'iblinkinfo --switches-only'
+    [[ $(found .fault before.txt after.txt) == '[["link_down",["leaf004/2","node0002/3"]]]' ]] || fail "switches alone gave $(cat out)"
     expect_exit 0 railyard down --purge
 }
 

@@ -178,7 +178,43 @@ test_a_cable_that_a_later_listing_lacks_is_down() {
         and ([.findings[] | [.kind, .where[0]]] | contains([["link_down", "b/0"], ["degraded_link", "a/0"]]))' "$mixed"
 }
 
+# links NAME EVENTS: NAME.net is ibnetdiscover's listing after the events, and NAME.rows a few of iblinkinfo's rows.
+links() {
+    local port state
+    echo "{fabric: {preset: superpod, nodes: 4}, events: [$2]}" | railyard topology - --format ibnetdiscover >"$1.net"
+    echo "Switch: $leaf leaf001:" >"$1.rows"
+    for port in 2 3 4; do
+        state="4X 106.25 Gbps Active/  LinkUp)==>  10$port    1[  ] \"node000$port mlx5_0\""
+        [[ $2 != *"node000$port/0, state: down"* ]] || state='   Down/ Polling)==>   [  ] ""'
+        echo "   $lid    ${port}[  ] ==( $state ( )"
+    done >>"$1.rows"
+}
+
+test_a_cable_that_went_down_is_found_whatever_else_changed() {
+    local files
+    links one '{link: node0002/0, state: down}'
+    links other '{link: node0003/0, state: down}'
+    for files in {one.net,one.rows,fabric.txt}' other.'{net,rows}; do
+        # shellcheck disable=SC2086 # two names
+        gives 'only("link_down"; null) and any(.findings[0].where[]; . == "leaf001/3")' $files
+    done
+    links dead '{switch: leaf002, state: down}'
+    gives 'only("link_down"; null) and .findings[0].where[0] == "node0003/0"' fabric.txt dead.net other.net
+}
+
+test_listings_in_the_wrong_order_are_reversed_or_remarked_on() {
+    links narrow '{link: node0002/0, width: 1x}'
+    links sound ''
+    touch -d '1 hour ago' sound.net
+    gives 'only("degraded_link"; null) and said("last to first")' narrow.net sound.net
+    touch -d '2 hours ago' narrow.net
+    gives '.findings == [] and said("taken for a repair")' narrow.net sound.net
+}
+
 test_damaged_output_is_refused_with_its_line() {
+    printf '<!DOCTYPE html>\n<script>a = {jobs: b ? c : d}</script>\n' >page.html
+    expect_exit 2 railyard diagnose page.html
+    expect_text err "is a web page"
     sweep '2: [SymbolErrorCounter == 6' >cut.txt
     expect_exit 2 railyard diagnose cut.txt
     expect_text err "cut.txt:2: expected a counter"

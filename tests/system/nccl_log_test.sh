@@ -31,6 +31,19 @@ test_a_dump_with_the_slow_link_explains_the_log() {
     expect_text out "As expected on this fabric"
 }
 
+test_a_run_without_a_gap_keeps_its_clues_and_says_what_it_cannot_show() {
+    { write_slow_log "NVIDIA H200" && echo 'a:7:7 [0] NCCL INFO Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0'; } >slow.log
+    expect_exit 0 "$RAILYARD" diagnose slow.log --set fabric.link=EDR --fail-on faults
+    expect_text out "GPUDirect RDMA was off"
+    printf '%s\n' '# Collective test starting: all_reduce_perf' '#  Rank '{'0 Pid 7 on a','1 Pid 7 on b'}' device 0 [0x1b] NVIDIA H200' >pair.log
+    echo '8589934592 2147483648 float sum -1 175000 49.09 49.09 0 175000 49.09 49.09 0' >>pair.log
+    expect_exit 0 "$RAILYARD" diagnose pair.log --fail-on faults
+    expect_text out "does not load all 8 NICs"
+    sed 's/H200/GB200/' pair.log >racks.log
+    expect_exit 1 "$RAILYARD" diagnose racks.log --fail-on faults
+    expect_text out "one NVLink rack of 18"
+}
+
 test_a_line_is_either_followed_or_listed_as_unread() {
     local row='8589934592 2147483648 float sum -1'
     cat >two.log <<END
