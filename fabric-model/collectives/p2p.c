@@ -54,7 +54,10 @@ static double local_send_us(const struct communicator *communicator, double size
                        communicator->hardware->nvlink.gbs * fmin(1, channels * sends->channel_share));
 }
 
-/* Each rank sends to the next, so only a node's last GPU uses the network. */
+/*
+ * Each rank sends to the next, so only the last GPU before another NVLink domain uses the network. With PXN
+ * it sends by the NIC of its own tray's first rank.
+ */
 static void plan_sendrecv(const struct operation *operation, struct plan *plan)
 {
     const struct communicator *communicator = operation->communicator;
@@ -66,9 +69,16 @@ static void plan_sendrecv(const struct operation *operation, struct plan *plan)
                     local_send_us(communicator, size_bytes) * communicator->slowdown);
         return;
     }
-    for (uint32_t from = 0; from < communicator->node_count; from++)
-        p2p_add_send(plan, &stream, communicator_nic(communicator, from, 0),
-                     communicator_nic(communicator, (from + 1) % communicator->node_count, 0));
+    for (uint32_t rank = 0, tray_first = 0; rank < communicator->ranks; rank++) {
+        const struct gpu *gpus = communicator->gpus;
+        const struct gpu next = gpus[(rank + 1) % communicator->ranks];
+
+        if (gpus[rank].node != gpus[tray_first].node)
+            tray_first = rank;
+        if (!gpus_share_nvlink(communicator->hardware, gpus[rank], next))
+            p2p_add_send(plan, &stream, gpu_nic(communicator->fabric, gpus[tray_first]),
+                         gpu_nic(communicator->fabric, next));
+    }
     p2p_send_locally(communicator, size_bytes, plan);
 }
 

@@ -36,6 +36,17 @@ END
     expect_json out '.jobs | (.ring.bytes / (2 * 2 * 15 / 16 * 1e9) - 1 | fabs) < 0.001 and (.scatter.time_us | . > 3600 and . < 4000)'
 }
 
+test_a_sendrecv_leaves_a_rack_wherever_the_next_rank_is_in_another() {
+    expect_exit 0 railyard run - --format json <<'END'
+fabric: {preset: gb200-nvl72, nodes: 22}
+jobs:
+  - {name: mixed, kind: sendrecv, size: 1MB, nodes: [node0001, node0019, node0002, node0020]}
+  - {name: sorted, kind: sendrecv, size: 1MB, nodes: [node0003, node0004, node0021, node0022]}
+END
+    expect_json out '(.jobs | (.mixed.bytes / 1e6 | round) == 4 and (.sorted.bytes / 1e6 | round) == 2) and
+        .ports["node0004/0"].xmit_bytes > 1e6 and .ports["node0003/0"].rcv_bytes > 1e6'
+}
+
 test_any_slow_tray_slows_its_rack() {
     expect_exit 0 railyard run - --format json <<'END'
 fabric: {preset: gb200-nvl72, nodes: 36}
