@@ -71,23 +71,32 @@ static uint32_t *find_gpu_sharers(const struct job_batch *batch)
     return sharers;
 }
 
-static void write_rounded_spines(const struct fabric_design *design, struct text *lines)
+static void write_rounded_tier(const char *switches, uint32_t downlinks, uint32_t uplinks, double asked,
+                               const char *key, struct text *lines)
+{
+    if (uplinks == 0)
+        return;
+
+    const double built = (double)downlinks / uplinks;
+
+    if (fabs(built / asked - 1) > MOST_ROUNDING)
+        text_print(lines,
+                   "The %s are oversubscribed %.3g:1 and not %.3g:1, as each has %u downlinks and %u whole "
+                   "uplink%s. Another %s may divide evenly.\n",
+                   switches, built, asked, downlinks, uplinks, plural(uplinks), key);
+}
+
+static void write_rounded_tiers(const struct fabric_design *design, struct text *lines)
 {
     struct layout layout;
     struct error error;
 
-    if (!design || !layout_plan(&layout, design, &error) || !layout.spine_uplinks)
+    if (!design || !layout_plan(&layout, design, &error))
         return;
-
-    const double built = (double)layout.spine_downlinks / layout.spine_uplinks;
-
-    if (fabs(built / layout.design.spine_oversubscription - 1) > MOST_ROUNDING)
-        text_print(
-            lines,
-            "The spines are oversubscribed %.3g:1 and not %.3g:1, as each has %u downlinks and %u whole "
-            "uplink%s. Another sus_per_pod may divide evenly.\n",
-            built, layout.design.spine_oversubscription, layout.spine_downlinks, layout.spine_uplinks,
-            plural(layout.spine_uplinks));
+    write_rounded_tier("leaves", layout.leaf_downlinks, layout.leaf_uplinks, layout.design.oversubscription,
+                       "nodes_per_su", lines);
+    write_rounded_tier("spines", layout.spine_downlinks, layout.spine_uplinks,
+                       layout.design.spine_oversubscription, "sus_per_pod", lines);
 }
 
 static bool disagree(double value, double reference)
@@ -129,7 +138,7 @@ static void write_lines(const struct job *job, struct text *lines)
     if (job->spec->mtu_bytes > mtu_bytes)
         text_print(lines, "It asked for an MTU of %u, and got the fabric's %u.\n", job->spec->mtu_bytes,
                    mtu_bytes);
-    write_rounded_spines(job->simulation->fabric->design, lines);
+    write_rounded_tiers(job->simulation->fabric->design, lines);
     if (job->spec->kind->assumed)
         job->spec->kind->assumed(job, lines);
 }

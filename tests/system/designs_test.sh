@@ -82,6 +82,8 @@ test_a_rounded_ratio_is_among_the_assumptions() {
     echo "{fabric: {$small}, jobs: [{kind: write, from: node0001, to: node0032, size: 4KiB}]}" >rounded.yaml
     expect_exit 0 railyard run rounded.yaml --set fabric.oversubscription.spine=3 --format json
     expect_json out '.assumptions | any(.text | test("2.67:1 and not 3:1"))'
+    expect_exit 0 railyard run rounded.yaml --set fabric.oversubscription.leaf=100 --set fabric.nodes_per_su=8 --format json
+    expect_json out '.assumptions | any(.text | test("leaves are oversubscribed 8:1 and not 100:1"))'
     expect_exit 0 railyard run rounded.yaml --set fabric.oversubscription.spine=4 --format json
     expect_json out '.assumptions == []'
 }
