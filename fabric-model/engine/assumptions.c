@@ -11,7 +11,8 @@ static const char *const texts[ASSUMPTION_COUNT] = {
         "Its adaptive routes were too unlike to follow them all, so each flow took a sample of 32.",
     [ASSUMED_SAMPLED_ROUNDS] =
         "A sample of its rounds was timed, and the rest ran as steady traffic at that pace, "
-        "which counts little xmit_wait; \"method: exact\" runs them all.",
+        "which counts little xmit_wait. That can be 5% off on static routes, and 30% over ECMP or adaptive "
+        "routing, mostly too slow; \"method: exact\" runs them all.",
     [ASSUMED_JOINT_MESSAGES] =
         "The messages of each round advanced together, which can be 15% too fast over ECMP; "
         "\"method: exact\" sends each on its own.",
@@ -19,9 +20,13 @@ static const char *const texts[ASSUMPTION_COUNT] = {
         "It met other traffic, but was too large to send chunk by chunk, so its edges "
         "advanced together. Try the packet engine.",
     [ASSUMED_PXN] = "What it sent between planes or rails that no switch joins crossed NVLink first, as with "
-                    "NCCL's PXN, at no cost in latency.",
+                    "NCCL's PXN, at no cost in latency. Real NCCL cannot connect there unless the "
+                    "communicator has a rank on the GPU that relays.",
     [ASSUMED_BUNDLED_CALLS] = "A sample of the calls that it repeats was timed, and the bytes of the rest "
                               "crossed the same links in bundles; \"method: exact\" times them all.",
+    [ASSUMED_BUNDLES_MET] =
+        "Its calls met each other or other traffic on full links, where those bundles can make a step "
+        "up to 30% too long. Check it with \"method: exact\".",
     [ASSUMED_SHARP] =
         "It used SHARP, which is modelled from its mechanism and is unchecked against any measurement.",
     [ASSUMED_STEADY_RATES] = "For much of it buffers were filling or congestion control was converging, "

@@ -13,6 +13,7 @@ enum assumption {
     ASSUMED_COUPLED_PIPELINE,
     ASSUMED_PXN,
     ASSUMED_BUNDLED_CALLS,
+    ASSUMED_BUNDLES_MET,
     ASSUMED_SHARP,
     /* These are doubts, which a run of the packet engine settles. */
     ASSUMED_STEADY_RATES,

@@ -10,6 +10,7 @@ enum {
     FEWEST_SPANS = 2,
     SPANS_ON_REQUEST = 16,
     FEWEST_COARSE_FLOWS = 1 << 14,
+    FEWEST_COARSE_SAMPLE_FLOWS = 1 << 12,
     MOST_SEPARATE_FLOWS = 1 << 18,
     NEGLIGIBLE_PART = 32, /* a round that is at most one in so many need not be timed well */
 };
@@ -68,8 +69,10 @@ enum plan_detail sampling_detail(const struct sampling *sampling, const struct p
     }
     if (sampling->span_rounds > NEGLIGIBLE_PART && sampling->rounds_done == sampling->round_count - 1)
         return DETAIL_JOINT;
-    return sampling->span_rounds > 1 || runner->plan.edge_count >= FEWEST_COARSE_FLOWS ? DETAIL_COARSE
-                                                                                       : DETAIL_FULL;
+    if (runner->plan.edge_count >=
+        (sampling->span_rounds > 1 ? FEWEST_COARSE_SAMPLE_FLOWS : FEWEST_COARSE_FLOWS))
+        return DETAIL_COARSE;
+    return DETAIL_FULL;
 }
 
 uint32_t sampling_repeats(struct sampling *sampling, const struct plan_runner *runner, uint64_t time_ps)

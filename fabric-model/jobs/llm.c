@@ -15,6 +15,7 @@ enum {
 };
 
 #define GIB 0x1p30
+#define NEGLIGIBLE_WAIT 0.05 /* of a step */
 
 struct llm_settings {
     struct graph_settings graph;
@@ -92,6 +93,11 @@ static bool reaches(void *context, const struct edge *edge)
     return traffic_reaches(context, edge->from_nic, edge->to_nic);
 }
 
+static void cannot_relay(void *context, const struct edge *edge)
+{
+    traffic_cannot_relay(context, edge->from_nic, edge->to_nic);
+}
+
 static void failed(void *context, const struct edge *edge)
 {
     traffic_retry_exceeded(context, edge->from_nic, edge->to_nic);
@@ -133,6 +139,7 @@ static void start(struct job *job)
                       .failed = failed,
                       .context = job},
             .reaches = reaches,
+            .cannot_relay = cannot_relay,
             .done = ended,
         };
         (void)graph_job_gpus(job->spec, simulation->fabric, gpus);
@@ -208,6 +215,19 @@ static void measure_steps(struct job *job, const struct trainer *trainer)
                        (double)trainer->parts_ps[parts[i].part] / steps / (double)PS_PER_US);
 }
 
+/* Sampling can lengthen a step only by what it waits for traffic that crosses the fabric. */
+static bool waits_for_the_fabric(const struct trainer *trainer)
+{
+    double steps_ps = 0;
+    double waited_ps = 0;
+
+    for (enum step_part part = 0; part < STEP_PARTS; part++)
+        steps_ps += (double)trainer->parts_ps[part];
+    for (enum step_part part = PART_TP; part <= PART_DP; part++)
+        waited_ps += trainer_moved_bytes(trainer, part) > 0 ? (double)trainer->parts_ps[part] : 0;
+    return waited_ps > NEGLIGIBLE_WAIT * steps_ps;
+}
+
 static void stop(struct job *job)
 {
     static const char *const byte_names[] = {
@@ -234,6 +254,8 @@ static void stop(struct job *job)
         assumptions_add(&job->assumptions, ASSUMED_JOINT_MESSAGES);
     if (trainer->owner.bundled)
         assumptions_add(&job->assumptions, ASSUMED_BUNDLED_CALLS);
+    if (trainer->owner.bundled && trainer->owner.met_traffic && waits_for_the_fabric(trainer))
+        assumptions_add(&job->assumptions, ASSUMED_BUNDLES_MET);
     job->spans = trainer->last_spans.spans;
     job->span_count = trainer->last_spans.count;
     trainer->last_spans = (struct span_list){0};

@@ -103,6 +103,13 @@ bool traffic_reaches(struct job *job, uint32_t from_nic, uint32_t to_nic)
     return false;
 }
 
+void traffic_cannot_relay(struct job *job, uint32_t from_nic, uint32_t to_nic)
+{
+    finish_between(job, JOB_UNREACHABLE, from_nic, to_nic,
+                   "they are in different planes, and their group has no rank on the GPU through which "
+                   "NCCL's PXN would relay");
+}
+
 void traffic_retry_exceeded(struct job *job, uint32_t from_nic, uint32_t to_nic)
 {
     finish_between(job, JOB_RETRY_EXCEEDED, from_nic, to_nic, "no acknowledgement after every retry");

@@ -31,6 +31,7 @@ struct flow_spec traffic_flow_spec(struct job *job);
 /* False, with the job finished as unreachable, when networks, partitions or routes keep the NICs apart. */
 bool traffic_reaches(struct job *job, uint32_t from_nic, uint32_t to_nic);
 /* These finish the job. */
+void traffic_cannot_relay(struct job *job, uint32_t from_nic, uint32_t to_nic);
 void traffic_retry_exceeded(struct job *job, uint32_t from_nic, uint32_t to_nic);
 void traffic_out_of_memory(struct job *job);
 

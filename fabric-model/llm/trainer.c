@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric-model/llm/relays.h"
 #include "fabric-model/llm/stage.h"
 
 enum {
@@ -161,10 +162,28 @@ static void choose_spans(struct trainer *trainer)
     }
 }
 
+static bool lacks_relay(const struct trainer *trainer, const struct gpu *gpus, struct edge *edge)
+{
+    const struct fabric *fabric = trainer->owner.simulation->fabric;
+
+    if (fabric->plane_count <= 1)
+        return false;
+    for (const struct stage *stage = trainer->stages; stage != stages_end(trainer); stage++)
+        if (relays_missing_in_collectives(&stage->calls, edge))
+            return true;
+    return relays_missing_in_sends(&trainer->layout, fabric, gpus, edge);
+}
+
 void trainer_start(struct trainer *trainer, const struct gpu *gpus)
 {
+    struct edge edge;
+
     if (!create_stages(trainer, gpus)) {
         trainer_timeline(trainer)->out_of_memory = true;
+        return;
+    }
+    if (lacks_relay(trainer, gpus, &edge)) {
+        trainer->cannot_relay(trainer->owner.context, &edge);
         return;
     }
     for (struct stage *stage = trainer->stages; stage != stages_end(trainer); stage++)

@@ -25,6 +25,7 @@ struct trainer {
     struct exchange_owner owner;
     /* These have the owner's context, and may free the trainer: the first when it returns false. */
     bool (*reaches)(void *context, const struct edge *edge);
+    void (*cannot_relay)(void *context, const struct edge *edge);
     void (*done)(void *context);
 
     struct stage *stages;

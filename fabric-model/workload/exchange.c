@@ -295,6 +295,7 @@ static void round_ended(struct plan_runner *runner, const struct edge *failed)
     exchange->owner->had_company |= exchange->owner->simulation->jobs_running > 1;
     exchange->payload_bytes += plan_bytes(&runner->plan) * exchange->plan_payload_share;
     exchange->met_traffic |= runner->met.traffic;
+    exchange->owner->met_traffic |= runner->met.traffic;
     exchange->met_timeout |= runner->met.timeout;
     if (++exchange->round < exchange->round_count)
         send_round(exchange);

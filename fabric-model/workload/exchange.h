@@ -25,6 +25,7 @@ struct exchange_owner {
     void *context;
     bool joins;       /* the groups of a run advance together, so that only its busiest link counts */
     bool bundled;     /* some run was not timed */
+    bool met_traffic; /* some run shared a full link with another call or job */
     bool had_company; /* other jobs ran beside some run */
 };
 

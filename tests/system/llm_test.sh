@@ -161,6 +161,34 @@ test_joined_groups_share_the_busiest_links() {
     expect_json out '.jobs.j.step_parts_us | .dp > .compute'
 }
 
+test_a_sampled_step_says_when_its_calls_meet() {
+    local job="$large, gpus_per_node: 1, method: sampled"
+    scenario 2 "$job, parallel: {fsdp: true}, global_batch: 8" 'events: [{link: node0002/0, width: 1x}]'
+    run
+    expect_text out '30% too long'
+    scenario 2 "$job, parallel: {pp: 2}, global_batch: 16"
+    run
+    expect_text out bundles
+    expect_json out 'all(.assumptions[]; .text | contains("too long") | not)'
+}
+
+# NCCL relays only through a rank of the same communicator (ncclTopoGetNetDev in its graph/search.cc).
+test_a_group_crosses_planes_only_through_its_own_ranks() {
+    local keys
+    # Ranks 0, 4, 8 and 12 are one pipeline, so rank 0 relays from 4 to 8. A context ring of those does the same.
+    for keys in 'pp: 4' 'cp: 4'; do
+        scenario 2 "$small, parallel: {tp: 4, $keys}, global_batch: 4"
+        run --set fabric.wiring=rail-only
+        expect_text out PXN
+    done
+    # On nodes of 6 GPUs, ranks 0, 4 and 8 are GPUs 0, 4 and 2, as a pipeline, a context ring or copies.
+    for keys in 'pp: 3' 'cp: 3' 'dp: 3'; do
+        scenario 2 "model: {$shape}, sequence: 1536, gpus_per_node: 6, parallel: {tp: 4, $keys}, global_batch: 3"
+        expect_exit 1 railyard run s.yaml --format json --set fabric.wiring=rail-only
+        expect_json out '.jobs.j | .status == "unreachable" and (.reason | contains("no rank on the GPU"))'
+    done
+}
+
 test_a_dead_nic_ends_the_job() {
     scenario 2 "$large, parallel: {tp: 8, pp: 2}, global_batch: 8" 'events: [{at: 50ms, link: node0002/5, state: down}]'
     expect_exit 1 railyard run s.yaml --format json
