@@ -1,7 +1,8 @@
 /* The meanings are those of cloud-init's modules cc_write_files and cc_runcmd, which read YAML 1.1. */
 #include "emulator/boot/cloud_config.h"
 
-#include <fnmatch.h>
+#include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -9,15 +10,27 @@
 
 #include "emulator/boot/shell.h"
 #include "emulator/cloud/cloud_init.h"
+#include "emulator/cloud/machine_logins.h"
+
+#define DATE "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+/* What YAML 1.1 reads as null, a truth value, a number or a time. */
+#define TYPED                                                                                                \
+    "^(~?|[Nn]ull|NULL|[Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF"                  \
+    "|[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*|\\.(inf|Inf|INF))"                 \
+    "|([-+]?[0-9][0-9_]*\\.[0-9_]*|\\.[0-9][0-9_]*)([eE][-+][0-9]+)?|\\.(nan|NaN|NAN)"                       \
+    "|" DATE "([Tt ][0-9]{1,2}:[0-9]{2}:[0-9]{2}(\\.[0-9]*)? ?(Z|[-+][0-9]{1,2}(:[0-9]{2})?)?)?)$"
+/* Those of them that Python prints as they were written. */
+#define REPRINTED "^(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\\.(0|[0-9]*[1-9])|" DATE ")$"
 
 enum {
     /* Aliases can repeat a text without end. */
     MOST_SCRIPT_BYTES = 4 << 20,
-    MOST_NUMBER_BYTES = 32, /* fnmatch() recurses for each character that repeats */
 };
 
 struct reader {
     yaml_document_t document;
+    regex_t typed, reprinted;
+    struct text logins; /* a newline, and then machine_write_logins()'s lines */
     struct text *script;
     struct error *error;
 };
@@ -65,6 +78,47 @@ static bool has_room(const struct reader *reader, const struct text *text, const
     return text->length < MOST_SCRIPT_BYTES || refuse(reader, node, "its aliases expand to more than 4 MiB");
 }
 
+/* Takes NULL. */
+static bool check_is_text(const struct reader *reader, const yaml_node_t *node)
+{
+    const char *text = cloud_init_text(node);
+    return !text || node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+           strcmp((const char *)node->tag, YAML_STR_TAG) != 0 ||
+           regexec(&reader->typed, text, 0, NULL, 0) != 0 ||
+           error_set(reader->error, ERROR_INPUT,
+                     "line %zu: YAML does not read %.*s as text; put it in quotes", node->start_mark.line + 1,
+                     text_cut(text, 60), text);
+}
+
+static bool check_no_merge(struct reader *reader, const yaml_node_t *map)
+{
+    return !member(reader, map, "<<") ||
+           refuse(reader, map, "Railyard does not carry out this map's <<; write out the keys that it gives");
+}
+
+/* cloud-init looks up a file's user and group by name, and makes its users only after the files that are not
+ * deferred. A `bootcmd` runs before both, and may make any. */
+static bool check_owner(struct reader *reader, const yaml_node_t *owner, bool deferred)
+{
+    const bool users_exist =
+        deferred || member(reader, yaml_document_get_root_node(&reader->document), "bootcmd");
+    const char *name = cloud_init_text(owner);
+    for (uint32_t part = 0; part < 2 && *(name += strspn(name, ": ")); part++) {
+        char line[64];
+        const size_t length = strcspn(name, ": ");
+        (void)snprintf(line, sizeof line, "\n%.*s\n", (int)length, name);
+        if (strspn(name, "0123456789") == length)
+            return refuse(reader, owner, "cloud-init takes an owner's user and group by name, not by number");
+        if (!users_exist && strcmp(line, "\nroot\n") != 0 && strstr(text_string(&reader->logins), line))
+            return error_set(reader->error, ERROR_INPUT,
+                             "line %zu: cloud-init makes the user %.*s after it writes this file; add "
+                             "\"defer: true\"",
+                             owner->start_mark.line + 1, (int)length, name);
+        name += length;
+    }
+    return true;
+}
+
 /* A number without quotes is octal only if it starts with 0. */
 static bool read_mode(struct reader *reader, const yaml_node_t *node, uint32_t *mode)
 {
@@ -100,7 +154,7 @@ static const char *decoder_for(const yaml_node_t *encoding)
     return strcasecmp(name, "text/plain") == 0 ? "" : NULL;
 }
 
-static bool write_file(struct reader *reader, const yaml_node_t *file)
+static bool write_file(struct reader *reader, const yaml_node_t *file, bool deferred)
 {
     static const char *const known[] = {"path",   "content", "encoding", "permissions",
                                         "append", "defer",   "owner",    NULL};
@@ -115,6 +169,9 @@ static bool write_file(struct reader *reader, const yaml_node_t *file)
         return refuse(reader, file, "an entry of write_files needs a path");
     if ((content && !cloud_init_text(content)) || (owner && !cloud_init_text(owner)))
         return refuse(reader, file, "a file's content and owner must be text");
+    if (!check_is_text(reader, member(reader, file, "path")) || !check_is_text(reader, content) ||
+        (owner && !check_owner(reader, owner, deferred)))
+        return false;
     if (!decoder)
         return refuse(reader, file, "encoding must be b64, gzip, gz+b64 or text/plain");
     if (permissions && !read_mode(reader, permissions, &mode))
@@ -146,25 +203,17 @@ static bool write_files(struct reader *reader, const yaml_node_t *list, bool def
         const yaml_node_t *file = yaml_document_get_node(&reader->document, *item);
         if (file->type != YAML_MAPPING_NODE)
             return refuse(reader, file, "an entry of write_files must be a map with a path");
-        if (is_true(member(reader, file, "defer")) == deferred && !write_file(reader, file))
+        if (!check_no_merge(reader, file) ||
+            (is_true(member(reader, file, "defer")) == deferred && !write_file(reader, file, deferred)))
             return false;
     }
     return true;
 }
 
 /* cloud-init would pass 0755 as 493, 3.10 as 3.1, 22:22 as 1342 and off as False. */
-static bool check_stays_text(const struct reader *reader, const yaml_node_t *node)
+static bool check_word(const struct reader *reader, const yaml_node_t *word)
 {
-    static const char *const words[] = {"true", "false", "yes", "no", "on", "off", "null", "~", NULL};
-    static const char numbers[] =
-        "@(0+([0-7])|0x+([0-9a-fA-F])|+([0-9]).+([0-9])0|[1-9]*([0-9])+(:?([0-5])[0-9]))";
-    const char *text = cloud_init_text(node);
-    const bool changes = node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                         strlen(text) <= MOST_NUMBER_BYTES &&
-                         (is_among(text, words, strcasecmp) || fnmatch(numbers, text, FNM_EXTMATCH) == 0);
-    return !changes ||
-           error_set(reader->error, ERROR_INPUT, "line %zu: YAML does not read %s as text; put it in quotes",
-                     node->start_mark.line + 1, text);
+    return regexec(&reader->reprinted, cloud_init_text(word), 0, NULL, 0) == 0 || check_is_text(reader, word);
 }
 
 static bool add_command(struct reader *reader, const yaml_node_t *command, struct text *program)
@@ -173,7 +222,7 @@ static bool add_command(struct reader *reader, const yaml_node_t *command, struc
         return true;
     if (cloud_init_text(command)) {
         text_print(program, "%s\n", cloud_init_text(command));
-        return check_stays_text(reader, command) && has_room(reader, program, command);
+        return check_is_text(reader, command) && has_room(reader, program, command);
     }
     if (command->type != YAML_SEQUENCE_NODE)
         return refuse(reader, command,
@@ -185,7 +234,7 @@ static bool add_command(struct reader *reader, const yaml_node_t *command, struc
             return refuse(reader, command, "each word of a command must be text");
         shell_quote(program, cloud_init_text(word));
         text_print(program, " ");
-        if (!check_stays_text(reader, word) || !has_room(reader, program, command))
+        if (!check_word(reader, word) || !has_room(reader, program, command))
             return false;
     }
     text_print(program, "\n");
@@ -231,6 +280,8 @@ static bool write_steps(struct reader *reader)
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
     if (cloud_init_is_null(root))
         return true;
+    if (!check_no_merge(reader, root))
+        return false;
     name_others(reader, root, known);
     name_user_settings(reader, member(reader, root, "user"));
     name_user_settings(reader, member(reader, root, "users"));
@@ -240,12 +291,29 @@ static bool write_steps(struct reader *reader)
            (!commands || run_commands(reader, commands));
 }
 
-bool cloud_config_write_steps(const char *yaml, struct text *script, struct error *error)
+static bool write_with_patterns(struct reader *reader)
+{
+    if (regcomp(&reader->typed, TYPED, REG_EXTENDED | REG_NOSUB) != 0)
+        return error_out_of_memory(reader->error);
+    const bool is_compiled = regcomp(&reader->reprinted, REPRINTED, REG_EXTENDED | REG_NOSUB) == 0;
+    const bool ok = is_compiled ? write_steps(reader) : error_out_of_memory(reader->error);
+    if (is_compiled)
+        regfree(&reader->reprinted);
+    regfree(&reader->typed);
+    return ok;
+}
+
+bool cloud_config_write_steps(const struct machine_boot *boot, struct text *script, struct error *error)
 {
     struct reader reader = {.script = script, .error = error};
-    if (!cloud_init_load(yaml, &reader.document, error))
+    struct text notes = {0};
+    if (!cloud_init_load(text_string(&boot->user_data), &reader.document, error))
         return false;
-    const bool ok = write_steps(&reader);
+    text_print(&reader.logins, "\n");
+    machine_write_logins(boot, &reader.logins, &notes);
+    const bool ok = reader.logins.failed ? error_out_of_memory(error) : write_with_patterns(&reader);
+    text_free(&notes);
+    text_free(&reader.logins);
     yaml_document_delete(&reader.document);
     return ok;
 }

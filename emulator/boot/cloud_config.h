@@ -2,9 +2,9 @@
 #ifndef EMULATOR_BOOT_CLOUD_CONFIG_H
 #define EMULATOR_BOOT_CLOUD_CONFIG_H
 
-#include "fabric-model/base/text.h"
+#include "emulator/cloud/machine_boot.h"
 
 /* Every key that is not carried out gets a step that says so. An error names the line. */
-bool cloud_config_write_steps(const char *yaml, struct text *script, struct error *error);
+bool cloud_config_write_steps(const struct machine_boot *boot, struct text *script, struct error *error);
 
 #endif

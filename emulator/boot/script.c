@@ -35,7 +35,7 @@ static bool write_steps(const struct machine_boot *boot, struct text *script, st
                          "it starts with a byte order mark, which hides its first line from cloud-init; save "
                          "it as UTF-8 without one");
     if (cloud_init_has_config(boot))
-        return cloud_config_write_steps(user_data, script, error);
+        return cloud_config_write_steps(boot, script, error);
     if (strncmp(start, "#!", 2) != 0) {
         const int32_t most = text_cut(start, 60);
         return error_set(error, ERROR_INPUT,

@@ -1,6 +1,7 @@
 /* The first lines are those of cloud-init's page "User-data formats". */
 #include "emulator/cloud/cloud_init.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -112,14 +113,53 @@ static bool parse(const char *yaml, yaml_document_t *document, struct error *err
     return ok;
 }
 
+/* YAML 1.1 gives these two a type that has no values. */
+static bool check_value(const yaml_node_t *node, struct error *error)
+{
+    const char *text = cloud_init_text(node);
+    return !text || node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+           (strcmp(text, "=") != 0 && strcmp(text, "<<") != 0) ||
+           refuse(node->start_mark, "cloud-init cannot read a lone = or <<; put it in quotes", error);
+}
+
+/* For any of these mistakes, wherever it stands, cloud-init drops the whole document. */
+static bool check_node(yaml_document_t *document, const yaml_node_t *node, struct error *error)
+{
+    if (fnmatch("tag:yaml.org,2002:@(binary|bool|float|int|map|merge|null|omap|pairs|seq|set|str|timestamp)",
+                (const char *)node->tag, FNM_EXTMATCH) != 0)
+        return refuse(node->start_mark,
+                      "cloud-init does not know this tag; put text that starts with ! in quotes", error);
+    if (node->type == YAML_SEQUENCE_NODE) {
+        for (const yaml_node_item_t *item = node->data.sequence.items.start;
+             item < node->data.sequence.items.top; item++) {
+            if (!check_value(yaml_document_get_node(document, *item), error))
+                return false;
+        }
+    } else if (node->type == YAML_MAPPING_NODE) {
+        for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+             pair < node->data.mapping.pairs.top; pair++) {
+            const yaml_node_t *key = yaml_document_get_node(document, pair->key);
+            if (key->type != YAML_SCALAR_NODE)
+                return refuse(key->start_mark, "a key cannot be a map or a list, as in an unfilled {{ }}",
+                              error);
+            if (!check_value(yaml_document_get_node(document, pair->value), error))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool cloud_init_load(const char *yaml, yaml_document_t *document, struct error *error)
 {
     if (!parse(yaml, NULL, error) || !parse(yaml, document, error))
         return false;
     const yaml_node_t *root = yaml_document_get_root_node(document);
-    if (cloud_init_is_null(root) || root->type == YAML_MAPPING_NODE)
+    bool ok = cloud_init_is_null(root) || root->type == YAML_MAPPING_NODE ||
+              refuse(root->start_mark, "cloud-config must be a map of keys", error);
+    for (const yaml_node_t *node = document->nodes.start; ok && node < document->nodes.top; node++)
+        ok = check_node(document, node, error);
+    if (ok)
         return true;
-    (void)refuse(root->start_mark, "cloud-config must be a map of keys", error);
     yaml_document_delete(document);
     return false;
 }

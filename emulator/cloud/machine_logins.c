@@ -119,12 +119,29 @@ static bool add_names(struct reading *reading, const char *names, const char *ke
     return has_default;
 }
 
+/* Unlike a user's, the top level's keys have one spelling and must be a list. */
+static void add_top_level_keys(struct reading *reading, const char *user, const yaml_node_t *root)
+{
+    const yaml_node_t *keys = member(reading, root, "ssh_authorized_keys");
+    if (keys_of(reading, root) && (!keys || keys->type != YAML_SEQUENCE_NODE))
+        text_print(reading->notes,
+                   "the keys of %s are left out: at the top level, cloud-init takes only a "
+                   "list named `ssh_authorized_keys`\n",
+                   user);
+    else
+        add_listed_keys(reading, user, root);
+}
+
 static void add_config(struct reading *reading, const yaml_node_t *root)
 {
     const yaml_node_t *users = member(reading, root, "users");
     const yaml_node_t *chosen = member(reading, root, "user");
     bool has_default = !users || chosen;
     const yaml_node_t *user;
+    if (users && users->type == YAML_MAPPING_NODE) {
+        text_print(reading->notes, "`users` is left out: it must be a list, with a dash before each user\n");
+        users = NULL;
+    }
     for (ptrdiff_t i = 0; (user = item(reading, users, i)); i++) {
         if (cloud_init_text(user))
             has_default |= add_names(reading, cloud_init_text(user), NULL);
@@ -134,7 +151,7 @@ static void add_config(struct reading *reading, const yaml_node_t *root)
     const char *name = name_of(reading, chosen) ? name_of(reading, chosen) : reading->boot->default_user;
     if (has_default && name && add_user(reading, name, chosen)) {
         add_keys(reading, name, chosen ? text_string(&reading->boot->keys) : "");
-        add_listed_keys(reading, name, root);
+        add_top_level_keys(reading, name, root);
     } else if (keys_of(reading, root)) {
         text_print(reading->notes, "the cloud-config's own `ssh_authorized_keys` are the default user's, and "
                                    "`users` does not list `" DEFAULT_USER "`\n");

@@ -6,6 +6,7 @@
 #include "tests/support/check.h"
 
 #define HEAD "#cloud-config\n"
+#define FILE_WITH HEAD "users: [root, al]\nwrite_files: [{path: /a, "
 
 struct sample {
     const char *user_data;
@@ -33,12 +34,46 @@ static void a_word_that_yaml_would_change_is_refused(void **state)
         {HEAD "runcmd:\n- - docker\n  - -p\n  - 2222:22", .refusal = "line 5"},
         {HEAD "runcmd: [[ethtool, -K, eth0, gro, off]]", .refusal = "off"},
         {HEAD "runcmd: [[ls, ~]]", .refusal = "~"},
+        {HEAD "runcmd: [[tail, -n, +2]]", .refusal = "+2"},
         {HEAD "runcmd: [true]", .refusal = "true"},
         {HEAD "runcmd: [[chmod, '0755', 'off', 755, 0, 3.11, 10.0.0.10, '8080:80']]", .step = "0755"},
     };
     (void)state;
     for (size_t i = 0; i < ARRAY_LENGTH(samples); i++)
         check(samples[i], false);
+}
+
+static void what_cloud_init_fails_on_is_refused(void **state)
+{
+    static const struct sample samples[] = {
+        {FILE_WITH "content: 1}]", .refusal = "line 3: YAML does not read 1 as text"},
+        {FILE_WITH "content: 1.5}]", .refusal = "1.5"},
+        {FILE_WITH "content: on}]", .refusal = "read on"},
+        {FILE_WITH "content: 2024-01-31}]", .refusal = "2024-01-31"},
+        {FILE_WITH "content: '1'}, {path: /b, content: 1.2.3}, {path: /c, content: !!binary 1234}]",
+         .step = "1.2.3"},
+        {FILE_WITH "owner: 'root:1000'}]", .refusal = "by name"},
+        {FILE_WITH "owner: 'al:al'}]", .refusal = "line 3: cloud-init makes the user al after"},
+        {FILE_WITH "owner: 'root:al'}]", .refusal = "defer: true"},
+        {FILE_WITH "owner: al, defer: true}, {path: /b, owner: 'root:a'}]", .step = "chown"},
+        {FILE_WITH "owner: al}]\nbootcmd: [useradd al]", .step = "chown"},
+        {HEAD "runcmd: [[test, a, =, b]]", .refusal = "line 2: cloud-init cannot read a lone ="},
+        {HEAD "runcmd: [[test, a, '=', b], a = b]", .step = "a = b"},
+        {HEAD "runcmd: [!Sub id]", .refusal = "tag"},
+        {HEAD "runcmd: [id]\nhostname: {{ name }}", .refusal = "line 3: a key cannot be a map"},
+        {HEAD "runcmd: [42]", .refusal = "42"},
+    };
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(samples); i++)
+        check(samples[i], false);
+}
+
+static void a_merge_that_could_change_the_steps_is_refused(void **state)
+{
+    (void)state;
+    check((struct sample){FILE_WITH "<<: {content: b}}]", .refusal = "line 3: Railyard does not carry"},
+          false);
+    check((struct sample){HEAD "<<: {runcmd: [id]}", .refusal = "<<"}, false);
 }
 
 static void only_nebius_takes_cloud_config_without_its_first_line(void **state)
@@ -78,6 +113,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_word_that_yaml_would_change_is_refused),
+        cmocka_unit_test(what_cloud_init_fails_on_is_refused),
+        cmocka_unit_test(a_merge_that_could_change_the_steps_is_refused),
         cmocka_unit_test(only_nebius_takes_cloud_config_without_its_first_line),
         cmocka_unit_test(the_default_users_other_settings_are_named),
         cmocka_unit_test(what_would_take_long_to_read_is_refused),
