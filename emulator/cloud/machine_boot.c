@@ -42,5 +42,7 @@ bool machines_find_public(struct machines *machines, uint32_t address, struct ma
     }
     ok = ok && store_ok(machines->store, error);
     store_rollback(machines->store);
-    return ok;
+    return ok &&
+           (!owner->is_booting || error_set(error, ERROR_FAILED, "%s belongs to the instance %s, which is %s",
+                                            ipv4_name(address).text, owner->name, owner->status));
 }

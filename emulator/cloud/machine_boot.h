@@ -25,6 +25,7 @@ struct machine_owner {
     char id[MACHINE_NAME_BYTES]; /* empty for none */
     char name[MACHINE_NAME_BYTES];
     char status[MACHINE_NAME_BYTES]; /* in the provider's words */
+    bool is_booting;                 /* it may hold its node already */
 };
 
 /* Both are called inside a transaction, only read the store, and fill in a result that starts empty. */
@@ -41,7 +42,7 @@ void machines_set_boot_source(struct machines *machines, enum machine_provider p
 bool machine_read_boot(struct machines *machines, const struct machine *machine, struct machine_boot *boot,
                        struct error *error);
 void machine_boot_free(struct machine_boot *boot);
-/* Outside a transaction. */
+/* Outside a transaction. Fails for an instance that is still booting, since that lets nobody in. */
 bool machines_find_public(struct machines *machines, uint32_t address, struct machine_owner *owner,
                           struct error *error);
 

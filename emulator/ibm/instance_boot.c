@@ -70,6 +70,7 @@ static bool add_owner(struct ibm_call *call, void *context)
         (void)snprintf(owner->id, sizeof owner->id, "%s", ibm_id(instance));
         (void)snprintf(owner->name, sizeof owner->name, "%s", ibm_string(instance, "name"));
         (void)snprintf(owner->status, sizeof owner->status, "%s", ibm_string(instance, "status"));
+        owner->is_booting = ibm_is(instance, "status", "restarting");
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "emulator/nebius/allocation.h"
 #include "emulator/nebius/instance.h"
 #include "emulator/nebius/interface.h"
+#include "emulator/nebius/operation.h"
 
 static bool describe(void *store, const char *id, struct machine_boot *boot, struct error *error)
 {
@@ -35,6 +36,8 @@ static bool find_public(void *store, uint32_t address, struct machine_owner *own
     (void)snprintf(owner->id, sizeof owner->id, "%s", holder->id);
     (void)snprintf(owner->name, sizeof owner->name, "%s", nebius_machine_name(holder));
     (void)snprintf(owner->status, sizeof owner->status, "%s", nebius_text(holder->body, "status.state"));
+    owner->is_booting =
+        strcmp(owner->status, "STARTING") == 0 && nebius_operation_has_time_left(store, holder);
     return true;
 }
 

@@ -98,13 +98,25 @@ bool nebius_operation_begin(struct nebius_call *call, struct store_record *recor
     return ok;
 }
 
-static const json_t *pending_course(struct nebius_call *call, const struct store_record *record)
+static const struct store_record *find_pending(struct store *store, const struct store_record *record)
 {
     if (!nebius_at(record->body, "status.reconciling"))
         return NULL;
     const struct store_page page =
-        store_list(call->store, &(struct store_query){.kind = PENDING_KIND, .parent = record->id});
-    return page.count ? page.records[0]->body : NULL;
+        store_list(store, &(struct store_query){.kind = PENDING_KIND, .parent = record->id});
+    return page.count ? page.records[0] : NULL;
+}
+
+static const json_t *pending_course(struct nebius_call *call, const struct store_record *record)
+{
+    const struct store_record *pending = find_pending(call->store, record);
+    return pending ? pending->body : NULL;
+}
+
+bool nebius_operation_has_time_left(struct store *store, const struct store_record *record)
+{
+    const struct store_record *pending = find_pending(store, record);
+    return pending && pending->rank > calendar_now_us();
 }
 
 bool nebius_operation_check_idle(struct nebius_call *call, const struct store_record *record)

@@ -16,6 +16,8 @@ bool nebius_operations_finish(struct nebius_call *call, int64_t due_by_us);
 bool nebius_operation_reply(struct nebius_call *call, const char *id);
 bool nebius_operation_check_idle(struct nebius_call *call, const struct store_record *record);
 bool nebius_operation_deletes(struct nebius_call *call, const struct store_record *record);
+/* For a reader outside a call, where an operation that is due may not have been finished yet. */
+bool nebius_operation_has_time_left(struct store *store, const struct store_record *record);
 /* The name of its resource's kind; NULL when there is no such operation. */
 const char *nebius_operation_kind(struct store *store, const char *id);
 

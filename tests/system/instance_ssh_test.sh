@@ -128,4 +128,18 @@ runcmd: [touch $scratch/ran]"
     expect_refusal "a key of alice is left out" blue "alice@$address"
 }
 
+test_8_an_instance_lets_nobody_in_until_it_has_booted() {
+    local id
+    expect_exit 0 railyard down
+    cloud_up hopper-1-roce --set fabric.nodes=4 --set 'cloud.transitions={instance: {start: 1h, reboot: 1h}}'
+    ibm_ok POST "instances/$(id_of instances blue-2)/actions" '{"type": "reboot"}'
+    expect_refusal "blue-2, which is restarting" blue "root@$second"
+    id=$(railyard nebius compute instance get-by-name --name login --format 'jsonpath={.metadata.id}')
+    expect_exit 0 railyard nebius compute instance stop --id "$id"
+    expect_exit 0 railyard nebius compute instance start --id "$id" --async
+    expect_exit 0 railyard nebius compute instance get --id "$id" \
+        --format 'jsonpath={.status.network_interfaces[0].public_ip_address.address}'
+    expect_refusal "login, which is STARTING" other "alice@$(cut -d/ -f1 out)"
+}
+
 run_tests
