@@ -136,6 +136,7 @@ static void follow_counters(const struct sysfs *sysfs, uint32_t node)
         /* Clearing a port's counters leaves hw_counters/ as they are. */
         counts.transport = sysfs->pacer->simulation->counters[port];
         memcpy(counts.verbs, counted.devices[device->number], sizeof counts.verbs);
+        counts.transport.ack_timeouts += counts.verbs[VERBS_ACK_TIMEOUTS];
         sysfs_show_counters(device, &counts);
     }
 }

@@ -4,6 +4,7 @@
 datapath=soft
 # shellcheck source=tests/system/guests.sh
 source "$(dirname "$0")/guests.sh"
+cp "$(dirname "$RAILYARD")/verbs-conformance" .
 use_ordinary_user
 require_guests
 expect_exit 0 railyard up superpod --set fabric.nodes=2
@@ -126,6 +127,16 @@ test_3_a_dead_link_shows_in_a_programs_errors() {
     # The first try, and seven more.
     expect_output "8 1" 1 "cat $counters/{local_ack_timeout_err,req_transport_retries_exceeded}"
     expect_output 1 1 "echo \$((\$(<$counters/req_cqe_error) - \$(<$counters/req_cqe_flush_error)))"
+}
+
+# Each case makes a first try and one more.
+test_3_tries_at_a_queue_pair_in_error_or_gone_time_out() {
+    local before name timeouts=$port/hw_counters/local_ack_timeout_err
+    for name in peer-in-error peer-destroyed; do
+        before=$(on 1 cat $timeouts)
+        expect_exit 0 on 1 ./verbs-conformance $name
+        expect_output $((before + 2)) 1 "cat $timeouts"
+    done
 }
 
 # The files that LBNL's check_hw_ib reads, and what ethtool says.

@@ -35,6 +35,7 @@ enum verbs_counter {
     VERBS_RESP_CQE_FLUSH_ERROR,
     VERBS_RESP_LOCAL_LENGTH_ERROR,
     VERBS_RESP_REMOTE_ACCESS_ERRORS,
+    VERBS_ACK_TIMEOUTS, /* of requests that reached a queue pair which did not take them */
     VERBS_COUNTERS,
 };
 

@@ -200,6 +200,8 @@ static void take_dropped(struct qp *qp)
 void requester_resume(struct qp *qp)
 {
     qp->requester.paused = false;
+    if (qp->requester.retries > 0)
+        hw_count(qp_verbs(qp)->context, VERBS_ACK_TIMEOUTS);
     if (qp->requester.retries > qp->attr.retry_cnt)
         fail_oldest(qp, IBV_WC_RETRY_EXC_ERR);
 }
