@@ -94,6 +94,8 @@ test_1_communicators() {
     use superpod
     passes "1 2" 2 communicators
     passes 1 1 misuse
+    expect_text 0.log "send buffer is ordinary host memory"
+    expect_text 0.log "its bandwidth means nothing"
 }
 
 # Round a ring of 4, each node sends 2 * 3/4 of the buffer, with 26 bytes of headers on 4,096. LL is half flags.
@@ -141,9 +143,10 @@ test_1_bad_settings_are_named() {
     settings="NCCL_ALGO=rnig" refused 'NCCL_ALGO=rnig: "rnig" is not Ring' 1 1 timed 8
     settings="NCCL_ALGO=PAT" refused "no algorithm that is modelled" 1 2 timed 8
     settings="NCCL_ALGO=NVLS NCCL_NVLS_ENABLE=0" refused "no algorithm that is modelled" 1 4 timed 8
-    settings="NCCL_IB_RETRY_CNT=13 NCCL_IB_DISABLE=1" passes 1 1 timed 8
+    settings="NCCL_IB_RETRY_CNT=13 NCCL_IB_DISABLE=1 NCCL_MAX_NCHANNELS=2" passes 1 1 timed 8
     expect_text 0.log "is taken as 5"
     expect_text 0.log "NCCL_IB_DISABLE=1 is not modelled"
+    expect_text 0.log "NCCL_MAX_NCHANNELS=2 is not modelled"
     settings="NCCL_PROTO=LL;Simple" refused "needs a collective" 1 1 timed 8
     settings="NCCL_IB_QPS_PER_CONNECTION=0" refused "from 1 to 128" 1 1 timed 8
     printf '\xef\xbb\xbfNCCL_IB_SL = two\r\n# NCCL_ALGO=rnig\r\n' >nccl.conf

@@ -198,6 +198,10 @@ void case_communicators(struct job *job)
 {
     EXPECT(job->ranks == 4 && job->local_count == 2);
     job_join(job);
+
+    const ncclComm_t whole[] = {job->local[0].comm, job->local[1].comm};
+
+    expect_members(job, whole, everyone, 4);
     divide(job);
     do_not_block(job);
     follow_a_graph(job);
@@ -206,6 +210,36 @@ void case_communicators(struct job *job)
 }
 
 #define REFUSED(call, result, words) EXPECT((call) == (result) && strstr(ncclGetLastError(NULL), words))
+
+/* Each of these hangs, faults or gives wrong numbers on GPUs. */
+static void misuse_two_devices(void)
+{
+    ncclComm_t comms[2];
+    cudaStream_t stream;
+    void *first, *second;
+
+    must(ncclCommInitAll(comms, 2, NULL));
+    CUDA(cudaSetDevice(1));
+    must(ncclMemAlloc(&second, 64));
+    CUDA(cudaSetDevice(0));
+    must(ncclMemAlloc(&first, 64));
+    CUDA(cudaStreamCreate(&stream));
+    REFUSED(ncclBcast(second, 8, ncclChar, 0, comms[1], stream), ncclInvalidArgument,
+            "stream is on device 0");
+    REFUSED(ncclSend(first, 8, ncclChar, 0, comms[1], NULL), ncclInvalidArgument, "buffer is on device 0");
+    REFUSED(ncclAllGather(second, second, 8, ncclChar, comms[1], NULL), ncclInvalidArgument,
+            "starts 8 bytes");
+    REFUSED(ncclAllReduce(first, (char *)first + 7, 8, ncclChar, ncclSum, comms[0], NULL),
+            ncclInvalidArgument, "overlap");
+    must(ncclBcast(first, 8, ncclChar, 0, comms[0], stream));
+    REFUSED(ncclBcast(second, 8, ncclChar, 0, comms[1], NULL), ncclInvalidUsage,
+            "rank 0 and then for rank 1");
+    must(ncclCommAbort(comms[0]));
+    must(ncclCommAbort(comms[1]));
+    CUDA(cudaStreamDestroy(stream));
+    must(ncclMemFree(first));
+    must(ncclMemFree(second));
+}
 
 /* For one rank. */
 void case_misuse(struct job *job)
@@ -225,6 +259,7 @@ void case_misuse(struct job *job)
     REFUSED(ncclGroupEnd(), ncclInvalidUsage, "no group");
     must(ncclGroupStart());
     REFUSED(ncclGroupSimulateEnd(NULL), ncclInvalidUsage, "ncclGroupSimulateEnd is not supported");
+    misuse_two_devices();
 
     job_join(job);
     comm = job->local[0].comm;

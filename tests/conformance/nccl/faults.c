@@ -24,9 +24,11 @@ static void add_ones(struct job *job, void **buffers, size_t bytes)
         CUDA(cudaMemset(buffers[rank - job->local], 1, bytes));
         CUDA(cudaDeviceSynchronize());
     }
+    must(ncclGroupStart());
     EACH_RANK (rank, job)
         must(ncclAllReduce(buffers[rank - job->local], buffers[rank - job->local], bytes, ncclUint8, ncclSum,
                            rank->comm, rank->stream));
+    must(ncclGroupEnd());
 }
 
 /* BYTES [killed]: one all-reduce, before which the last rank may die. */

@@ -57,6 +57,17 @@ const char *gpu_data_limit_text(void);
 enum gpu_status gpu_memory_allocate(void **address, size_t bytes);
 enum gpu_status gpu_memory_free(void *address);
 
+/* The numbers are those of cudaMemoryType. A program may touch all but device memory itself. */
+enum gpu_memory_kind {
+    GPU_MEMORY_PAGEABLE = 0,
+    GPU_MEMORY_PINNED = 1,
+    GPU_MEMORY_DEVICE = 2,
+    GPU_MEMORY_MANAGED = 3,
+};
+
+/* Sets the device unless the memory is pageable. */
+enum gpu_memory_kind gpu_memory_kind_of(const void *address, int32_t *device);
+
 enum gpu_place {
     GPU_PLACE_HOST,
     GPU_PLACE_DEVICE,
@@ -101,6 +112,8 @@ enum gpu_status gpu_stream_enqueue(struct gpu_stream *stream, const struct gpu_w
 /* Later work on `stream` waits for what `other` holds now. */
 enum gpu_status gpu_stream_follow(struct gpu_stream *stream, struct gpu_stream *other);
 enum gpu_status gpu_stream_synchronize(struct gpu_stream *stream);
+/* Sets the device if the handle is a stream that the program made. */
+void gpu_stream_find_device(struct gpu_stream *stream, int32_t *device);
 bool gpu_stream_is_capturing(struct gpu_stream *stream);
 void gpu_forgive(const void *owner);
 

@@ -17,17 +17,7 @@ enum gpu_status gpu_device_synchronize(void);
 void gpu_device_fail(enum gpu_status status);
 enum gpu_status gpu_device_reset(void);
 
-/* The numbers are those of cudaMemoryType. A program may touch all but device memory itself. */
-enum gpu_memory_kind {
-    GPU_MEMORY_PAGEABLE = 0,
-    GPU_MEMORY_PINNED = 1,
-    GPU_MEMORY_DEVICE = 2,
-    GPU_MEMORY_MANAGED = 3,
-};
-
 enum gpu_status gpu_memory_allocate_kind(void **address, size_t bytes, enum gpu_memory_kind kind);
-/* Sets the device unless the memory is pageable. */
-enum gpu_memory_kind gpu_memory_kind_of(const void *address, int32_t *device);
 /* What this process has allocated. */
 uint64_t gpu_memory_used_bytes(int32_t device);
 

@@ -324,6 +324,14 @@ enum gpu_status gpu_stream_destroy(struct gpu_stream *stream)
     return status;
 }
 
+void gpu_stream_find_device(struct gpu_stream *stream, int32_t *device)
+{
+    if ((uintptr_t)stream <= LAST_DEFAULT_HANDLE || stream_lock(&stream) != GPU_OK)
+        return;
+    *device = stream->device;
+    streams_unlock();
+}
+
 static enum gpu_status enqueue(struct gpu_stream *stream, const struct gpu_work *work, bool brief)
 {
     struct task *task = task_create(work, brief);

@@ -53,6 +53,31 @@ static ncclResult_t check(const struct arguments *given)
     if ((uint32_t)given->rank >= given->comm->join.ranks)
         return debug_fail(ncclInvalidArgument, "%s: rank %d is not among 0 to %u", given->call, given->rank,
                           given->comm->join.ranks - 1);
+
+    int32_t device = given->comm->device;
+
+    gpu_stream_find_device((struct gpu_stream *)given->stream, &device);
+    if (device != given->comm->device)
+        return debug_fail(ncclInvalidArgument,
+                          "%s: the stream is on device %d, but the communicator on device %d", given->call,
+                          device, given->comm->device);
+    return ncclSuccess;
+}
+
+static ncclResult_t check_reach(const struct arguments *given, const char *name, const void *address)
+{
+    static atomic_flag was_said = ATOMIC_FLAG_INIT;
+    int32_t device = 0;
+    const enum gpu_memory_kind kind = gpu_memory_kind_of(address, &device);
+
+    if (kind == GPU_MEMORY_DEVICE && device != given->comm->device)
+        return debug_fail(ncclInvalidArgument,
+                          "%s: the %s buffer is on device %d, but the communicator on device %d", given->call,
+                          name, device, given->comm->device);
+    if (kind == GPU_MEMORY_PAGEABLE && given->comm->join.rank == 0 && !atomic_flag_test_and_set(&was_said))
+        debug_notice(
+            "%s: the %s buffer is ordinary host memory. That works here, but most GPUs cannot reach it.",
+            given->call, name);
     return ncclSuccess;
 }
 
@@ -77,7 +102,24 @@ static ncclResult_t find_buffer(const struct arguments *given, bool is_input, en
         return debug_fail(ncclInvalidArgument,
                           "%s: the %s buffer's %zu bytes run past the end of its allocation", given->call,
                           name, buffer->bytes);
-    return ncclSuccess;
+    return check_reach(given, name, buffer->address);
+}
+
+/* In place, the buffers are the same, or the smaller is the rank's own block of the larger. */
+static ncclResult_t check_overlap(const struct arguments *given, struct buffer input, struct buffer output)
+{
+    const struct buffer part = input.bytes < output.bytes ? input : output;
+    const struct buffer whole = input.bytes < output.bytes ? output : input;
+    const uintptr_t part_at = (uintptr_t)part.address, whole_at = (uintptr_t)whole.address;
+    const size_t offset = part.bytes == whole.bytes ? 0 : given->comm->join.rank * part.bytes;
+
+    if (part.bytes == 0 || part_at + part.bytes <= whole_at || whole_at + whole.bytes <= part_at ||
+        part_at == whole_at + offset)
+        return ncclSuccess;
+    return debug_fail(
+        ncclInvalidArgument,
+        "%s: rank %u's buffers overlap but are not in place, where one starts %zu bytes into the other",
+        given->call, given->comm->join.rank, offset);
 }
 
 static struct premultiplier *find_premultiplier(const char *call, ncclComm_t comm, ncclRedOp_t op)
@@ -126,6 +168,7 @@ static ncclResult_t add_collective(enum nccl_collective kind, const struct argum
     (void)snprintf(work.call.type, NCCL_NAME_BYTES, "%s", type->name);
     TRY(find_buffer(given, true, shapes[kind].input, &work.input));
     TRY(find_buffer(given, false, shapes[kind].output, &work.output));
+    TRY(check_overlap(given, work.input, work.output));
     if (shapes[kind].reduces)
         TRY(find_reduction(given, &work));
     /* As in NCCL, an empty collective is no call at all. */

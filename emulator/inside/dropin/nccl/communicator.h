@@ -53,6 +53,7 @@ struct ncclComm {
     struct premultiplier *premultipliers;
     uint32_t premultiplier_capacity;
     _Atomic bool is_finalized, is_revoked;
+    _Atomic bool is_connected; /* by its first collective */
 
     /* The turn's. */
     uint64_t splits, collectives, last_input_bytes;

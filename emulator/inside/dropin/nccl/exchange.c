@@ -107,6 +107,14 @@ static ncclResult_t leave_without_data(ncclComm_t comm, struct buffer output)
     return ncclSuccess;
 }
 
+static void say_copy_is_untimed(ncclComm_t comm, uint64_t bytes)
+{
+    static atomic_flag was_said = ATOMIC_FLAG_INIT;
+
+    if (comm->join.ranks == 1 && bytes > 0 && !atomic_flag_test_and_set(&was_said))
+        debug_notice("a communicator of one rank copies in no time here, so its bandwidth means nothing");
+}
+
 /* The same size again gets the same choice. */
 static void say_choice(ncclComm_t comm, enum nccl_collective kind, uint64_t bytes,
                        const struct nccl_reply *reply)
@@ -244,6 +252,7 @@ ncclResult_t exchange_collective(ncclComm_t comm, const struct collective_work *
     comm->last_input_bytes = has_data ? work->input.bytes : 0;
     if (!work->is_untimed)
         say_choice(comm, work->call.collective, bytes, &reply);
+    say_copy_is_untimed(comm, work->is_untimed ? 0 : bytes);
     if (!(reply.marks & MARK_NO_DATA))
         return get_output(comm, work);
     if (bytes > gpu_data_limit_bytes())

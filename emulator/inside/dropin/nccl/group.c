@@ -1,6 +1,8 @@
 /* Nothing starts before the outermost group ends, and nothing of a group with a failed call starts at all. */
 #include "emulator/inside/dropin/nccl/group.h"
 
+#include <string.h>
+
 #include "emulator/inside/dropin/nccl/batch.h"
 
 static _Thread_local struct group {
@@ -44,9 +46,36 @@ void group_add_setup(struct setup *setup)
     STAILQ_INSERT_TAIL(&group.setups, setup, link);
 }
 
+/* NCCL connects the ranks in their first collective, which returns only once the others have called it. So
+ * a thread that makes it for two ranks in turn never gets to the second. */
+static ncclResult_t check_first_collectives(void)
+{
+    static _Thread_local struct nccl_join earlier;
+    struct nccl_join latest = earlier;
+
+    for (const struct batch *batch = STAILQ_FIRST(&group.batches); batch; batch = STAILQ_NEXT(batch, link)) {
+        ncclComm_t comm = batch->comm;
+
+        if (batch->collective_count == 0 || comm->is_connected || !comm->is_blocking ||
+            comm->join.is_key_reused)
+            continue;
+        if (earlier.ranks > 0 && earlier.rank != comm->join.rank &&
+            memcmp(earlier.key, comm->join.key, sizeof earlier.key) == 0)
+            return debug_fail(
+                ncclInvalidUsage,
+                "one thread calls a collective for rank %u and then for rank %u, which hangs in NCCL; "
+                "put both between one ncclGroupStart and ncclGroupEnd",
+                earlier.rank, comm->join.rank);
+        comm->is_connected = true;
+        latest = comm->join;
+    }
+    earlier = latest;
+    return ncclSuccess;
+}
+
 static ncclResult_t launch(void)
 {
-    ncclResult_t result = group.failure;
+    ncclResult_t result = group.failure ? group.failure : check_first_collectives();
 
     for (struct batch *batch = STAILQ_FIRST(&group.batches), *next; batch; batch = next) {
         next = STAILQ_NEXT(batch, link);

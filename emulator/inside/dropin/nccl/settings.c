@@ -49,8 +49,12 @@ static const char *const modelled[] = {
     "NCCL_DEBUG",       "NCCL_DEBUG_FILE", "NCCL_COLLNET_ENABLE",
 };
 
-/* On a cluster these take the traffic off the path that is modelled. */
-static const char *const diversions[] = {"NCCL_IB_DISABLE=1", "NCCL_P2P_DISABLE=1", "NCCL_NET=Socket"};
+/* On a cluster these take the traffic off the path that is modelled, or narrow it. A bare name is any value.
+ */
+static const char *const diversions[] = {
+    "NCCL_IB_DISABLE=1",  "NCCL_P2P_DISABLE=1",   "NCCL_NET=Socket",        "NCCL_P2P_LEVEL=0",
+    "NCCL_P2P_LEVEL=LOC", "NCCL_NET_GDR_LEVEL=0", "NCCL_NET_GDR_LEVEL=LOC", "NCCL_MNNVL_ENABLE=0",
+    "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"};
 
 static uint32_t find_word(const char *word, size_t length, const char *const *words, size_t count)
 {
@@ -248,8 +252,10 @@ void settings_describe(void)
             continue;
         if (find_word(*entry, length, modelled, ARRAY_LENGTH(modelled)) != NO_INDEX)
             debug_info("%.*s set by environment to %s", (int)length, *entry, *entry + length + 1);
-        else if (find_word(*entry, strlen(*entry), diversions, ARRAY_LENGTH(diversions)) != NO_INDEX)
-            debug_notice("%s is not modelled: the times are still those of NVLink and RDMA", *entry);
+        else if (find_word(*entry, strlen(*entry), diversions, ARRAY_LENGTH(diversions)) != NO_INDEX ||
+                 find_word(*entry, length, diversions, ARRAY_LENGTH(diversions)) != NO_INDEX)
+            debug_notice("%s is not modelled: the times are still those of NVLink and RDMA at full speed",
+                         *entry);
         else
             debug_info("%s is not modelled, and has no effect", *entry);
     }

@@ -91,17 +91,22 @@ static void all_reduce(const struct host *host, size_t count, bool in_place, uin
     synchronize(host);
 }
 
-/* Also a barrier. Emulated GPUs can reduce the host's memory. */
+/* Also a barrier. Pinned memory holds data whatever the data limit is. */
 static double sum_over_hosts(const struct host *host, double own)
 {
-    double values[MAX_GPUS_PER_NODE] = {own};
+    double *values = NULL;
+    check_cuda(cudaMallocHost((void **)&values, sizeof(double[MAX_GPUS_PER_NODE])));
+    for (int32_t gpu = 0; gpu < host->gpus; gpu++)
+        values[gpu] = gpu == 0 ? own : 0;
     check_nccl(ncclGroupStart());
     for (int32_t gpu = 0; gpu < host->gpus; gpu++)
         check_nccl(ncclAllReduce(&values[gpu], &values[gpu], 1, ncclDouble, ncclSum,
                                  host->ranks[gpu].communicator, host->ranks[gpu].stream));
     check_nccl(ncclGroupEnd());
     synchronize(host);
-    return values[0];
+    const double sum = values[0];
+    check_cuda(cudaFreeHost(values));
+    return sum;
 }
 
 static double now_us(void)
