@@ -191,6 +191,14 @@ test_3_the_probe_needs_no_options() {
     expect_near "$(jq .latency.p50_us out)" "3.95 + 1.2" 1 "us of a round trip"
 }
 
+test_3_pacing_by_a_timer_comes_with_a_warning() {
+    plan paced 1 2 ib_write_bw -n 100 --rate_limit=10 --rate_limit_type=SW --burst_size=4
+    plan unpaced 3 4 ib_write_bw -n 100
+    run_planned
+    expect_text paced.log "its rates may be too low"
+    ! grep "too low" unpaced*.log || fail "a program with no timer was warned"
+}
+
 test_4_mixed_clocks_finish_with_a_warning() {
     server_clock=wall plan mixed 1 2 ib_write_bw -n 20
     run_planned

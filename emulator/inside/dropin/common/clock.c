@@ -38,6 +38,9 @@ enum {
     WATCH_NS = 200000,
     WATCHES_BEFORE_PARKING = 50,
     NAP_NS = 1000000,
+    /* A send is late when it follows such a step of an idle program's clock, and no message came between. */
+    LATE_STEP_NS = NAP_NS / 4,
+    LATE_SENDS_TO_WARN = 3,
     /* A program that uses GPUs says when it waits, so its watcher can be patient and cheap. */
     GPU_SPINNING_CPU_NS = 10000000,
     GPU_WATCH_NS = 10000000,
@@ -60,6 +63,8 @@ static struct clock_state {
     _Atomic uint32_t empty_polls, readings; /* since anything happened */
     _Atomic uint32_t nappers, parked;       /* futexes: 1 while somebody waits */
     _Atomic uint64_t now_ps, page_ps;
+    _Atomic bool is_late;
+    _Atomic uint64_t late_sends;
     _Atomic int64_t sleeps; /* of the thread that spins on its clock */
 } state = {.joining = PTHREAD_ONCE_INIT, .joining_for_gpus = PTHREAD_ONCE_INIT};
 static _Thread_local pid_t thread_id;
@@ -164,6 +169,8 @@ void clock_sent(void)
     if (!state.page)
         return;
     state.page->sent++;
+    if (state.thread == own_thread() && atomic_exchange(&state.is_late, false))
+        state.late_sends++;
     note_news();
 }
 
@@ -172,6 +179,7 @@ void clock_handled(void)
     if (!state.page)
         return;
     uint64_t activity = note_news();
+    state.is_late = false;
     state.page->handled++;
     wake(&state.nappers);
     if (state.page->activity & CLOCK_IDLE)
@@ -185,6 +193,8 @@ void clock_seen(void)
     if (!state.page)
         return;
     watch_this_thread();
+    if (state.empty_polls < IDLE_POLLS)
+        state.is_late = false; /* an earlier call, such as a poll that found work, ended the pause */
     note_news();
 }
 
@@ -258,6 +268,8 @@ uint64_t clock_read_ps(void)
         if (state.empty_polls < IDLE_POLLS)
             become_busy();
         step_ps = take_model_step_ps() + READING_PS;
+        if (state.empty_polls >= IDLE_POLLS && step_ps >= LATE_STEP_NS * PS_PER_NS)
+            state.is_late = true;
     }
     errno = saved_errno;
     return atomic_fetch_add(&state.now_ps, step_ps) + step_ps;
@@ -333,6 +345,10 @@ __attribute__((destructor)) static void finish(void)
     if (state.page && state.page->met_wall_clock)
         warn("talked to a program on the wall clock, so its figures include this machine's delays; "
              "give both ends --clock model");
+    if (state.late_sends >= LATE_SENDS_TO_WARN)
+        warn("sends by a timer, and each of its pauses lasted about a millisecond or more of this machine's "
+             "time, "
+             "so its rates may be too low");
     if (state.page && state.page->overran)
         warn("ran while a program computed or spun for long with no GPU call, so its clocks include some of "
              "this machine's time");
