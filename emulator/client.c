@@ -102,7 +102,7 @@ bool client_open(struct client *client, const char *name, json_t *arguments, cha
 {
     *client = (struct client){.socket = -1};
     json_t *request =
-        json_pack("{s:s, s:s, s:o}", "request", name, "version", RAILYARD_VERSION, "arguments", arguments);
+        json_pack("{s:s, s:s, s:o}", "request", name, "version", CONTROL_VERSION, "arguments", arguments);
     char *text = json_dumps(request, JSON_COMPACT);
     json_decref(request);
     if (!text)

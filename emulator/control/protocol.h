@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+/* A testbed refuses any other. Releases may share a version, so raise the number when a message changes. */
+#define CONTROL_VERSION RAILYARD_VERSION " (protocol 2)"
+
 enum {
     CONTROL_MAX_MESSAGE_BYTES = 1 << 30,
 };

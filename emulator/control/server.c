@@ -110,9 +110,9 @@ static bool read_request(struct connection *connection, const uint8_t *bytes, ui
     if (json_unpack(connection->request, "{s:s, s:s, s:o}", "request", name, "version", &version, "arguments",
                     &connection->call.arguments) != 0)
         return error_set(error, ERROR_INPUT, "the request is malformed");
-    if (strcmp(version, RAILYARD_VERSION) != 0)
+    if (strcmp(version, CONTROL_VERSION) != 0)
         return error_set(error, ERROR_INPUT,
-                         "the testbed runs Railyard " RAILYARD_VERSION
+                         "the testbed runs Railyard " CONTROL_VERSION
                          ", not %s; restart it with `railyard down` and `railyard up`",
                          version);
     return split_strings(connection, length, error);

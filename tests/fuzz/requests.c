@@ -237,7 +237,7 @@ static void send_request(int socket, struct fuzz_input message)
     struct text head = {0};
 
     text_append(&head, &(uint8_t){CONTROL_REQUEST}, 1);
-    text_print(&head, "{\"request\": \"%.*s\", \"version\": \"" RAILYARD_VERSION "\", \"arguments\": %s}",
+    text_print(&head, "{\"request\": \"%.*s\", \"version\": \"" CONTROL_VERSION "\", \"arguments\": %s}",
                (int)name_length, text, text + name_length);
     peer_send(socket, head.bytes, head.length, strings);
     text_free(&head);
