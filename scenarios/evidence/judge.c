@@ -269,7 +269,9 @@ static json_t *describe_sum(const struct port_growth *port, enum counter counter
  */
 static bool locate_errors(const struct growth *growth, struct index_map *counted, struct index_map *gaining)
 {
-    for (const struct port_growth *port = growth->ports; port < growth->ports + growth->count; port++) {
+    for (uint32_t i = 0; i < growth->count; i++) {
+        const struct port_growth *port = &growth->ports[i];
+
         for (uint32_t counter = 0; is_single_port(port) && counter <= COUNTER_LINK_DOWNED; counter++) {
             const uint64_t key = address_key(&port->address, counter);
 

@@ -216,18 +216,30 @@ static bool is_settings(const char *at)
     return true;
 }
 
-/* "[ 12.5]" and "[INFO]" start the lines of logs. */
+/* A list of maps. Notes have sentences after their dashes, and "[ 12.5]" and "[INFO]" start the lines of
+ * logs. */
 static bool starts_as_list(const char *at)
 {
-    return strncmp(at, "- ", 2) == 0 || (*at == '[' && !isalnum((unsigned char)at[1 + strspn(at + 1, " ")]));
+    if (strncmp(at, "- ", 2) != 0)
+        return *at == '[' && !isalnum((unsigned char)at[1 + strspn(at + 1, " ")]);
+    at = skip_comments(at + 2);
+    return *at == '{' || *at == '&' || (after_key(at) && !isupper((unsigned char)*at));
+}
+
+/* A log with a JSON object on each line. */
+static bool is_json_lines(const char *at)
+{
+    const char *end = at + strcspn(at, "\n");
+
+    return *at == '{' && *end && end[-1] == '}' && end[1] == '{';
 }
 
 bool foreign_is_yaml(const char *text)
 {
     const char *start = skip_comments(text);
 
-    return has_section(text) ||
-           (!kind_of(text) && (starts_as_scenario(start) || starts_as_list(start) || is_settings(start)));
+    return has_section(text) || (!kind_of(text) && !is_json_lines(start) &&
+                                 (starts_as_scenario(start) || starts_as_list(start) || is_settings(start)));
 }
 
 bool foreign_is_scenario(const char *text)

@@ -125,6 +125,8 @@ static void other_output_is_named_with_a_command(void **state)
         {"node1: up 3 days\nnode2: up 9 days\n", "text of no kind"},
         {"hello:\nit is slow\n", "text of no kind"},
         {"* slow since Monday\n", "text of no kind"},
+        {"# Notes\n- slow since Monday\n- Tried: reseating: no change\n", "text of no kind"},
+        {"{\"step\": 1, \"loss\": 2.5}\n{\"step\": 2, \"loss\": 2.4}\n", "text of no kind"},
         {"[INFO] job started\n", "text of no kind"},
         {"Subject: slow: very\n", "text of no kind"},
         {"The cluster is slow. Here is why: nobody knows.\n", "text of no kind that Railyard reads"},
@@ -147,7 +149,7 @@ static void yaml_keeps_its_own_messages(void **state)
                                         "fabric\n  nodes: 2",
                                         "Try this:\n\tjobs: [",
                                         "{\"fabrik\": ",
-                                        "- a",
+                                        "- topology: a",
                                         "description: a NCCL INFO line\njobs: [}"};
     const struct place start = {"a.yaml", ".", 1, 1};
     struct document document = {0};
