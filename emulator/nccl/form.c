@@ -68,17 +68,23 @@ static bool choose_hca(struct comm *comm, uint32_t rank)
     return true;
 }
 
-/* Bit N is set if a rank on the node may use mlx5_N. */
+/* Bit N is set if a rank on the node sends by mlx5_N. */
 static uint64_t node_hcas(const struct comm *comm, uint32_t node)
 {
+    const struct fabric *fabric = comm->hub->simulation->fabric;
     uint64_t hcas = 0;
 
-    for (uint32_t rank = 0; rank < comm->ranks; rank++)
-        hcas |= comm->members[rank].gpu.node == node ? comm->members[rank].hcas : 0;
+    for (uint32_t rank = 0; rank < comm->ranks; rank++) {
+        const struct gpu gpu = comm->members[rank].gpu;
+        const uint32_t hca =
+            gpu.node == node ? gpu_nic(fabric, gpu) - fabric->nodes[node].first_nic : NO_INDEX;
+
+        hcas |= hca < MOST_HCAS ? UINT64_C(1) << hca : 0;
+    }
     return hcas;
 }
 
-/* The model crosses planes by the NIC on the destination's rail, whatever NCCL_IB_HCA says. */
+/* Planes are crossed by the NIC on the destination's rail, and PXN relays only through a rank that has it. */
 static bool may_cross_planes(struct comm *comm, uint32_t rank)
 {
     const struct fabric *fabric = comm->hub->simulation->fabric;
@@ -96,7 +102,8 @@ static bool may_cross_planes(struct comm *comm, uint32_t rank)
         if (hca < MOST_HCAS && !(hcas >> hca & 1))
             return comm_fail(comm, NCCL_STATUS_UNREACHABLE,
                              "%s cannot connect to %s: they are in different planes, and the way between "
-                             "them is mlx5_%u of %s, which NCCL_IB_HCA leaves out",
+                             "them is mlx5_%u of %s, which NCCL_IB_HCA leaves out or no rank of the "
+                             "communicator has",
                              comm_name(comm, rank).text, comm_name(comm, peer).text, hca,
                              fabric->nodes[gpu.node].name);
     }

@@ -189,7 +189,7 @@ static const struct call *common_shape(const struct comm *comm, uint32_t *comple
             return NULL;
         *complete += call->unmatched == 0;
     }
-    /* The model's sendrecv crosses the network once for each node. */
+    /* Ranks that go back and forth between nodes are left to their own transfers. */
     return first && (first->shape == COLLECTIVE_ALLTOALL || comm->is_in_node_order) ? first : NULL;
 }
 

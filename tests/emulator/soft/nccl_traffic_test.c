@@ -193,10 +193,16 @@ static void a_send_to_another_plane_needs_the_receivers_rail(void **state)
 
     nccl_bench_add_rank(bench, 0, 0, 2);
     nccl_bench_add_rank(bench, 1, 7, 2);
+    nccl_bench_expect_all(bench, NCCL_STATUS_UNREACHABLE, "no rank of the communicator");
+
+    nccl_bench_disband(bench);
+    for (uint32_t rank = 0; rank < 4; rank++)
+        nccl_bench_add_rank(bench, rank / 2, rank % 2 * 7, 4);
     nccl_bench_expect_all(bench, NCCL_STATUS_OK, "");
-    nccl_bench_send_one(bench, 0, (struct nccl_part){GIB, 1, true});
-    nccl_bench_send_one(bench, 1, (struct nccl_part){GIB, 0, false});
-    nccl_bench_expect_all(bench, NCCL_STATUS_OK, "PXN");
+    nccl_bench_send_one(bench, 0, (struct nccl_part){GIB, 3, true});
+    nccl_bench_send_one(bench, 3, (struct nccl_part){GIB, 0, false});
+    nccl_bench_expect(bench, 0, NCCL_STATUS_OK, "PXN");
+    nccl_bench_expect(bench, 3, NCCL_STATUS_OK, "");
     assert_between((double)bench->reply.time_ps, 20.0 * GIB, 30.0 * GIB);
     assert_between((double)sent_bytes(bench->testbed->simulation, 7), GIB, 1.01 * GIB);
     assert_int_equal(sent_bytes(bench->testbed->simulation, 0), 0);

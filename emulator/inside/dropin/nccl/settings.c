@@ -54,7 +54,7 @@ static const char *const modelled[] = {
 static const char *const diversions[] = {
     "NCCL_IB_DISABLE=1",  "NCCL_P2P_DISABLE=1",   "NCCL_NET=Socket",        "NCCL_P2P_LEVEL=0",
     "NCCL_P2P_LEVEL=LOC", "NCCL_NET_GDR_LEVEL=0", "NCCL_NET_GDR_LEVEL=LOC", "NCCL_MNNVL_ENABLE=0",
-    "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"};
+    "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS",        "NCCL_PXN_DISABLE=1"};
 
 static uint32_t find_word(const char *word, size_t length, const char *const *words, size_t count)
 {
