@@ -8,6 +8,10 @@
 #include "emulator/inside/protocol/holder.h"
 #include "tests/support/check.h"
 
+enum {
+    MOST_TURNS = 100, /* of the loop, before the relay answers */
+};
+
 ssize_t wire_client_read_socket(const struct wire_client *client, int *descriptor)
 {
     struct handover handover;
@@ -25,12 +29,14 @@ ssize_t wire_client_read_socket(const struct wire_client *client, int *descripto
 bool wire_client_attach(struct wire_client *client, uv_loop_t *loop, int socket)
 {
     const struct wire_frame request = {.kind = WIRE_ATTACH};
-    int memory;
+    int memory = -1;
 
     *client = (struct wire_client){.socket = socket};
     if (send(socket, &request, sizeof request, MSG_NOSIGNAL) != sizeof request)
         return false;
-    while (wire_client_read_socket(client, &memory) < 0 && errno == EAGAIN)
+    /* After part of another frame, the request is taken for its rest and has no answer. */
+    for (uint32_t turn = 0;
+         turn < MOST_TURNS && wire_client_read_socket(client, &memory) < 0 && errno == EAGAIN; turn++)
         uv_run(loop, UV_RUN_NOWAIT);
     if (memory < 0)
         return false;
