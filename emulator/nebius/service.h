@@ -9,8 +9,7 @@
 /*
  * {"words", "file"} as nebius_request_read() takes them, and "await" with an operation's id to look at that
  * instead of running the command again. Gives {"output", "operation", "warning"}, each only where there is
- * one, or
- * {"failure": an enum nebius_status, "message"}.
+ * one, or {"failure": an enum nebius_status, "message"}.
  */
 extern const struct control_handler nebius_command_request;
 
