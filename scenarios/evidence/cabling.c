@@ -8,19 +8,18 @@
 #include "fabric-model/formats/iblinkinfo.h"
 #include "scenarios/sections/load.h"
 
-static bool load_whole(struct listing *listing, const char *text, const struct scenario_options *options,
-                       struct error *error)
+struct scenario *listing_read_scenario(const char *name, const char *text,
+                                       const struct scenario_options *options, struct error *error)
 {
     struct scenario_options with_text = *options;
 
     with_text.text = text;
 
-    json_t *snapshot = scenario_capture(listing->part->file_name, &with_text, error);
+    json_t *snapshot = scenario_capture(name, &with_text, error);
+    struct scenario *scenario = snapshot ? scenario_restore(snapshot, NULL, error) : NULL;
 
-    listing->scenario = snapshot ? scenario_restore(snapshot, NULL, error) : NULL;
-    listing->fabric = listing->scenario ? listing->scenario->fabric : NULL;
     json_decref(snapshot);
-    return listing->fabric != NULL;
+    return scenario;
 }
 
 bool listing_load(struct listing *listing, const struct part *part, const struct scenario_options *options,
@@ -41,7 +40,9 @@ bool listing_load(struct listing *listing, const struct part *part, const struct
     }
     if (ok && !listing->is_partial) {
         fabric_destroy(listing->fabric);
-        ok = load_whole(listing, text.bytes, options, error);
+        listing->scenario = listing_read_scenario(part->file_name, text.bytes, options, error);
+        listing->fabric = listing->scenario ? listing->scenario->fabric : NULL;
+        ok = listing->fabric != NULL;
     } else if (ok) {
         struct dump dump = {.file_name = part->file_name};
 

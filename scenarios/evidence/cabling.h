@@ -18,6 +18,9 @@ struct listing {
     bool stands_alone;         /* it has some, and no later listing replaces it */
 };
 
+/* Reads a whole listing, or a design, whose text is at hand. Without the text, `name` is looked up. */
+struct scenario *listing_read_scenario(const char *name, const char *text,
+                                       const struct scenario_options *options, struct error *error);
 /* Free it after a failure too. */
 bool listing_load(struct listing *listing, const struct part *part, const struct scenario_options *options,
                   struct error *error);

@@ -9,7 +9,6 @@
 #include "scenarios/input/file.h"
 #include "scenarios/json/fields.h"
 #include "scenarios/nccl_log/nccl_log.h"
-#include "scenarios/sections/load.h"
 
 enum {
     MAX_LISTINGS = 16,
@@ -108,15 +107,6 @@ static bool read_part(struct evidence *evidence, struct inputs *inputs, const st
     return true;
 }
 
-static json_t *capture(const char *name, const char *text, const struct scenario_options *options,
-                       struct error *error)
-{
-    struct scenario_options with_text = *options;
-
-    with_text.text = text;
-    return scenario_capture(name, &with_text, error);
-}
-
 /* A file that is no tool's output can only be a design to replay logs on. Reading it names any other kind. */
 static bool check_design(const struct inputs *inputs, const struct evidence_file *file,
                          const struct scenario_options *options, struct error *error)
@@ -128,12 +118,10 @@ static bool check_design(const struct inputs *inputs, const struct evidence_file
                          "%s is empty, so the command that wrote it may have failed; run that again",
                          file->name);
 
-    json_t *snapshot = capture(file->name, text, options, error);
-    struct scenario *scenario = snapshot ? scenario_restore(snapshot, NULL, error) : NULL;
+    struct scenario *scenario = listing_read_scenario(file->name, text, options, error);
     const bool is_read = scenario != NULL;
 
     scenario_destroy(scenario);
-    json_decref(snapshot);
     return is_read &&
            ((inputs->has_logs && !inputs->design && !inputs->listing_count) ||
             error_set(error, ERROR_INPUT,

@@ -239,6 +239,11 @@ void growth_free(struct growth *growth)
     *growth = (struct growth){0};
 }
 
+bool growth_is_single_port(const struct port_growth *port)
+{
+    return port->address.number >= 1 && port->address.number <= MAX_DEVICE_PORTS;
+}
+
 uint32_t growth_gains(const struct port_growth *port, uint32_t counters)
 {
     uint32_t gains = 0;

@@ -28,6 +28,8 @@ bool growth_measure(struct growth *growth, const struct readings *readings, cons
                     bool reversed, struct error *error);
 void growth_free(struct growth *growth);
 
+/* False for the sum of a switch's ports, and for port 0. */
+bool growth_is_single_port(const struct port_growth *port);
 /* Those of a set of counters that gained anything. */
 uint32_t growth_gains(const struct port_growth *port, uint32_t counters);
 

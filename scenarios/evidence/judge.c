@@ -233,11 +233,6 @@ static bool judge_fabric(struct hearing hearing, const uint32_t *ports, const st
     return ok;
 }
 
-static bool is_single_port(const struct port_growth *port)
-{
-    return port->address.number >= 1 && port->address.number <= MAX_DEVICE_PORTS;
-}
-
 static json_t *describe_sum(const struct port_growth *port, enum counter counter)
 {
     const uint32_t bit = 1U << counter;
@@ -272,7 +267,7 @@ static bool locate_errors(const struct growth *growth, struct index_map *counted
     for (uint32_t i = 0; i < growth->count; i++) {
         const struct port_growth *port = &growth->ports[i];
 
-        for (uint32_t counter = 0; is_single_port(port) && counter <= COUNTER_LINK_DOWNED; counter++) {
+        for (uint32_t counter = 0; growth_is_single_port(port) && counter <= COUNTER_LINK_DOWNED; counter++) {
             const uint64_t key = address_key(&port->address, counter);
 
             if ((port->most[counter] && index_map_add(counted, key, 0) == NO_INDEX) ||
@@ -293,8 +288,8 @@ static bool judge_sums(const struct growth *growth, json_t *findings, bool *repo
     for (uint32_t i = 0; ok && i < growth->count; i++) {
         const struct port_growth *port = &growth->ports[i];
 
-        for (uint32_t counter = 0; !is_single_port(port) && !reported[i] && counter <= COUNTER_LINK_DOWNED;
-             counter++) {
+        for (uint32_t counter = 0;
+             !growth_is_single_port(port) && !reported[i] && counter <= COUNTER_LINK_DOWNED; counter++) {
             const struct index_map *located = port->risen >> counter & 1 ? &gaining : &counted;
 
             reported[i] = port->gained[counter] && port->port == NO_INDEX &&

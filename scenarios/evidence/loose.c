@@ -127,7 +127,7 @@ static bool add_cable(struct builder *builder, const struct port_growth *read, u
 
 static bool is_loose(const struct port_growth *port, const struct listing *listed)
 {
-    return port->address.number >= 1 && port->address.number <= MAX_DEVICE_PORTS &&
+    return growth_is_single_port(port) &&
            (port->port == NO_INDEX || listed->fabric->ports[port->port].peer == NO_INDEX) &&
            (growth_gains(port, LINK_ERROR_COUNTERS) || port->link.width);
 }
